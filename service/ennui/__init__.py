@@ -1,0 +1,1 @@
+"""A recommendation service that knows when people are bored."""

@@ -1,0 +1,27 @@
+"""The `ennui` command. Each command imports what is slow to load only when it runs."""
+
+import sys
+
+import typer
+
+from ennui.errors import EnnuiError
+
+app = typer.Typer(
+    help="A recommendation service that knows when people are bored.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+
+
+@app.callback()
+def _commands() -> None:
+    pass
+
+
+def main() -> None:
+    try:
+        app()
+    except EnnuiError as error:
+        print(f"ennui: {error}", file=sys.stderr)
+        sys.exit(1)

@@ -1,0 +1,1 @@
+"""What crosses the wire: the models that the service and its clients share."""

@@ -1,0 +1,58 @@
+"""Items as the admin routes take and give them."""
+
+from typing import Annotated, Any, Self
+
+import orjson
+from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, StringConstraints, model_validator
+
+from ennui import limits
+
+ItemId = Annotated[str, StringConstraints(min_length=1, max_length=limits.ID_LENGTH)]
+Tag = Annotated[str, StringConstraints(min_length=1, max_length=limits.TAG_LENGTH)]
+
+
+class Item(BaseModel):
+    model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
+
+    id: ItemId
+    data: dict[str, Any] = Field(default_factory=dict, description="Private, but for the fields that a slot lists.")
+    tags: list[Tag] = Field(default_factory=list, max_length=limits.ITEM_TAGS)
+    starts_at: AwareDatetime | None = None
+    ends_at: AwareDatetime | None = None
+    hidden: bool | None = Field(default=None, description="Left out, it keeps its stored value.")
+    source: ItemId | None = Field(default=None, description="The file or feed it came from. Left out, it is kept.")
+
+    @model_validator(mode="after")
+    def _fits_limits(self) -> Self:
+        if self.starts_at and self.ends_at and self.ends_at <= self.starts_at:
+            raise ValueError("ends_at must be after starts_at")
+        if _deeper_than(self.data, limits.NESTING):
+            raise ValueError(f"data is nested deeper than the limit of {limits.NESTING} levels")
+        try:
+            size = len(orjson.dumps(self.data))
+        except orjson.JSONEncodeError as error:
+            raise ValueError(f"data cannot be stored: {error}") from error
+        if size > limits.ITEM_BYTES:
+            raise ValueError(f"data is over the limit of {limits.ITEM_BYTES:,} bytes an item")
+        return self
+
+
+def _deeper_than(value: dict[str, Any] | list[Any], levels: int) -> bool:
+    children = value.values() if isinstance(value, dict) else value
+    return levels == 0 or any(_deeper_than(child, levels - 1) for child in children if isinstance(child, dict | list))
+
+
+class ItemsWritten(BaseModel):
+    added: int = 0
+    changed: int = 0
+    unchanged: int = 0
+
+
+class ItemsRemoved(BaseModel):
+    removed: int
+
+
+class ItemPage(BaseModel):
+    items: list[Item]
+    total: int = Field(description="Items in the whole catalogue.")
+    next: str | None = Field(description="The next page's `cursor`; null on the last page.")

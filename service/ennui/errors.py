@@ -1,0 +1,27 @@
+"""Errors whose message is written for the user. The API and the CLI each have one handler for them."""
+
+
+class EnnuiError(Exception):
+    status = 500
+
+
+class InvalidError(EnnuiError):
+    status = 422
+
+
+class UnauthorizedError(EnnuiError):
+    status = 401
+
+
+class NotFoundError(EnnuiError):
+    status = 404
+
+
+class TooLargeError(EnnuiError):
+    status = 413
+
+
+class UnavailableError(EnnuiError):
+    """Nothing was acknowledged, and the same call is safe to make again."""
+
+    status = 503

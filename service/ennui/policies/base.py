@@ -1,0 +1,145 @@
+"""What every policy is given and what it answers."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import ClassVar, Final, Literal, NamedTuple, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import BaseModel, ConfigDict
+
+from ennui.policies.events import Events
+
+Items: TypeAlias = NDArray[np.int32]
+Snapshot: TypeAlias = dict[str, NDArray[np.generic]]
+RewardRange: TypeAlias = tuple[float, float] | None
+
+NO_ITEM: Final = -1
+SMALL_POOL: Final = 1024
+
+# What a request knows about an item. One request lists an item at most once.
+KNOWN: Final = np.dtype([("item", "<i4"), ("repeat", "u1"), ("clicked", "?"), ("barred", "?")], align=True)
+
+
+class Pool:
+    """Eligible items in order of arrival, newest last. It never changes, so a policy may cache by its identity."""
+
+    def __init__(self, items: Items) -> None:
+        self.items = items
+
+    @cached_property
+    def member(self) -> NDArray[np.bool_]:
+        """Whether each item number is in the pool; numbers past its end are not.
+
+        It is as long as the catalogue. A pool of up to `SMALL_POOL` items may last one request, so read its `items`.
+        """
+        mask = np.zeros(self.items.max(initial=0) + 1, np.bool_)
+        mask[self.items] = True
+        return mask
+
+
+class Requests(NamedTuple):
+    """Requests that are decided together."""
+
+    now: float
+    pool: Pool  # what these requests may be shown
+    slot_pool: Pool  # what the slot may show, before these requests' own filters
+    positions: NDArray[np.uint8]  # the positions that each request needs filled, rising; pins leave gaps
+    known_starts: NDArray[np.int32]  # request i owns known[known_starts[i]:known_starts[i + 1]]
+    known: NDArray[np.void]
+
+    @property
+    def size(self) -> int:
+        return len(self.known_starts) - 1
+
+
+class Choices(NamedTuple):
+    """A row a request, a column a position. A row's items are distinct, and `NO_ITEM` pads its end."""
+
+    items: Items
+    flags: NDArray[np.uint8]  # OPENS and ASIDE, handed back in the impression's events
+
+
+@dataclass(frozen=True)
+class Window:
+    """The latest stretch of an item's history, and the best mean reward that it leaves plausible."""
+
+    size: float
+    reward: float
+    bound: float
+
+
+@dataclass(frozen=True)
+class Retirement:
+    at: float
+    item: int
+    window: Window
+    threshold: float
+
+
+@dataclass(frozen=True)
+class Explanation:
+    state: Literal["fresh", "kept", "retired"]
+    index: float | None = None
+    threshold: float | None = None
+    windows: list[Window] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Learned:
+    """What a policy has worked out about its slot. Weights are relative to a first view in first place."""
+
+    threshold: float | None = None
+    click_delay_seconds: float | None = None  # the median
+    position_weights: list[float] = field(default_factory=list)
+    repeat_weights: list[float] = field(default_factory=list)
+    clicked_weight: float | None = None
+
+
+class Policy(ABC):
+    """A rule and its memory of one slot.
+
+    Every worker keeps a copy and feeds it the slot's events. The copies must agree however the events are cut into
+    calls, and whether or not a copy went through `snapshot` and `restore`.
+    """
+
+    exact: ClassVar[bool] = False
+    """Whether a decision needs every earlier event. If so, each `choose` is observed before the next one."""
+
+    @abstractmethod
+    def choose(self, requests: Requests, rng: np.random.Generator) -> Choices:
+        """Decide. It may fill caches but learns nothing, since the decision may yet be thrown away."""
+
+    @abstractmethod
+    def observe(self, events: Events) -> list[Retirement]:
+        """Learn from events, which are read-only, and report the retirements that they caused."""
+
+    @abstractmethod
+    def explain(self, item: int, now: float) -> Explanation: ...
+
+    def learned(self) -> Learned:
+        return Learned()
+
+    @abstractmethod
+    def forget(self, items: Items) -> None:
+        """Give back the memory of deleted items. Late events may still name them."""
+
+    @abstractmethod
+    def snapshot(self) -> Snapshot:
+        """Copies of everything learned, in a size that follows the items tried, not the catalogue or the traffic."""
+
+    @abstractmethod
+    def restore(self, snapshot: Snapshot) -> None: ...
+
+
+class PolicySettings(BaseModel, ABC):
+    """A policy's name and parameters, as a slot states them."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+    name: str
+
+    @abstractmethod
+    def build(self, reward_range: RewardRange, seed: int) -> Policy:
+        """A policy that has seen nothing. Every copy gets the same `seed`, for draws made while observing."""

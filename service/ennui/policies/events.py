@@ -1,0 +1,44 @@
+"""What happened in a slot. A policy's state is a function of these records, in order, and of nothing else.
+
+The layout is also the stored one: changing it needs a new format version.
+"""
+
+from typing import Final, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+EVENT: Final = np.dtype(
+    [
+        ("kind", "u1"),
+        ("flags", "u1"),
+        ("position", "u1"),  # 0 is first
+        ("repeat", "u1"),  # times this viewer had seen the item before; 0 with no viewer
+        ("item", "<i4"),  # the item's number, which is never reused
+        ("at", "<f8"),  # seconds; workers' stamps may be out of order by a few milliseconds
+        ("served_at", "<f8"),  # the impression's `at`
+        ("reward", "<f8"),
+        ("step", "<i8"),  # names the impression; rises, with gaps, in serving order under an exact policy
+        ("viewer", "<u4"),  # part of the viewer's keyed hash; 0 with no viewer
+        ("learner", "<u4"),
+        ("experiment", "<u2"),  # 0 outside an experiment
+        ("variant", "u1"),
+        ("spare", "V5"),
+    ]
+)
+Events: TypeAlias = NDArray[np.void]
+
+# Kinds. A view or a reward repeats its impression's fields, and comes at most once.
+IMPRESSION: Final = 0
+VIEW: Final = 1  # only for UNCONFIRMED impressions, and always before their reward
+REWARD: Final = 2
+REVIVE: Final = 3  # an editor wants the item tried again, whatever its record
+RETIRE: Final = 4  # an editor set the item aside; policies ignore it, as the item leaves their pool
+
+# Flags that a policy sets.
+OPENS: Final = 1  # the first showing of a run: the item's first try, or its return
+ASIDE: Final = 2  # not the rule's own choice (a pin, or a stand-in for a filtered item): published rules skip it
+# Flags that the service sets.
+UNCONFIRMED: Final = 4  # in flight, but no evidence until its VIEW arrives
+CLICKED_BEFORE: Final = 8  # this viewer had already clicked the item
+MUTED: Final = 16  # past this viewer's share of influence: counted in totals, never handed to a policy

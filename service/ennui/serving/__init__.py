@@ -1,0 +1,1 @@
+"""A request's path: batching, deciding, tokens and fallback."""
