@@ -1,0 +1,93 @@
+"""Turn a ranking into rows of distinct items that each request may be shown."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ennui.policies.base import NO_ITEM, Choices, Items, Requests
+from ennui.policies.compiled import compiled
+
+NO_RANKING: Items = np.empty(0, np.int32)
+BLIND_DRAWS = 16  # after so many misses, little of the pool is left and a scan is cheaper
+
+
+def fill(requests: Requests, ranking: Items, rng: np.random.Generator, explore: float = 0.0) -> Choices:
+    """Give each position the best item left in `ranking`, which must lie in the pool.
+
+    With chance `explore`, and when the ranking runs out, the position gets a uniform draw from the pool instead.
+    """
+    items = np.empty((requests.size, len(requests.positions)), np.int32)
+    _fill(items, ranking, requests.pool.items, requests.known_starts, requests.known, explore, rng.random())
+    return Choices(items, np.zeros(items.shape, np.uint8))
+
+
+def most_barred(requests: Requests) -> int:
+    """An upper bound on how many entries of a ranking any one request skips."""
+    if requests.size == 1 or not len(requests.known):
+        return len(requests.known)
+    return int((requests.known_starts[1:] - requests.known_starts[:-1]).max())
+
+
+@compiled
+def _uniform(state: NDArray[np.uint64]) -> float:
+    """SplitMix64. Handing a NumPy generator to compiled code costs more than a whole decision."""
+    state[0] += np.uint64(0x9E3779B97F4A7C15)
+    bits = state[0]
+    bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return float((bits ^ (bits >> np.uint64(31))) >> np.uint64(11)) / 2.0**53
+
+
+@compiled
+def _cell(taken: Items, item: int) -> int:
+    """Where the item is, or would go, in an open-addressed set whose size is a power of two."""
+    cell = (item * 2654435761 >> 8) & (len(taken) - 1)
+    while taken[cell] != NO_ITEM and taken[cell] != item:
+        cell = (cell + 1) & (len(taken) - 1)
+    return cell
+
+
+@compiled
+def _draw(pool: Items, taken: Items, state: NDArray[np.uint64]) -> int:
+    for _ in range(min(BLIND_DRAWS, len(pool))):
+        item = pool[int(_uniform(state) * len(pool))]
+        if taken[_cell(taken, item)] == NO_ITEM:
+            return int(item)
+    chosen, free = NO_ITEM, 0
+    for item in pool:
+        if taken[_cell(taken, item)] == NO_ITEM:
+            free += 1
+            if _uniform(state) * free < 1:
+                chosen = item
+    return chosen
+
+
+@compiled
+def _fill(
+    rows: Items,
+    ranking: Items,
+    pool: Items,
+    known_starts: NDArray[np.int32],
+    known: NDArray[np.void],
+    explore: float,
+    seed: float,
+) -> None:
+    state = np.empty(1, np.uint64)
+    state[0] = np.uint64(seed * 2.0**53)
+    width = rows.shape[1]
+    for request in range(len(rows)):
+        first, last = known_starts[request], known_starts[request + 1]
+        size = 4
+        while size < 2 * (last - first + width):
+            size *= 2
+        taken = np.empty(size, np.int32)
+        taken[:] = NO_ITEM
+        for entry in range(first, last):
+            if known[entry]["barred"]:
+                taken[_cell(taken, known[entry]["item"])] = known[entry]["item"]
+        rank = 0
+        for column in range(width):
+            while rank < len(ranking) and taken[_cell(taken, ranking[rank])] != NO_ITEM:
+                rank += 1
+            item = ranking[rank] if rank < len(ranking) and _uniform(state) >= explore else _draw(pool, taken, state)
+            rows[request, column] = item
+            taken[_cell(taken, item)] = item

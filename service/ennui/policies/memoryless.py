@@ -1,0 +1,21 @@
+"""The base of policies that learn nothing."""
+
+from ennui.policies.base import Explanation, Items, Policy, Retirement, Snapshot
+from ennui.policies.events import Events
+
+
+class Memoryless(Policy):
+    def observe(self, events: Events) -> list[Retirement]:
+        return []
+
+    def explain(self, item: int, now: float) -> Explanation:
+        return Explanation("kept")
+
+    def forget(self, items: Items) -> None:
+        pass
+
+    def snapshot(self) -> Snapshot:
+        return {}
+
+    def restore(self, snapshot: Snapshot) -> None:
+        pass
