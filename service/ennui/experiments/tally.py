@@ -1,0 +1,109 @@
+"""An experiment's counts, in memory that does not grow with traffic."""
+
+from dataclasses import dataclass, fields
+from typing import Final
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ennui.policies.base import Snapshot
+from ennui.policies.events import EVENT, IMPRESSION, REWARD, UNCONFIRMED, VIEW, Events
+
+BUCKET_BITS: Final = 10
+SAMPLED_VIEWERS: Final = 32_768
+_BACKLOG_BYTES: Final = 4096 * EVENT.itemsize
+
+
+@dataclass
+class Counts:
+    """A viewer's events all fall in one bucket, so buckets are independent however often viewers return."""
+
+    impressions: NDArray[np.int64]  # [variant, bucket]
+    reward: NDArray[np.float64]  # [variant, bucket]
+    magnitude: NDArray[np.float64]  # [variant], the sum of |reward|
+    squares: NDArray[np.float64]  # [variant], the sum of reward²
+    negatives: NDArray[np.int64]  # [variant], rewards below 0
+    anonymous_requests: NDArray[np.int64]  # [variant]
+    sample: NDArray[np.uint64]  # the lowest distinct (viewer hash << 8 | variant): all viewers, then a fair sample
+
+    @property
+    def sampled_viewers(self) -> NDArray[np.int64]:
+        return np.bincount((self.sample & np.uint64(0xFF)).astype(np.intp), minlength=len(self.impressions))
+
+
+class Tally:
+    def __init__(self, variants: int) -> None:
+        shape = (variants, 1 << BUCKET_BITS)
+        self._counts = Counts(
+            impressions=np.zeros(shape, np.int64),
+            reward=np.zeros(shape),
+            magnitude=np.zeros(variants),
+            squares=np.zeros(variants),
+            negatives=np.zeros(variants, np.int64),
+            anonymous_requests=np.zeros(variants, np.int64),
+            sample=np.zeros(0, np.uint64),
+        )
+        # Events come a few at a time on the serving path, where NumPy's cost per call would dominate.
+        self._backlog = bytearray()
+
+    def observe(self, events: Events) -> None:
+        """Count this experiment's events. The result does not depend on how they are cut into calls."""
+        self._backlog += events.tobytes()
+        if len(self._backlog) >= _BACKLOG_BYTES:
+            self._catch_up()
+
+    def counts(self) -> Counts:
+        self._catch_up()
+        return self._counts
+
+    def snapshot(self) -> Snapshot:
+        return {name: array.copy() for name, array in vars(self.counts()).items()}
+
+    def restore(self, snapshot: Snapshot) -> None:
+        self._backlog = bytearray()
+        for field in fields(Counts):
+            setattr(self._counts, field.name, snapshot[field.name].copy())
+
+    def _catch_up(self) -> None:
+        events, self._backlog = np.frombuffer(self._backlog, EVENT), bytearray()
+        counts, kind, variant = self._counts, events["kind"], events["variant"].astype(np.intp)
+        scrambled = _scramble(_unit(events))
+        cell = variant << BUCKET_BITS | (scrambled & np.uint64((1 << BUCKET_BITS) - 1)).astype(np.intp)
+
+        served = kind == IMPRESSION
+        seen = served & (events["flags"] & UNCONFIRMED == 0) | (kind == VIEW)
+        np.add.at(counts.impressions.reshape(-1), cell[seen], 1)
+
+        rewarded = np.flatnonzero(kind == REWARD)
+        reward = events["reward"][rewarded]
+        np.add.at(counts.reward.reshape(-1), cell[rewarded], reward)
+        np.add.at(counts.magnitude, variant[rewarded], np.abs(reward))
+        np.add.at(counts.squares, variant[rewarded], reward**2)
+        np.add.at(counts.negatives, variant[rewarded[reward < 0]], 1)
+
+        # The split is judged on what was served: whether it was then seen may depend on the variant.
+        anonymous = events["viewer"] == 0
+        np.add.at(counts.anonymous_requests, variant[served & anonymous & (events["position"] == 0)], 1)
+        self._sample((scrambled & ~np.uint64(0xFF) | variant.astype(np.uint64))[served & ~anonymous])
+
+    def _sample(self, keys: NDArray[np.uint64]) -> None:
+        sample = self._counts.sample
+        if len(sample) == SAMPLED_VIEWERS:
+            keys = keys[keys < sample[-1]]
+        if len(keys):
+            merged = np.sort(np.concatenate([sample, np.sort(keys)]), kind="stable")
+            self._counts.sample = merged[np.append(True, merged[1:] != merged[:-1])][:SAMPLED_VIEWERS]
+
+
+def _unit(events: Events) -> NDArray[np.uint64]:
+    """What was randomised: the viewer, or else the request, whose impressions have consecutive steps."""
+    first_step = (events["step"] - events["position"]).view(np.uint64)
+    request = _scramble(events["served_at"].view(np.uint64)) + first_step
+    return np.where(events["viewer"] == 0, request, events["viewer"])
+
+
+def _scramble(bits: NDArray[np.uint64]) -> NDArray[np.uint64]:
+    """MurmurHash3's finaliser."""
+    for multiplier in (0xFF51AFD7ED558CCD, 0xC4CEB9FE1A85EC53):
+        bits = (bits ^ bits >> np.uint64(33)) * np.uint64(multiplier)
+    return bits ^ bits >> np.uint64(33)
