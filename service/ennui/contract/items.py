@@ -1,6 +1,6 @@
 """Items as the admin routes take and give them."""
 
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Self, TypeAlias
 
 import orjson
 from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, StringConstraints, model_validator
@@ -9,6 +9,9 @@ from ennui import limits
 
 ItemId = Annotated[str, StringConstraints(min_length=1, max_length=limits.ID_LENGTH)]
 Tag = Annotated[str, StringConstraints(min_length=1, max_length=limits.TAG_LENGTH)]
+
+# An item without its data, as stored: id, tags, start and end in Unix microseconds, hidden, source.
+Listing: TypeAlias = tuple[str, list[str], int | None, int | None, bool, str | None]
 
 
 class Item(BaseModel):
@@ -24,6 +27,8 @@ class Item(BaseModel):
 
     @model_validator(mode="after")
     def _fits_limits(self) -> Self:
+        if any(moment and not 1 < moment.year < 9999 and moment.utcoffset() for moment in (self.starts_at, self.ends_at)):
+            raise ValueError("a time in the year 1 or 9999 must be given in UTC")
         if self.starts_at and self.ends_at and self.ends_at <= self.starts_at:
             raise ValueError("ends_at must be after starts_at")
         if _deeper_than(self.data, limits.NESTING):

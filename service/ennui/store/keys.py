@@ -1,0 +1,33 @@
+"""The name of every key. Keys that one script touches share a hash tag, so Redis Cluster keeps them together."""
+
+FORMAT_VERSION = 1
+
+META = "ennui:{catalogue}:meta"
+CHANGES = "ennui:{catalogue}:changes"
+SLOTS = "ennui:{catalogue}:slots"
+NUMBERS = "ennui:{catalogue}:numbers"
+LISTINGS = "ennui:{catalogue}:listings"
+DATA = "ennui:{catalogue}:data"
+
+
+class SlotKeys:
+    """Named by the slot's number, so a slot made again under an old name inherits nothing."""
+
+    def __init__(self, number: int) -> None:
+        self._prefix = f"ennui:{{slot:{number}}}:"
+        self.state = self._prefix + "state"
+        self.log = self._prefix + "log"
+        self.snapshot = self._prefix + "snapshot"
+        self.draft = self._prefix + "draft"
+        self.draft_owner = self._prefix + "draft-owner"
+
+    def receipt(self, writer: str) -> str:
+        return f"{self._prefix}receipt:{writer}"
+
+    def counted(self, block: int) -> str:
+        return f"{self._prefix}counted:{block:x}"
+
+
+def viewers(shard: int) -> tuple[str, str]:
+    """The current generation of viewers' memories, and the one before."""
+    return f"ennui:{{viewers:{shard}}}:current", f"ennui:{{viewers:{shard}}}:previous"

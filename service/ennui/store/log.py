@@ -1,0 +1,120 @@
+"""One slot's event log and totals."""
+
+import itertools
+import secrets
+import struct
+from collections.abc import Iterable
+from typing import Any, NamedTuple, cast
+
+from ennui.policies.events import EVENT
+from ennui.store.keys import SlotKeys
+from ennui.store.link import Link
+from ennui.store.scripts import Call, Script
+
+_OPEN, _SERVE, _RECORD, _READ = Script("open_log"), Script("serve"), Script("record"), Script("read_log")
+
+# What a claim is for. Both kinds of view share a bit.
+REWARD_CLAIM, VIEW_CLAIM, IMPLIED_VIEW_CLAIM = range(3)
+_CLAIM = struct.Struct(f"<HHBdd{EVENT.itemsize}s")
+_CLAIM_IN_LUA = f"<HHBddc{EVENT.itemsize}"
+_BLOCK_BITS = 13
+_FIRST_BLOCK_KEY = 4
+_ENTRIES_PER_READ = 200
+_TOTALS = ("impressions", "views", "feedback", "reward", "duplicate", "late")
+
+# A claim to count one event of the impression with a serial number, by a deadline: (serial, kind, deadline, reward, event)
+Claim = tuple[int, int, float, float, bytes]
+
+
+class Unseen(NamedTuple):
+    now: float
+    reached: bytes | None = None  # None: the log no longer holds the reader's place
+    events: bytes = b""
+    head: bytes | None = None
+
+
+def offset(place: bytes) -> int:
+    """How many events the log held up to this place."""
+    return int(place.partition(b"-")[0])
+
+
+class SlotLog:
+    def __init__(self, link: Link, number: int) -> None:
+        self._link = link
+        self.keys = keys = SlotKeys(number)
+        # Batches are numbered and the last is remembered, so that one sent twice is stored once.
+        self._batches = itertools.count()
+        self._serve_keys = (keys.state, keys.log, keys.receipt(secrets.token_hex(8)))
+        self._record_keys = (keys.state, keys.log, keys.receipt(secrets.token_hex(8)))
+
+    async def open(self, version: int) -> None:
+        await self._link.run(_OPEN((self.keys.state, self.keys.log), version))
+
+    async def drop(self) -> None:
+        """The slot's other keys expire."""
+        async with self._link.client() as redis:
+            await redis.unlink(self.keys.state, self.keys.log, self.keys.snapshot)
+
+    def append_call(
+        self,
+        place: bytes,
+        events: bytes,
+        *,
+        impressions: int,
+        version: int,
+        most_unseen: int,
+        needs_last_batch: bool,
+        deadline: float,
+    ) -> Call:
+        """Replies with a verdict, the time and, unless `outdated` or `lost`, a place and others' events up to it."""
+        return _SERVE(
+            self._serve_keys,
+            next(self._batches),
+            place,
+            events,
+            len(events) // EVENT.itemsize,
+            impressions,
+            version,
+            most_unseen,
+            int(needs_last_batch),
+            int(deadline * 1e6),
+        )
+
+    def record_call(self, claims: Iterable[Claim], version: int) -> Call:
+        """Replies with the time and, unless `version` is outdated, a letter for each claim."""
+        blocks: dict[int, int] = {}
+        packed = []
+        for serial, kind, deadline, reward, event in claims:
+            block, within = divmod(serial, 1 << _BLOCK_BITS)
+            key = blocks.setdefault(block, _FIRST_BLOCK_KEY + len(blocks))
+            packed.append(_CLAIM.pack(key, 2 * within + (kind != REWARD_CLAIM), kind, deadline, reward, event))
+        keys = (*self._record_keys, *map(self.keys.counted, blocks))
+        return _RECORD(keys, f"{next(self._batches)}:", b"".join(packed), version, _CLAIM_IN_LUA)
+
+    async def read(self, place: bytes) -> Unseen:
+        microseconds, *rest = await self._link.run(_READ((self.keys.state, self.keys.log), place, _ENTRIES_PER_READ))
+        return Unseen(microseconds / 1e6, *rest)
+
+    async def read_from(self, start: int, most: int) -> tuple[int, bytes]:
+        """Up to `most` events from offset `start`, or from the oldest one kept; and the offset of the first."""
+        first, events = start, b""
+        while len(events) < most * EVENT.itemsize:
+            reached = first + len(events) // EVENT.itemsize
+            async with self._link.client() as redis:
+                entries: Any = await redis.xrange(self.keys.log, min=reached + 1, count=min(most, _ENTRIES_PER_READ))
+            if not entries:
+                break
+            page = b"".join(fields[b""] for _, fields in entries)
+            page_start = offset(entries[-1][0]) - len(page) // EVENT.itemsize
+            if page_start > reached:
+                first, events = page_start, page
+            else:
+                events += page[(reached - page_start) * EVENT.itemsize :]
+        return first, events[: most * EVENT.itemsize]
+
+    async def totals(self) -> dict[str, float]:
+        """Lifetime counts, and as `events` the length of the log."""
+        async with self._link.client() as redis:
+            head, *values = await redis.hmget(self.keys.state, ["head", *_TOTALS])
+        totals = {name: float(value or 0) for name, value in zip(_TOTALS, values, strict=True)}
+        return totals | {"events": offset(cast(bytes, head or b"0"))}

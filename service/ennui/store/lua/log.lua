@@ -1,0 +1,30 @@
+-- A log is a stream whose ids are "<records so far>-<microseconds>". The second part tells a reader
+-- whether its place still exists, or was rewritten after a failover or a restore.
+local function microseconds()
+  local time = redis.call('TIME')
+  return time[1] * 1000000 + time[2]
+end
+
+local function offset(id)
+  return tonumber(string.match(id, '^%d+'))
+end
+
+local function append(log, head, records, data, now)
+  local id = string.format('%d-%d', offset(head) + records, now)
+  redis.call('XADD', log, id, '', data)
+  return id
+end
+
+-- The data after the entry `place`, and the last id read. Nothing if that entry is gone.
+local function since(log, place, most)
+  local entries = redis.call('XRANGE', log, place, '+', 'COUNT', most + 1)
+  if #entries == 0 or entries[1][1] ~= place then return nil end
+  local data = {}
+  for i = 2, #entries do data[i - 1] = entries[i][2][2] end
+  return data, entries[#entries][1]
+end
+
+local function announce(meta, changes, change)
+  redis.call('HSET', meta, 'head', append(changes, redis.call('HGET', meta, 'head'), 1, change, microseconds()))
+  redis.call('XTRIM', changes, 'MAXLEN', 512)
+end

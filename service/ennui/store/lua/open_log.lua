@@ -1,0 +1,14 @@
+#!lua
+-- Starts a slot's log if it has none, and from now on refuses batches decided on older settings.
+--include log
+local state, log = KEYS[1], KEYS[2]
+local version = tonumber(ARGV[1])
+
+local stored = tonumber(redis.call('HGET', state, 'version'))
+if not stored or redis.call('EXISTS', log) == 0 then
+  redis.call('DEL', log)
+  local head = append(log, '0', 0, '', microseconds())
+  redis.call('HSET', state, 'head', head, 'base', head, 'parts', 0, 'last_batch', 0)
+end
+redis.call('HSET', state, 'version', math.max(version, stored or 0))
+return 1

@@ -1,0 +1,24 @@
+"""The Lua scripts in `lua/`, and calls to them."""
+
+import hashlib
+from importlib.resources import files
+from typing import NamedTuple, TypeAlias
+
+Argument: TypeAlias = bytes | str | int | float
+
+_FOLDER = files("ennui.store") / "lua"
+
+
+class Call(NamedTuple):
+    script: "Script"
+    arguments: tuple[Argument, ...]  # as EVAL takes them: the number of keys, the keys, then the rest
+
+
+class Script:
+    def __init__(self, name: str) -> None:
+        text = (_FOLDER / f"{name}.lua").read_text()
+        self.source = text.replace("--include log", (_FOLDER / "log.lua").read_text())
+        self.sha = hashlib.sha1(self.source.encode(), usedforsecurity=False).hexdigest()
+
+    def __call__(self, keys: tuple[str, ...], *arguments: Argument) -> Call:
+        return Call(self, (len(keys), *keys, *arguments))
