@@ -20,6 +20,7 @@ class Estimate:
     rate: float
     variance: float
     magnitude: float  # the mean of |reward|
+    impressions: float
     buckets: int
 
 
@@ -34,7 +35,8 @@ def estimate(counts: Counts, variant: int) -> Estimate | None:
     rate = reward.sum() / total
     shifts = (reward - rate * impressions) / (total - impressions)
     variance = np.square(shifts).sum() + UNSEEN_REWARDS / total**2
-    return Estimate(float(rate), float(variance), float(counts.magnitude[variant] / typical_reward / total), buckets)
+    magnitude = counts.magnitude[variant] / typical_reward / total
+    return Estimate(float(rate), float(variance), float(magnitude), total, buckets)
 
 
 def beats(one: Estimate, other: Estimate, alpha: float) -> bool:
@@ -55,8 +57,13 @@ def lift_interval(variant: Estimate, control: Estimate, alpha: float) -> tuple[f
 
 def _boundary(one: Estimate, other: Estimate, alpha: float) -> float:
     """What takes the place of 1.96: Robbins's normal mixture, which chance ever crosses with probability `alpha`."""
-    information = (TYPICAL_LIFT * (one.magnitude + other.magnitude) / 2) ** 2 / (one.variance + other.variance)
-    information = max(information, 1e-9)
+    variance = one.variance + other.variance
+    information = max((TYPICAL_LIFT * (one.magnitude + other.magnitude) / 2) ** 2 / variance, 1e-9)
     z = math.sqrt((1 + 1 / information) * (math.log1p(information) - 2 * math.log(alpha)))
     # As with Student's t, allow for a variance that is itself estimated.
-    return z * (1 + (z**2 + 1) / (4 * (min(one.buckets, other.buckets) - 1)))
+    z *= 1 + (z**2 + 1) / (4 * (min(one.buckets, other.buckets) - 1))
+    # A small variant that has yet to meet a keen viewer looks both worse and steadier than it is, so never assume
+    # less spread than the two show when pooled. At an even split this changes nothing.
+    imbalance = one.impressions / other.impressions
+    pooled = one.variance * imbalance + other.variance / imbalance
+    return z * math.sqrt(max(pooled / variance, 1))

@@ -87,12 +87,12 @@ class Tally:
         self._sample((scrambled & ~np.uint64(0xFF) | variant.astype(np.uint64))[served & ~anonymous])
 
     def _sample(self, keys: NDArray[np.uint64]) -> None:
-        sample = self._counts.sample
-        if len(sample) == SAMPLED_VIEWERS:
-            keys = keys[keys < sample[-1]]
-        if len(keys):
-            merged = np.sort(np.concatenate([sample, np.sort(keys)]), kind="stable")
-            self._counts.sample = merged[np.append(True, merged[1:] != merged[:-1])][:SAMPLED_VIEWERS]
+        sample, keys = self._counts.sample, np.sort(keys)
+        places = np.searchsorted(sample, keys)
+        new = (places == np.searchsorted(sample, keys, "right")) & (places < SAMPLED_VIEWERS)
+        new[1:] &= keys[1:] != keys[:-1]
+        if new.any():
+            self._counts.sample = np.insert(sample, places[new], keys[new])[:SAMPLED_VIEWERS]
 
 
 def _unit(events: Events) -> NDArray[np.uint64]:
