@@ -5,6 +5,7 @@ from numpy.typing import NDArray
 
 from ennui.policies.base import NO_ITEM, Choices, Items, Requests
 from ennui.policies.compiled import compiled
+from ennui.policies.hashing import EMPTY, cell_of, uniform_at
 
 NO_RANKING: Items = np.empty(0, np.int32)
 BLIND_DRAWS = 16  # after so many misses, little of the pool is left and a scan is cheaper
@@ -28,33 +29,20 @@ def most_barred(requests: Requests) -> int:
 
 
 @compiled
-def _uniform(state: NDArray[np.uint64]) -> float:
-    """SplitMix64. Handing a NumPy generator to compiled code costs more than a whole decision."""
-    state[0] += np.uint64(0x9E3779B97F4A7C15)
-    bits = state[0]
-    bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
-    bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-    return float((bits ^ (bits >> np.uint64(31))) >> np.uint64(11)) / 2.0**53
+def _uniform(state: NDArray[np.int64]) -> float:
+    state[0] += 1
+    return uniform_at(state[0])
 
 
 @compiled
-def _cell(taken: Items, item: int) -> int:
-    """Where the item is, or would go, in an open-addressed set whose size is a power of two."""
-    cell = (item * 2654435761 >> 8) & (len(taken) - 1)
-    while taken[cell] != NO_ITEM and taken[cell] != item:
-        cell = (cell + 1) & (len(taken) - 1)
-    return cell
-
-
-@compiled
-def _draw(pool: Items, taken: Items, state: NDArray[np.uint64]) -> int:
+def _draw(pool: Items, taken: Items, state: NDArray[np.int64]) -> int:
     for _ in range(min(BLIND_DRAWS, len(pool))):
         item = pool[int(_uniform(state) * len(pool))]
-        if taken[_cell(taken, item)] == NO_ITEM:
+        if taken[cell_of(taken, item)] == EMPTY:
             return int(item)
-    chosen, free = NO_ITEM, 0
+    chosen, free = EMPTY, 0
     for item in pool:
-        if taken[_cell(taken, item)] == NO_ITEM:
+        if taken[cell_of(taken, item)] == EMPTY:
             free += 1
             if _uniform(state) * free < 1:
                 chosen = item
@@ -71,8 +59,8 @@ def _fill(
     explore: float,
     seed: float,
 ) -> None:
-    state = np.empty(1, np.uint64)
-    state[0] = np.uint64(seed * 2.0**53)
+    state = np.empty(1, np.int64)
+    state[0] = int(seed * 2.0**53)
     width = rows.shape[1]
     for request in range(len(rows)):
         first, last = known_starts[request], known_starts[request + 1]
@@ -80,14 +68,14 @@ def _fill(
         while size < 2 * (last - first + width):
             size *= 2
         taken = np.empty(size, np.int32)
-        taken[:] = NO_ITEM
+        taken[:] = EMPTY
         for entry in range(first, last):
             if known[entry]["barred"]:
-                taken[_cell(taken, known[entry]["item"])] = known[entry]["item"]
+                taken[cell_of(taken, known[entry]["item"])] = known[entry]["item"]
         rank = 0
         for column in range(width):
-            while rank < len(ranking) and taken[_cell(taken, ranking[rank])] != NO_ITEM:
+            while rank < len(ranking) and taken[cell_of(taken, ranking[rank])] != EMPTY:
                 rank += 1
             item = ranking[rank] if rank < len(ranking) and _uniform(state) >= explore else _draw(pool, taken, state)
             rows[request, column] = item
-            taken[_cell(taken, item)] = item
+            taken[cell_of(taken, item)] = item

@@ -1,0 +1,1 @@
+"""Simulated audiences, and runs of the service's own policies against them."""

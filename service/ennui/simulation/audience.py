@@ -1,0 +1,176 @@
+"""The readers of a world, for the simulator, the load tester and the demo alike.
+
+Time is counted in steps, one a request. Items are numbered in order of arrival.
+"""
+
+import math
+from abc import ABC, abstractmethod
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ennui.errors import InvalidError
+from ennui.policies.base import Items
+from ennui.policies.hashing import EMPTY, cells_for
+from ennui.simulation.chances import ITEM, LAWS, REACTION, ROTTING, Floats, Records, likeliest, react, viewer_at
+from ennui.simulation.rates import read_rates
+from ennui.simulation.world import World
+
+HIGHEST_RATE = 0.9
+LIFE_SPREAD = 0.7
+DAY_SECONDS = 86_400
+MOST_MEETINGS = 10**8
+UNTRIED_IN_STOCK = 2048
+
+
+class Audience(ABC):
+    def __init__(self, world: World) -> None:
+        self.world = world
+        self.earned = 0.0  # the sum of the true chances, or means, of all that was shown
+        self.laws = np.zeros(1, LAWS)
+
+    def viewer(self, step: int) -> int | None:
+        return viewer_at(self.laws, step) if self.world.audience.viewers else None
+
+    def title(self, item: int) -> str:
+        return f"Story {item + 1}"
+
+    @abstractmethod
+    def available(self, step: int) -> int:
+        """How many items exist at this step."""
+
+    @abstractmethod
+    def show(self, step: int, shown: Items) -> Records:
+        """React to requests from `step` on: a row each, a column a position. Each step is shown once, in any order.
+
+        For each impression: its true `chance`, its `reward`, and the step at which that is `due` (infinite for silence).
+        """
+
+    @abstractmethod
+    def fresh_rate(self, item: int) -> float: ...
+
+    @abstractmethod
+    def times_shown(self) -> NDArray[np.int64]: ...
+
+
+class ClickAudience(Audience):
+    def __init__(self, world: World, seed: int) -> None:
+        super().__init__(world)
+        rng = np.random.default_rng(seed)
+        catalogue, readers, pace = world.items, world.audience, world.requests_per_second
+        self._titles: list[str | None] = []
+        if catalogue.rates_from:
+            rates, titles = read_rates(catalogue.rates_from)
+            order = rng.permutation(len(rates))
+            fresh, self._titles = rates[order], [titles[row] for row in order]
+        else:
+            spread = np.exp(catalogue.spread * rng.standard_normal(catalogue.count or 0))
+            fresh = np.minimum((catalogue.median_rate or 0) * spread, HIGHEST_RATE)
+
+        self._items = np.zeros(len(fresh), ITEM)
+        self._items["fresh"] = self._items["ceiling"] = fresh
+        self._items["life"] = (world.rotting.life or 1) * np.exp(LIFE_SPREAD * rng.standard_normal(len(fresh)))
+        if catalogue.at_start is not None:
+            later = self._items["arrives"][catalogue.at_start :]
+            later[:] = np.sort(rng.integers(1, world.requests, len(later)))
+        self._arrivals = self._items["arrives"].copy()
+        self._by_fresh_rate = np.argsort(-fresh).astype(np.int32)
+        self._weights = np.array(readers.positions, np.float64)
+
+        meetings = min((readers.viewers or 0) * len(fresh), world.requests * len(self._weights))
+        if meetings > MOST_MEETINGS:
+            raise InvalidError(f"viewers could meet items in over {MOST_MEETINGS:,} pairs: use fewer requests")
+        self._pairs = np.full(cells_for(meetings), EMPTY, np.int64)
+        self._meetings = np.zeros(len(self._pairs), np.int32)
+        self.laws[0] = (
+            rng.integers(2**62),
+            ROTTING.index(world.rotting.kind),
+            readers.viewers or 0,
+            world.rotting.floor,
+            readers.repeat,
+            readers.daily_swing,
+            DAY_SECONDS * pace,
+            readers.click_delay * pace,
+        )
+
+    def title(self, item: int) -> str:
+        return (self._titles and self._titles[item]) or super().title(item)
+
+    def available(self, step: int) -> int:
+        return int(self._arrivals.searchsorted(step, "right"))
+
+    def show(self, step: int, shown: Items) -> Records:
+        if step + len(shown) > self.world.requests:
+            raise ValueError("the world has ended")
+        reactions = np.empty(shown.shape, REACTION)
+        self.earned += react(self.laws, self._items, self._weights, self._pairs, self._meetings, step, shown, reactions)
+        return reactions
+
+    def best(self, step: int, requests: int) -> Items:
+        """What the oracle shows: the likeliest item in the strongest position, and so on."""
+        rows = np.empty((requests, len(self._weights)), np.int32)
+        likeliest(self.laws, self._items, self._by_fresh_rate, self._pairs, self._meetings, step, rows)
+        return rows.take((-self._weights).argsort().argsort(), axis=1)
+
+    def fresh_rate(self, item: int) -> float:
+        return float(self._items["fresh"][item])
+
+    def times_shown(self) -> NDArray[np.int64]:
+        return self._items["shown"]
+
+
+class PaperAudience(Audience):
+    """The experiment of Kim, Vojnovic and Yun (2024): endless items, Gaussian rewards, and no delay."""
+
+    def __init__(self, world: World, seed: int) -> None:
+        super().__init__(world)
+        self._rng = np.random.default_rng(seed)
+        self.noise = world.audience.noise * self._rng.standard_normal(world.requests)
+        self.losses = 1 / (np.arange(1, world.requests + 1) * math.log(world.requests))
+        self._lost_before = np.concatenate([[0], self.losses.cumsum()])
+        self._fresh: dict[int, float] = {}
+        self._means: dict[int, float] = {}
+        self._shown: dict[int, int] = {}
+
+    def draw_mean(self) -> float:
+        """Drawn at an item's first showing, so that the order in which a policy takes items changes nothing."""
+        return float(1 - self._rng.random() ** (1 / (self.world.items.beta or 1)))
+
+    def decline(self, mean: float, step: int, count: int) -> Floats:
+        """The means of an item that is shown `count` times in a row."""
+        return mean - (self._lost_before[step : step + count] - self._lost_before[step])
+
+    def available(self, step: int) -> int:
+        return UNTRIED_IN_STOCK << (len(self._means) // (UNTRIED_IN_STOCK // 2)).bit_length()
+
+    def show(self, step: int, shown: Items) -> Records:
+        reactions = []
+        steps = slice(step, step + len(shown))
+        rows = zip(shown[:, 0].tolist(), self.noise[steps].tolist(), self.losses[steps].tolist(), strict=True)
+        for due, (item, noise, loss) in enumerate(rows, step):
+            if item < 0:
+                reactions.append((0.0, 0.0, math.inf))
+                continue
+            if item not in self._means:
+                self._fresh[item] = self._means[item] = self.draw_mean()
+            mean = self._means[item]
+            reactions.append((mean, mean + noise, due))
+            self.earned += mean
+            self._means[item] = mean - loss
+            self._shown[item] = self._shown.get(item, 0) + 1
+        return np.array(reactions, REACTION).reshape(shown.shape)
+
+    def least_shown(self, shown: Items) -> int:
+        return min(self._shown.get(item, 0) for item in set(shown[:, 0].tolist()))
+
+    def fresh_rate(self, item: int) -> float:
+        return self._fresh[item]
+
+    def times_shown(self) -> NDArray[np.int64]:
+        counts = np.zeros(self.available(0), np.int64)
+        counts[list(self._shown)] = list(self._shown.values())
+        return counts
+
+
+def audience_of(world: World, seed: int) -> Audience:
+    return (PaperAudience if world.is_paper else ClickAudience)(world, seed)

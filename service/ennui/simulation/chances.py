@@ -1,0 +1,127 @@
+"""The hidden truth of a click world: who comes, and how likely they are to click."""
+
+import math
+from typing import Final, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ennui.policies.base import NO_ITEM, Items
+from ennui.policies.compiled import compiled
+from ennui.policies.hashing import cell_of, uniform_at
+
+Records: TypeAlias = NDArray[np.void]
+Floats: TypeAlias = NDArray[np.float64]
+
+ITEM: Final = np.dtype([("fresh", "f8"), ("life", "f8"), ("ceiling", "f8"), ("arrives", "i8"), ("shown", "i8")])
+LAWS: Final = np.dtype(
+    [
+        ("seed", "i8"),
+        ("rotting", "i8"),
+        ("viewers", "i8"),
+        ("floor", "f8"),
+        ("repeat", "f8"),
+        ("swing", "f8"),
+        ("day", "f8"),  # in requests, like the delay
+        ("delay", "f8"),
+    ]
+)
+REACTION: Final = np.dtype([("chance", "f8"), ("reward", "f8"), ("due", "f8")])
+ROTTING: Final = ("none", "slow", "age", "abrupt")
+NONE, SLOW, AGE, ABRUPT = range(4)
+
+# Each request owns a stretch of random numbers, so every policy meets the same luck.
+DRAWS, DELAY_DRAWS, VIEWER_DRAW = 128, 64, 127
+
+
+@compiled
+def viewer_at(laws: Records, step: int) -> int:
+    return int(uniform_at(laws[0]["seed"] + step * DRAWS + VIEWER_DRAW) * laws[0]["viewers"])
+
+
+@compiled
+def _worn_rate(laws: Records, item: np.void, step: int) -> float:
+    rotting, floor = laws[0]["rotting"], laws[0]["floor"]
+    left = 1.0
+    if rotting == SLOW:
+        left = 2.0 ** (-item["shown"] / item["life"])
+    elif rotting == AGE:
+        left = 2.0 ** (-max(step - item["arrives"], 0) / item["life"])
+    elif rotting == ABRUPT and item["shown"] >= item["life"]:
+        left = 0.0
+    return float(item["fresh"] * (floor + (1 - floor) * left))
+
+
+@compiled
+def react(
+    laws: Records,
+    items: Records,
+    weights: Floats,
+    pairs: NDArray[np.int64],
+    meetings: NDArray[np.int32],
+    first_step: int,
+    shown: Items,
+    reactions: Records,
+) -> float:
+    """Fill in `reactions`, wear the items, and return the sum of the chances. `meetings` counts by (viewer, item)."""
+    law, total = laws[0], 0.0
+    for row in range(len(shown)):
+        step = first_step + row
+        daylight = 1 + law["swing"] * math.sin(2 * math.pi * step / law["day"]) if law["swing"] else 1.0
+        for column in range(shown.shape[1]):
+            number, reaction = shown[row, column], reactions[row, column]
+            reaction["chance"], reaction["reward"], reaction["due"] = 0.0, 0.0, math.inf
+            if number == NO_ITEM:
+                continue
+            chance = _worn_rate(laws, items[number], step) * daylight * weights[column]
+            items[number]["shown"] += 1
+            if law["viewers"]:
+                pair = viewer_at(laws, step) * len(items) + number
+                cell = cell_of(pairs, pair)
+                pairs[cell] = pair
+                meetings[cell] += 1
+                chance *= meetings[cell] ** -law["repeat"]
+            reaction["chance"] = min(chance, 1.0)
+            total += reaction["chance"]
+            draw = law["seed"] + step * DRAWS + column
+            if uniform_at(draw) < chance:
+                reaction["reward"] = 1.0
+                reaction["due"] = step - law["delay"] * math.log(1 - uniform_at(draw + DELAY_DRAWS))
+    return total
+
+
+@compiled
+def likeliest(
+    laws: Records,
+    items: Records,
+    by_fresh_rate: Items,
+    pairs: NDArray[np.int64],
+    meetings: NDArray[np.int32],
+    first_step: int,
+    rows: Items,
+) -> None:
+    """Fill each row with the items that its viewer is likeliest to click, best first."""
+    law, last = laws[0], rows.shape[1] - 1
+    rates = np.empty(last + 1)
+    for row in range(len(rows)):
+        best = rows[row]
+        for column in range(last + 1):
+            best[column], rates[column] = rows[0, column] if row and not law["viewers"] else NO_ITEM, -1.0
+        if row and not law["viewers"]:
+            continue
+        viewer = viewer_at(laws, first_step + row)
+        for number in by_fresh_rate:
+            item = items[number]
+            if item["fresh"] <= rates[last]:
+                break
+            if item["ceiling"] <= rates[last] or item["arrives"] > first_step:
+                continue
+            rate = item["ceiling"] = _worn_rate(laws, item, first_step + row)  # rates never recover
+            if law["viewers"]:
+                rate *= (meetings[cell_of(pairs, viewer * len(items) + number)] + 1) ** -law["repeat"]
+            column = last
+            while column >= 0 and rates[column] < rate:
+                if column < last:
+                    best[column + 1], rates[column + 1] = best[column], rates[column]
+                best[column], rates[column] = number, rate
+                column -= 1

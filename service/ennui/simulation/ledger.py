@@ -1,0 +1,145 @@
+"""The service's part in a simulation: it remembers viewers, and turns impressions and feedback into events."""
+
+import math
+from typing import Final
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ennui.policies.base import KNOWN, NO_ITEM, Choices, Items
+from ennui.policies.compiled import compiled
+from ennui.policies.events import CLICKED_BEFORE, EVENT, IMPRESSION, REWARD, Events
+from ennui.simulation.audience import Audience
+from ennui.simulation.chances import Records, viewer_at
+
+REMEMBERED_ITEMS: Final = 64  # a viewer's, most recently shown first
+MOST_REPEATS: Final = 255
+BARE = EVENT[list(EVENT.names[:-1])]
+
+
+class Ledger:
+    def __init__(self, audience: Audience) -> None:
+        self._laws = audience.laws
+        self._pace = audience.world.requests_per_second
+        viewers = audience.world.audience.viewers or 0
+        self._memory = np.zeros((viewers, REMEMBERED_ITEMS), KNOWN)  # a `repeat` of 0 ends a row
+        self._nothing_known = np.empty(0, KNOWN)
+        self._awaited = np.zeros(1024, BARE)  # a binary heap of feedback on its way, by `at`
+        self._awaited_count = 0
+
+    def recall(self, step: int, requests: int) -> tuple[NDArray[np.int32], Records]:
+        """What the next requests' viewers have seen, as `known_starts` and `known`."""
+        starts = np.zeros(requests + 1, np.int32)
+        if not len(self._memory):
+            return starts, self._nothing_known
+        known = np.empty(requests * REMEMBERED_ITEMS, KNOWN)
+        return starts, known[: _recall(self._laws, self._memory, step, starts, known)]
+
+    def record(self, step: int, choices: Choices, reactions: Records) -> Events:
+        """The events of these requests, and then the feedback that arrives before the next ones."""
+        most = self._awaited_count + reactions.size
+        if most > len(self._awaited):
+            self._awaited = np.concatenate([self._awaited, np.zeros(most, BARE)], dtype=BARE)
+        events = np.empty(reactions.size + most, BARE)
+        count, self._awaited_count = _record(
+            self._laws, self._memory, self._awaited, self._awaited_count, self._pace, step, *choices, reactions, events
+        )
+        return events[:count].view(EVENT)
+
+
+@compiled
+def _recall(laws: Records, memory: Records, step: int, starts: NDArray[np.int32], known: Records) -> int:
+    count = 0
+    for row in range(len(starts) - 1):
+        seen = memory[viewer_at(laws, step + row)]
+        for entry in range(len(seen)):
+            if not seen[entry]["repeat"]:
+                break
+            known[count] = seen[entry]
+            count += 1
+        starts[row + 1] = count
+    return count
+
+
+@compiled
+def _remember(seen: Records, event: np.void) -> None:
+    entry = 0
+    while entry < len(seen) - 1 and seen[entry]["repeat"] and seen[entry]["item"] != event["item"]:
+        entry += 1
+    again = seen[entry]["item"] == event["item"]
+    repeat, clicked = seen[entry]["repeat"] if again else 0, again and seen[entry]["clicked"]
+    for later in range(entry, 0, -1):
+        seen[later] = seen[later - 1]
+    seen[0]["item"], seen[0]["repeat"], seen[0]["clicked"] = event["item"], min(repeat + 1, MOST_REPEATS), clicked
+    event["repeat"] = repeat
+    if clicked:
+        event["flags"] |= CLICKED_BEFORE
+
+
+@compiled
+def _await(heap: Events, count: int, impression: np.void, reward: float, at: float) -> None:
+    while count and heap[(count - 1) // 2]["at"] > at:
+        heap[count] = heap[(count - 1) // 2]
+        count = (count - 1) // 2
+    heap[count] = impression
+    heap[count]["kind"], heap[count]["reward"], heap[count]["at"] = REWARD, reward, at
+
+
+@compiled
+def _drop_first(heap: Events, last: int) -> None:
+    hole, child = 0, 1
+    while child < last:
+        if child + 1 < last and heap[child + 1]["at"] < heap[child]["at"]:
+            child += 1
+        if heap[last]["at"] <= heap[child]["at"]:
+            break
+        heap[hole] = heap[child]
+        hole, child = child, 2 * child + 1
+    heap[hole] = heap[last]
+
+
+@compiled
+def _record(
+    laws: Records,
+    memory: Records,
+    heap: Events,
+    awaited: int,
+    pace: float,
+    step: int,
+    items: Items,
+    flags: NDArray[np.uint8],
+    reactions: Records,
+    events: Events,
+) -> tuple[int, int]:
+    count, (requests, width) = 0, items.shape
+    for row in range(requests):
+        for column in range(width):
+            if items[row, column] == NO_ITEM:
+                continue
+            event = events[count]
+            count += 1
+            event["kind"], event["flags"], event["item"] = IMPRESSION, flags[row, column], items[row, column]
+            event["position"], event["step"] = column, (step + row) * width + column
+            event["at"] = event["served_at"] = step / pace
+            event["reward"] = event["repeat"] = event["viewer"] = 0
+            event["learner"] = event["experiment"] = event["variant"] = 0
+            if len(memory):
+                viewer = viewer_at(laws, step + row)
+                event["viewer"] = viewer + 1
+                _remember(memory[viewer], event)
+            reaction = reactions[row, column]
+            if reaction["due"] < math.inf:
+                # The batch is served at one instant, and the delay runs from then.
+                _await(heap, awaited, event, reaction["reward"], (reaction["due"] - row) / pace)
+                awaited += 1
+    while awaited and heap[0]["at"] <= (step + requests) / pace:
+        events[count] = heap[0]
+        if len(memory):
+            seen = memory[heap[0]["viewer"] - 1]
+            for entry in range(len(seen)):
+                if seen[entry]["item"] == heap[0]["item"] and seen[entry]["repeat"]:
+                    seen[entry]["clicked"] = True
+        count += 1
+        awaited -= 1
+        _drop_first(heap, awaited)
+    return count, awaited

@@ -1,0 +1,131 @@
+"""World files: a catalogue, how it wears out, and who reads it."""
+
+import tomllib
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+
+from ennui import limits
+from ennui.errors import InvalidError, NotFoundError
+from ennui.policies.base import RewardRange
+
+SHIPPED = Path(__file__).with_name("worlds")
+MOST_REQUESTS = 10**10
+MOST_PAPER_REQUESTS = 10**8
+MOST_ITEMS = 10**7
+MOST_VIEWERS = 10**7
+
+
+class _Table(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+
+class Catalogue(_Table):
+    rates_from: Path | None = None
+    count: int | None = Field(default=None, ge=1, le=MOST_ITEMS)
+    median_rate: float | None = Field(default=None, gt=0, le=1)
+    spread: float = Field(default=0, ge=0, le=10)
+    at_start: int | None = Field(default=None, ge=0)
+    beta: float | None = Field(default=None, gt=0, le=100)
+
+    @model_validator(mode="after")
+    def _has_one_source(self) -> Self:
+        given = self.model_dump(exclude_defaults=True).keys()
+        sources = given - {"at_start"}
+        if given != {"beta"} and sources != {"rates_from"} and sources - {"spread"} != {"count", "median_rate"}:
+            raise ValueError("give either rates_from, or count with median_rate and spread, or beta alone")
+        return self
+
+
+class Rotting(_Table):
+    kind: Literal["none", "slow", "age", "abrupt", "paper"] = "none"
+    life: float | None = Field(default=None, gt=0)
+    floor: float = Field(default=0, ge=0, le=1)
+
+    @model_validator(mode="after")
+    def _has_a_life(self) -> Self:
+        if self.life is None and self.kind not in ("none", "paper"):
+            raise ValueError(f"kind {self.kind!r} needs a life")
+        return self
+
+
+class Readers(_Table):
+    click_delay: float = Field(default=0, ge=0)
+    daily_swing: float = Field(default=0, ge=0, le=1)
+    viewers: int | None = Field(default=None, ge=1, le=MOST_VIEWERS)
+    repeat: float = Field(default=0, ge=0)
+    positions: tuple[Annotated[float, Field(ge=0)], ...] = Field(default=(1,), min_length=1, max_length=limits.COUNT)
+    noise: float = Field(default=0, ge=0, le=1e6)
+
+    @model_validator(mode="after")
+    def _repeats_need_viewers(self) -> Self:
+        if self.repeat and not self.viewers:
+            raise ValueError("repeat needs viewers")
+        return self
+
+
+class World(_Table):
+    requests: int = Field(ge=2, le=MOST_REQUESTS)
+    requests_per_second: float = Field(default=20, ge=1e-6, le=1e9)
+    items: Catalogue
+    rotting: Rotting = Rotting()
+    audience: Readers = Readers()
+
+    @property
+    def is_paper(self) -> bool:
+        return self.rotting.kind == "paper"
+
+    @property
+    def reward_range(self) -> RewardRange:
+        return None if self.is_paper else (0, 1)
+
+    @model_validator(mode="after")
+    def _is_one_kind_of_world(self) -> Self:
+        if self.is_paper != (self.items.beta is not None):
+            raise ValueError('items.beta and rotting.kind = "paper" go together')
+        if self.is_paper and self.audience != Readers(noise=self.audience.noise):
+            raise ValueError("the paper's audience takes only noise")
+        if self.is_paper and self.requests > MOST_PAPER_REQUESTS:
+            raise ValueError(f"the paper's world takes at most {MOST_PAPER_REQUESTS:,} requests")
+        if self.audience.noise and not self.is_paper:
+            raise ValueError('audience.noise needs rotting.kind = "paper"')
+        return self
+
+
+def shipped_worlds() -> list[str]:
+    return sorted(path.stem for path in SHIPPED.glob("*.toml"))
+
+
+def load_world(
+    name: str, *, requests: int | None = None, rates: Path | None = None, beta: float | None = None
+) -> World:
+    """Read a world file, or else the shipped world of that name. The other arguments replace what it says."""
+    path = Path(name)
+    if not path.is_file():
+        if name.removesuffix(".toml") not in shipped_worlds():
+            raise NotFoundError(f"no world file {name!r}; the shipped worlds are {', '.join(shipped_worlds())}")
+        path = SHIPPED / path.with_suffix(".toml")
+    try:
+        stated = World.model_validate(tomllib.loads(path.read_text("utf-8-sig")))
+        table: dict[str, Any] = stated.model_dump(exclude_defaults=True)
+        if rates:
+            table["items"] = {"rates_from": rates, "at_start": stated.items.at_start}
+        elif stated.items.rates_from:
+            table["items"]["rates_from"] = path.parent / stated.items.rates_from
+        if requests is not None:
+            table["requests"] = requests
+        if beta is not None:
+            table["items"]["beta"] = beta
+        return World.model_validate(table)
+    except ValidationError as error:
+        raise InvalidError(f"{name}: {causes(error)}") from error
+    except (OSError, ValueError) as error:
+        raise InvalidError(f"{name} cannot be read as a TOML world file: {error}") from error
+
+
+def causes(error: ValidationError) -> str:
+    return "; ".join(
+        ": ".join(filter(None, [".".join(map(str, fault["loc"])), fault["msg"].removeprefix("Value error, ")]))
+        for fault in error.errors()
+    )
