@@ -19,4 +19,6 @@ def decode(data: bytes, encoding: str | None = None) -> tuple[str, list[str]]:
     except (LookupError, ValueError) as error:
         raise InvalidError(f"the file is not text ({error}); save it as UTF-8, or give --encoding") from error
     guessed = name and not encoding and not name.lower().startswith(("utf", "ascii"))
-    return text, [f"The file is not UTF-8 and was read as {name}. If that is wrong, give --encoding."] if guessed else []
+    return text, [
+        f"The file is not UTF-8 and was read as {name}. If that is wrong, give --encoding."
+    ] if guessed else []

@@ -4,6 +4,8 @@ import sys
 
 import typer
 
+from ennui.cli.export import export
+from ennui.cli.import_items import import_items
 from ennui.errors import EnnuiError
 
 app = typer.Typer(
@@ -12,6 +14,8 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
+app.command("import")(import_items)
+app.command()(export)
 
 
 @app.callback()

@@ -1,0 +1,100 @@
+"""One record of a source, made into an item."""
+
+from typing import Any
+
+from ennui.catalogue.availability import YES, Availability, mark
+from ennui.catalogue.columns import Columns, Roles, plain
+from ennui.catalogue.dates import DateReader
+from ennui.catalogue.exported import is_exported
+from ennui.catalogue.records import Fields, Record
+from ennui.catalogue.values import UrlTemplate, as_text, composed, first_image, read_id, split_tags
+from ennui.contract.imports import ImportOptions
+from ennui.contract.items import Item
+
+_UTC_DATES = ("postdategmt", "dategmt")
+_PUBLICATION_DATES = (*_UTC_DATES, "publishedat", "publishdate", "datepublished", "postdate", "date")
+
+
+class ItemBuilder:
+    """Raises ValueError, with the cause, for a record that makes no item."""
+
+    def __init__(self, records: list[Record], columns: Columns, roles: Roles, options: ImportOptions) -> None:
+        self._roles, self._options = roles, options
+        self._availability = Availability(columns)
+        self._template = UrlTemplate(options.url, columns, roles.id[-1]) if options.url else None
+        self._published, self._in_utc = columns.among(_PUBLICATION_DATES), columns.among(_UTC_DATES)
+        self._hidden = columns.among(["hidden", "ishidden"])
+        dated = (*roles.starts_at, *roles.ends_at, *self._published)
+        self._dates = DateReader(options, (fields.get(name) for name in dated for _, fields in records))
+        # A single category stays in `data` as well, for a page that wants to print it.
+        lists = [name for name in roles.tags if plain(name).endswith("s")]
+        self._used_up = [*lists, *roles.starts_at, *roles.ends_at, *self._hidden]
+        self._shown = [
+            ("title", roles.title, as_text),
+            ("url", roles.url, as_text),
+            ("image", roles.image, first_image),
+        ]
+        self._tags_seen: dict[str, list[str]] = {}
+
+    def id_of(self, fields: Fields) -> str:
+        name = _first(fields, self._roles.id)
+        if name is None or fields[name] == "":
+            raise ValueError(f"{self._roles.id[-1]} is empty")
+        value = fields[name]
+        as_written = isinstance(value, str) and is_exported(fields)
+        return self._options.id_prefix + str(value if as_written else read_id(value, name))
+
+    def build(self, item_id: str, fields: Fields) -> Item:
+        item = self._as_exported(fields) if is_exported(fields) else self._as_meant(fields)
+        item["id"] = item_id
+        if self._template:
+            item["data"]["url"] = self._template.fill(item["data"] | fields)
+        if self._options.tag and isinstance(item["tags"], list):
+            item["tags"] = item["tags"] + [tag for tag in self._options.tag if tag not in item["tags"]]
+        # An import may take an item down, but only an editor brings one back.
+        item["hidden"] = (self._hidden and any(mark(fields.get(name)) in YES for name in self._hidden)) or None
+        return Item.model_validate(item)
+
+    def _as_exported(self, fields: Fields) -> Fields:
+        return {"tags": [], **fields, **self._schedule(fields)}
+
+    def _as_meant(self, fields: Fields) -> Fields:
+        roles, data, rest = self._roles, {}, fields.copy()
+        rest.pop(_first(fields, roles.id) or "", None)
+        for field, names, read in self._shown:
+            for name in names:
+                if name in fields and (value := read(fields[name])):
+                    data[field] = composed(value) if field == "title" else value
+                    if value == fields[name]:
+                        rest.pop(name, None)
+                    break
+        for name in self._used_up:
+            rest.pop(name, None)
+        tags = [tag for name in roles.tags if name in fields for tag in self._split(fields[name])]
+        return {"data": data | rest | data, "tags": list(dict.fromkeys(tags)), **self._schedule(fields)}
+
+    def _split(self, value: Any) -> list[str]:
+        if not isinstance(value, str):
+            return split_tags(value)
+        if value not in self._tags_seen:
+            self._tags_seen[value] = split_tags(value)
+        return self._tags_seen[value]
+
+    def _schedule(self, fields: Fields) -> Fields:
+        starts, ends = _first(fields, self._roles.starts_at), _first(fields, self._roles.ends_at)
+        if starts is None and self._availability.is_scheduled(fields):
+            starts = _first(fields, self._published)
+            if starts is None:
+                raise ValueError("it is scheduled, but has no date; name its column with --column starts_at=COLUMN")
+        schedule = {}
+        for field, name in (("starts_at", starts), ("ends_at", ends)):
+            if name is not None:
+                schedule[field] = self._dates.read(f"{fields[name]}Z" if name in self._in_utc else fields[name], name)
+        return schedule
+
+
+def _first(fields: Fields, names: list[str]) -> str | None:
+    for name in names:
+        if fields.get(name) is not None:
+            return name
+    return None

@@ -1,0 +1,48 @@
+"""Ennui's own form of an item, as `PUT /items` takes it and `ennui export items` writes it. It is read untouched."""
+
+import json
+from typing import Any
+
+from ennui.catalogue.records import BadRow, Entries, Fields, Record
+from ennui.catalogue.tables import Table
+from ennui.contract.items import Item
+
+_SHOWN = ("title", "url", "image")
+CSV_COLUMNS = ("id", *_SHOWN, "tags", "starts_at", "ends_at", "hidden", "source", "data")
+
+_FIELDS = frozenset(Item.model_fields)
+_GUARDED = ("=", "+", "-", "@", "'", "\uff1d", "\uff0b", "\uff0d", "\uff20")
+
+
+def is_exported(fields: Fields) -> bool:
+    return isinstance(fields.get("data"), dict) and "id" in fields and fields.keys() <= _FIELDS
+
+
+def as_cell(value: Any) -> str | float:
+    """A CSV cell that no spreadsheet runs: text that could start a formula gets an apostrophe before it."""
+    if isinstance(value, str):
+        return f"'{value}" if value.startswith(_GUARDED) or value[:1].isspace() else value
+    if type(value) in (int, float):
+        return value  # type: ignore[no-any-return]
+    return "" if value is None else json.dumps(value, ensure_ascii=False)
+
+
+def as_row(item: Fields) -> Fields:
+    """The fields that people read get columns of their own; the rest of `data` is one cell of JSON."""
+    data = dict(item["data"])
+    shown = {name: data.pop(name) for name in _SHOWN if data.get(name) and isinstance(data[name], str)}
+    return item | shown | {"data": data}
+
+
+def read_exported_table(table: Table) -> Entries:
+    entries = Entries(list(_FIELDS), [], table.bad_rows, table.notes)
+    for line, cells in table.rows:
+        row = {name: cell.removeprefix("'") for name, cell in zip(table.header, cells, strict=True) if cell}
+        shown = {name: row.pop(name) for name in _SHOWN if name in row}
+        try:
+            data, tags = shown | json.loads(row.get("data", "{}")), json.loads(row.get("tags", "[]"))
+        except (ValueError, TypeError, RecursionError):
+            entries.bad_rows.append(BadRow(line, "data must be a JSON object, and tags a JSON list"))
+        else:
+            entries.records.append(Record(line, {"id": "", "source": None, **row, "data": data, "tags": tags}))
+    return entries

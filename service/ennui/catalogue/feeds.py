@@ -1,0 +1,151 @@
+"""RSS and Atom, with what Google Merchant feeds and WordPress exports add to them."""
+
+import html
+import io
+import re
+from collections.abc import Iterator
+from html.entities import html5
+from typing import Any, TypeAlias
+from urllib.parse import urljoin
+
+from lxml import etree
+
+from ennui import limits
+from ennui.catalogue.records import BadRow, Entries, Fields, Record, collect, quoted
+from ennui.catalogue.values import without_markup
+from ennui.errors import InvalidError, TooLargeError
+
+Element: TypeAlias = Any
+
+_AMPERSAND = re.compile(rb"<!\[CDATA\[.*?(?:\]\]>|\Z)|&(?!#\d{1,7};|#x[\da-fA-F]{1,6};)(\w{1,32};)?", re.DOTALL)
+_CONTROL = re.compile(rb"[\x00-\x08\x0b\x0c\x0e-\x1f]")
+_UTF16 = (b"\xff\xfe", b"\xfe\xff")
+_RENAMED = {"guid": "id", "pubDate": "published", "encoded": "content", "creator": "author", "subject": "category"}
+_PICTURES = re.compile(r"\.(jpe?g|png|gif|webp|avif)\b", re.IGNORECASE)
+
+
+def read_feed(data: bytes, address: str) -> Entries:
+    """`address` is where the feed was fetched, against which its relative links are resolved."""
+    body = data.removeprefix(b"\xef\xbb\xbf").lstrip()
+    lines_above = data.count(b"\n", 0, len(data) - len(body))
+    if not body.startswith(_UTF16):
+        # What hand-built feeds get wrong. Anything else, a download cut short above all, is refused.
+        body = _CONTROL.sub(b"", _AMPERSAND.sub(_escape, body))
+    try:
+        entries = collect(_records(body, lines_above, address))
+    except etree.XMLSyntaxError as error:
+        raise InvalidError(
+            f"line {(error.lineno or 1) + lines_above}: the feed is not valid XML: {error.msg}"
+        ) from None
+    if "post_type" in entries.columns:
+        _attach_featured_images(entries)
+    return entries
+
+
+def _escape(found: re.Match[bytes]) -> bytes:
+    if found[0].startswith(b"<"):
+        return found[0]
+    letters = html5.get((found[1] or b"").decode())
+    return b"".join(b"&#%d;" % ord(letter) for letter in letters) if letters else b"&amp;" + found[0][1:]
+
+
+def _records(body: bytes, lines_above: int, address: str) -> Iterator[Record | BadRow]:
+    safely: Any = {"resolve_entities": False, "no_network": True, "remove_comments": True, "remove_pis": True}
+    _, root = next(etree.iterparse(io.BytesIO(body), events=("start",), **safely))
+    if _name(root) not in ("rss", "feed", "RDF"):
+        raise InvalidError(f"this is not an RSS or Atom feed: it starts with {quoted(f'<{_name(root)}>')}")
+    doctype = root.getroottree().docinfo.internalDTD
+    if doctype is not None and doctype.entities():
+        raise InvalidError("the feed declares XML entities, which are not read")
+    for _, entry in etree.iterparse(io.BytesIO(body), tag=("{*}item", "{*}entry"), **safely):
+        if _name(entry.getparent()) in ("channel", "feed", "RDF"):
+            line = entry.sourceline + lines_above
+            try:
+                yield Record(line, _fields(entry, address))
+            except ValueError as error:
+                yield BadRow(line, f"a link is not valid: {error}")
+            entry.clear()
+
+
+def _name(element: Element) -> str:
+    return "" if element is None else str(element.tag).rpartition("}")[2]
+
+
+def _fields(entry: Element, address: str) -> Fields:
+    fields: Fields = {}
+    _read_children(entry, fields, limits.NESTING)
+    if permalink := fields.pop("permalink", None):
+        fields.setdefault("link", permalink)
+    for name in ("link", "image"):
+        if name in fields and not fields[name].startswith(("https://", "http://")):
+            fields[name] = urljoin(urljoin(address, entry.base or ""), fields[name])
+    if "id" not in fields and "link" in fields:
+        fields["id"] = fields["link"]
+    return fields
+
+
+def _read_children(parent: Element, fields: Fields, levels: int) -> None:
+    if not levels:
+        raise TooLargeError(f"the feed is nested deeper than the limit of {limits.NESTING} levels")
+    for child in parent.iterchildren("*"):
+        namespace, _, name = child.tag.rpartition("}")
+        if "search.yahoo.com/mrss" in namespace and name != "group":
+            name = "enclosure" if name in ("content", "thumbnail") else f"media_{name}"
+        elif name == "encoded" and "excerpt" in namespace:
+            name = "excerpt"
+        elif "itunes" in namespace and name == "title":
+            name = "itunes_title"
+        name, text = _RENAMED.get(name, name), (child.text or "").strip()
+        if name in ("enclosure", "link", "image") and not text and not len(child):
+            _read_link(child, name, fields)
+        elif name == "category":
+            if term := child.get("term") or html.unescape(text):
+                fields.setdefault("tags", []).append(term)
+        elif name in ("group", "categories", "control"):
+            _read_children(child, fields, levels - 1)
+        elif name == "postmeta":
+            if child.findtext("{*}meta_key") in ("_thumbnail_id", "_stock_status"):
+                fields[child.findtext("{*}meta_key")[1:]] = child.findtext("{*}meta_value")
+        elif text := _text(child, name, text):
+            # In a Merchant feed `g:id` is the product's id, whatever the guid.
+            fields[name] = text if "base.google.com" in namespace and name == "id" else fields.get(name, text)
+            if name == "id" and text.startswith("http") and child.get("isPermaLink") != "false":
+                fields["permalink"] = text
+
+
+def _text(element: Element, name: str, text: str) -> str:
+    if len(element):
+        if name == "comment":
+            return ""  # A WordPress export holds each commenter's email and IP address.
+        inner = element.findtext("{*}name") or element.findtext("{*}url")
+        return str(inner or " ".join("".join(element.itertext()).split())).strip()
+    if name != "title":
+        return text
+    if element.get("type") == "html":
+        return without_markup(text)
+    # RSS leaves open whether a title is HTML. Publishers escape entities in it twice, but mean a `<` as it stands.
+    is_atom = "w3.org/2005/Atom" in element.tag
+    return text if is_atom else re.sub(r"&#?\w{1,32};", lambda entity: html.unescape(entity[0]), text)
+
+
+def _read_link(element: Element, name: str, fields: Fields) -> None:
+    target = (element.get("href") or element.get("url") or "").strip()
+    relation = element.get("rel", "alternate") if name == "link" else name
+    kind = element.get("medium") or element.get("type")
+    is_picture = kind.startswith("image") if kind else _name(element) == "thumbnail" or _PICTURES.search(target)
+    if target and relation == "alternate" and "html" in (kind or "html"):
+        fields.setdefault("link", target)
+    elif target and (relation == "image" or (relation == "enclosure" and is_picture)):
+        fields.setdefault("image", target)
+    elif target and relation == "enclosure":
+        fields.setdefault("enclosure", target)
+
+
+def _attach_featured_images(entries: Entries) -> None:
+    """In a WordPress export, a post's featured image is another entry."""
+    files = {fields.get("post_id"): fields.get("attachment_url") for _, fields in entries.records}
+    for _, fields in entries.records:
+        if "thumbnail_id" in fields and (image := files.get(fields.pop("thumbnail_id"))):
+            fields.setdefault("image", image)
+    if "image" not in entries.columns:
+        entries.columns.append("image")

@@ -1,0 +1,223 @@
+"""A typed client for a running service. It needs only httpx and pydantic."""
+
+import random
+import time
+from collections.abc import Iterable, Iterator, Mapping
+from functools import cache
+from itertools import islice
+from typing import Any, Self, TypeVar
+from urllib.parse import quote
+
+import httpx
+from pydantic import BaseModel, TypeAdapter, ValidationError
+from pydantic_core import to_json
+
+from ennui import limits
+from ennui.contract.items import Item, ItemPage, ItemsRemoved, ItemsWritten
+from ennui.contract.public import Answer, Ask, Feedback, Receipt
+from ennui.errors import EnnuiError, InvalidError, NotFoundError, TooLargeError, UnauthorizedError, UnavailableError
+
+T = TypeVar("T")
+Json = dict[str, Any]
+
+_ERRORS: dict[int, type[EnnuiError]] = {
+    **{error.status: error for error in (InvalidError, NotFoundError, TooLargeError, UnauthorizedError)},
+    **dict.fromkeys((429, 502, 503, 504), UnavailableError),
+    400: InvalidError,
+}
+_PAGE = 1000
+
+
+def route(*segments: str) -> str:
+    """`route("items", id)`: a path in which any text stays one segment, `.` and `..` included."""
+    return "".join(f"/{quote(part, safe='') if part.strip('.') else '%2E' * len(part)}" for part in segments)
+
+
+class Client:
+    """Safe to share between threads. Every failure is an `ennui.errors.EnnuiError`.
+
+    `recommend` is tried once and waits `timeout` seconds, since a page is waiting for it. Feedback and the admin
+    calls below are safe to repeat, and are retried for `retry_seconds` while the service is unavailable.
+    """
+
+    def __init__(
+        self,
+        url: str = "http://127.0.0.1:8000",
+        admin_key: str | None = None,
+        *,
+        timeout: float = 2,
+        admin_timeout: float = 60,
+        retry_seconds: float = 15,
+    ) -> None:
+        try:
+            self._http = httpx.Client(base_url=url, timeout=timeout)
+        except httpx.InvalidURL as error:
+            raise InvalidError(f"{url!r} is not the address of a service: {error}") from error
+        if self._http.base_url.scheme not in ("http", "https"):
+            raise InvalidError(f"the service's address must start with http:// or https://, not {url!r}")
+        self.url = str(self._http.base_url.copy_with(userinfo=b"")).rstrip("/")
+        self._admin = {b"Authorization": f"Bearer {admin_key.strip()}".encode()} if admin_key else {}
+        self._admin_timeout, self._retry_seconds = admin_timeout, retry_seconds
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._http.close()
+
+    def recommend(
+        self,
+        slot: str = "default",
+        *,
+        viewer: str | None = None,
+        count: int = 1,
+        segment: str | None = None,
+        tags: Iterable[str] = (),
+        exclude: Iterable[str] = (),
+        candidates: Iterable[str] | None = None,
+    ) -> Answer:
+        ask = {"slot": slot, "viewer": viewer, "count": count, "segment": segment}
+        filters = {"tags": tags, "exclude": exclude, "candidates": candidates}
+        return self.call("POST", "/recommend", Answer, ask | filters, public=True)
+
+    def recommend_many(self, asks: Iterable[Ask]) -> list[Answer]:
+        calls = _batches(asks, limits.REQUESTS_PER_CALL)
+        return [each for batch in calls for each in self.call("POST", "/recommend", list[Answer], batch, public=True)]
+
+    def feedback(self, impression: str, reward: float = 1) -> Receipt:
+        """`duplicate` after a retry means that an earlier try was stored: either way it counts once."""
+        return self._send_feedback({"impression": impression, "reward": reward}, Receipt)
+
+    def view(self, impression: str) -> Receipt:
+        return self._send_feedback({"impression": impression, "event": "view"}, Receipt)
+
+    def feedback_many(self, feedback: Iterable[Feedback]) -> list[Receipt]:
+        calls = _batches(feedback, limits.FEEDBACK_PER_CALL // 2)
+        return [receipt for batch in calls for receipt in self._send_feedback(batch, list[Receipt])]
+
+    def click_url(self, impression: str) -> str:
+        return self.url + route("click", impression)
+
+    def view_url(self, impression: str) -> str:
+        return self.url + route("view", impression)
+
+    def put_items(self, items: Iterable[Item | Mapping[str, Any]]) -> ItemsWritten:
+        counts = [self.call("PUT", "/items", ItemsWritten, batch) for batch in _batches(items, _PAGE)]
+        return ItemsWritten(**{name: sum(getattr(each, name) for each in counts) for name in ItemsWritten.model_fields})
+
+    def item(self, item_id: str) -> Item:
+        return self.get(route("items", item_id), Item)
+
+    def items(self, *, q: str | None = None, source: str | None = None, tag: str | None = None) -> Iterator[Item]:
+        cursor = None
+        while True:
+            page = self.get("/items", ItemPage, q=q, source=source, tag=tag, limit=_PAGE, cursor=cursor)
+            yield from page.items
+            if (cursor := page.next) is None:
+                return
+
+    def hide(self, item_id: str, hidden: bool = True) -> None:
+        self.call("PATCH", route("items", item_id), object, {"hidden": hidden}, retry=True)
+
+    def remove_items(self, ids: Iterable[str]) -> int:
+        calls = _batches(ids, _PAGE)
+        return sum(self.call("POST", "/items/remove", ItemsRemoved, batch, retry=True).removed for batch in calls)
+
+    def slots(self) -> list[str]:
+        return list(self.get("/slots", Json)["slots"])
+
+    def slot(self, name: str) -> Json:
+        return self.get(route("slots", name), Json)
+
+    def put_slot(self, name: str, settings: BaseModel | Mapping[str, Any] | None = None) -> None:
+        self.call("PUT", route("slots", name), object, settings or {})
+
+    def delete_slot(self, name: str) -> None:
+        self.call("DELETE", route("slots", name), object)
+
+    def retire(self, slot: str, item_id: str) -> None:
+        self.call("POST", route("slots", slot, "retire"), object, {"id": item_id}, retry=True)
+
+    def revive(self, slot: str, item_id: str) -> None:
+        self.call("POST", route("slots", slot, "revive"), object, {"id": item_id}, retry=True)
+
+    def promote(self, slot: str, variant: str) -> None:
+        self.call("POST", route("slots", slot, "promote"), object, {"variant": variant})
+
+    def erase_viewer(self, viewer: str) -> None:
+        self.call("POST", "/viewers/erase", object, {"viewer": viewer}, retry=True)
+
+    def get(self, path: str, reply: type[T], **query: str | float | None) -> T:
+        """Any admin route, such as `get(route("slots", name, "retirements"), dict)`."""
+        return self.call("GET", path, reply, query=query)
+
+    def call(
+        self,
+        method: str,
+        path: str,
+        reply: type[T],
+        body: object = None,
+        *,
+        query: Mapping[str, Any] | None = None,
+        retry: bool | None = None,
+        public: bool = False,
+    ) -> T:
+        """`body` is sent as JSON, or as it is if bytes. Unless told otherwise, only GET and PUT are retried."""
+        request = self._http.build_request(
+            method,
+            path,
+            params={name: value for name, value in (query or {}).items() if value is not None},
+            content=body if body is None or isinstance(body, bytes) else to_json(body),
+            headers={b"Content-Type": b"application/json"} | ({} if public else self._admin),
+            timeout=self._http.timeout if public else self._admin_timeout,
+        )
+        may_retry = method in ("GET", "PUT") if retry is None else retry
+        response = self._send(request, self._retry_seconds if may_retry else 0)
+        try:
+            answer: T = _adapter(reply).validate_json(response.content or b"null")  # type: ignore[arg-type]
+        except ValidationError as error:
+            raise EnnuiError(f"{self.url} did not answer {method} {path} as Ennui does") from error
+        return answer
+
+    def _send_feedback(self, body: object, reply: type[T]) -> T:
+        return self.call("POST", "/feedback", reply, body, public=True, retry=True)
+
+    def _send(self, request: httpx.Request, retry_seconds: float) -> httpx.Response:
+        deadline, backoff = time.monotonic() + retry_seconds, 0.05
+        while True:
+            try:
+                response = self._http.send(request)
+            except httpx.RequestError as cause:
+                error: EnnuiError = UnavailableError(f"no answer from {self.url}: {cause or type(cause).__name__}")
+                asked = ""
+            else:
+                if response.is_success:
+                    return response
+                error, asked = _error_of(response), response.headers.get("Retry-After", "")
+            pause = (float(asked) if asked.isdecimal() else 0) + backoff * random.uniform(0.5, 1)
+            if not isinstance(error, UnavailableError) or time.monotonic() + pause > deadline:
+                raise error
+            time.sleep(pause)
+            backoff = min(2 * backoff, 1)
+
+
+def _error_of(response: httpx.Response) -> EnnuiError:
+    try:
+        detail = response.json()["detail"]
+    except (ValueError, KeyError, TypeError):
+        detail = f"{response.request.url.path} answered {response.status_code} {response.reason_phrase}"
+    return _ERRORS.get(response.status_code, EnnuiError)(detail)
+
+
+def _batches(values: Iterable[T], size: int) -> Iterator[list[T]]:
+    rest = iter(values)
+    while batch := list(islice(rest, size)):
+        yield batch
+
+
+@cache
+def _adapter(reply: type) -> TypeAdapter[Any]:
+    return TypeAdapter(reply)
