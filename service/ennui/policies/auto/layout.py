@@ -1,0 +1,98 @@
+"""The rule's memory: one `SLOT` record, and a `HISTORY` and a `RANK` for each item tried.
+
+Exposure counts impressions, each weighted by its position, its viewer's remaining interest and the slot's tide.
+"""
+
+from typing import Any, Final, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Record: TypeAlias = Any  # Numba reads a record's fields as attributes
+Records: TypeAlias = NDArray[Any]
+Floats: TypeAlias = NDArray[np.float64]
+
+DELAYS: Final = 18  # time scales of the click delay
+DELAY_BINS: Final = 32
+LIVES: Final = 15  # half-lives, doubling
+CURVES: Final = 1 + 2 * LIVES  # no wear, then wear by exposure, then wear by age
+WINDOWS: Final = 10
+CLASSES: Final = 64  # positions, or repeats, that are told apart
+
+KEPT: Final = 0
+RETIRED: Final = 1
+
+
+def _record(floats: str, integers: str = "", **others: Any) -> np.dtype[np.void]:
+    scalars = [(name, "f8") for name in floats.split()] + [(name, "i8") for name in integers.split()]
+    return np.dtype(scalars + list(others.items()), align=True)
+
+
+def _floats(length: int) -> tuple[str, int]:
+    return "f8", length
+
+
+HISTORY: Final = _record(
+    " exposure"  # served, and seen if views are confirmed
+    " settled"  # the part of it whose clicks should have arrived
+    " reward"
+    " new_reward"  # not yet in the evidence
+    " unconfirmed"
+    " stamp"  # the time that `pending` and `unconfirmed` are correct for
+    " born shown_at run_began"  # on the slot's clock
+    " assessed_exposure"
+    " mean deviation index"  # of the present rate; the index ignores what is in flight
+    " estimated_index"  # before the windows had their say
+    " evidence in_flight owed"  # in exposure; `owed` is what is left of the first try
+    " bound_size bound_reward"  # the window that sets the index
+    " unworn fading"  # the share of its fresh rate that it has averaged, and how fast it is wearing out
+    " kept_reward"  # the reward behind the curves' evidence, which fades
+    " retired_exposure",
+    "state marks revived",
+    pending=_floats(DELAYS),  # exposure, decayed on each time scale
+    worn=_floats(CURVES),  # exposure, as each curve would have worn it
+    fit=_floats(CURVES),  # the sum of reward · ln(curve)
+    mark_exposure=_floats(WINDOWS),  # the totals at the start of each window
+    mark_reward=_floats(WINDOWS),
+)
+
+RANK: Final = _record("key", "item")  # apart from the histories, so that ranking reads little memory
+
+WEIGHTS: Final = _record(
+    "exponent",
+    weight=_floats(CLASSES),
+    reward=_floats(CLASSES),
+    expected=_floats(CLASSES),  # had the weight been 1
+    awaited=_floats(CLASSES),  # the part of it whose clicks are still to come
+)
+
+SLOT: Final = _record(
+    " now"
+    " clock"  # exposure served
+    " confirmed offered"  # views, and the impressions that needed one
+    " reward squares explained"  # sums of r, r² and r · its forecast
+    " noise"  # a reward's variance: per unit of its mean, or outright when rewards are signed
+    " earned earned_exposure"  # lately
+    " centre spread"  # of fresh rates: of their logarithms, unless rewards are signed
+    " hazard"  # of a sudden fall, per exposure
+    " centre_score centre_weight spread_score spread_weight falls at_risk"  # sums of the survey under way
+    " boldness"  # the share of optimism that the slot's earnings justify
+    " threshold lowest_shown lowest_before"
+    " delay_stamp ticked_at mean_delay awaited"
+    " tide"
+    " crowding",  # how many untried items the workers must spread over so as not to collide
+    "rows events next_tick cursor rewards signed shown changes",
+    delay_share=_floats(DELAYS),
+    delay_counts=_floats(DELAY_BINS),
+    pending=_floats(DELAYS),
+    curve_prior=_floats(CURVES),
+    curve_support=_floats(CURVES),  # the survey's log likelihood of each curve being the typical one
+    curve=_floats(CURVES),  # scratch
+    likelihood=_floats(CURVES),  # scratch
+    positions=WEIGHTS,
+    repeats=WEIGHTS,
+    clicked=WEIGHTS,
+    fresh=HISTORY,  # an item with no history
+)
+
+RETIREMENT: Final = _record("at size reward bound threshold", "item")
