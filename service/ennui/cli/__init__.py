@@ -6,6 +6,7 @@ import typer
 
 from ennui.cli.export import export
 from ennui.cli.import_items import import_items
+from ennui.cli.simulate import simulate
 from ennui.errors import EnnuiError
 
 app = typer.Typer(
@@ -16,6 +17,7 @@ app = typer.Typer(
 )
 app.command("import")(import_items)
 app.command()(export)
+app.command()(simulate)
 
 
 @app.callback()

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from ennui.policies.base import NO_ITEM, Choices, Items, Requests
+from ennui.policies.base import Choices, Items, Requests
 from ennui.policies.compiled import compiled
 from ennui.policies.hashing import EMPTY, cell_of, uniform_at
 
@@ -21,11 +21,18 @@ def fill(requests: Requests, ranking: Items, rng: np.random.Generator, explore: 
     return Choices(items, np.zeros(items.shape, np.uint8))
 
 
-def most_barred(requests: Requests) -> int:
-    """An upper bound on how many entries of a ranking any one request skips."""
-    if requests.size == 1 or not len(requests.known):
-        return len(requests.known)
-    return int((requests.known_starts[1:] - requests.known_starts[:-1]).max())
+def depth(requests: Requests) -> int:
+    """How far down a ranking any one of the requests can need to go."""
+    starts, width = requests.known_starts, len(requests.positions)
+    return width + int((starts[1:] - starts[:-1]).max(initial=0)) if len(requests.known) else width
+
+
+def ranked(items: Items, scores: NDArray[np.float64], needed: int) -> Items:
+    """The `needed` items of highest score, best first."""
+    if needed == 1 and len(items):
+        best = scores.argmax()
+        return items[best : best + 1].copy()
+    return items[(-scores).argsort()[:needed]]
 
 
 @compiled

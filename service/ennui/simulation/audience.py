@@ -5,14 +5,26 @@ Time is counted in steps, one a request. Items are numbered in order of arrival.
 
 import math
 from abc import ABC, abstractmethod
+from bisect import bisect_right
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ennui.errors import InvalidError
 from ennui.policies.base import Items
 from ennui.policies.hashing import EMPTY, cells_for
-from ennui.simulation.chances import ITEM, LAWS, REACTION, ROTTING, Floats, Records, likeliest, react, viewer_at
+from ennui.simulation.chances import (
+    ITEM,
+    LAWS,
+    REACTION,
+    ROTTING,
+    Floats,
+    Records,
+    likeliest,
+    react,
+    show_likeliest,
+    viewer_at,
+    worn_rate,
+)
 from ennui.simulation.rates import read_rates
 from ennui.simulation.world import World
 
@@ -47,10 +59,11 @@ class Audience(ABC):
         """
 
     @abstractmethod
-    def fresh_rate(self, item: int) -> float: ...
+    def true_rate(self, item: int, step: int) -> float:
+        """Of an item that has been shown: for a new viewer, in first place, at an average hour."""
 
     @abstractmethod
-    def times_shown(self) -> NDArray[np.int64]: ...
+    def times_shown(self, item: int) -> int: ...
 
 
 class ClickAudience(Audience):
@@ -73,7 +86,7 @@ class ClickAudience(Audience):
         if catalogue.at_start is not None:
             later = self._items["arrives"][catalogue.at_start :]
             later[:] = np.sort(rng.integers(1, world.requests, len(later)))
-        self._arrivals = self._items["arrives"].copy()
+        self._arrivals = self._items["arrives"].tolist()
         self._by_fresh_rate = np.argsort(-fresh).astype(np.int32)
         self._weights = np.array(readers.positions, np.float64)
 
@@ -97,7 +110,7 @@ class ClickAudience(Audience):
         return (self._titles and self._titles[item]) or super().title(item)
 
     def available(self, step: int) -> int:
-        return int(self._arrivals.searchsorted(step, "right"))
+        return bisect_right(self._arrivals, step)
 
     def show(self, step: int, shown: Items) -> Records:
         if step + len(shown) > self.world.requests:
@@ -112,11 +125,17 @@ class ClickAudience(Audience):
         likeliest(self.laws, self._items, self._by_fresh_rate, self._pairs, self._meetings, step, rows)
         return rows.take((-self._weights).argsort().argsort(), axis=1)
 
-    def fresh_rate(self, item: int) -> float:
-        return float(self._items["fresh"][item])
+    def show_best(self, start: int, stop: int, batch: int) -> None:
+        """`show` the `best` from step `start` to `stop`, deciding once a batch."""
+        weights, shape = -np.sort(-self._weights), (batch, len(self._weights))
+        truth = self.laws, self._items, self._by_fresh_rate, weights, self._pairs, self._meetings
+        self.earned += show_likeliest(*truth, (start, stop), np.empty(shape, np.int32), np.empty(shape, REACTION))
 
-    def times_shown(self) -> NDArray[np.int64]:
-        return self._items["shown"]
+    def true_rate(self, item: int, step: int) -> float:
+        return worn_rate(self.laws, self._items[item], step) * float(self._weights[0])
+
+    def times_shown(self, item: int) -> int:
+        return int(self._items["shown"][item])
 
 
 class PaperAudience(Audience):
@@ -128,7 +147,6 @@ class PaperAudience(Audience):
         self.noise = world.audience.noise * self._rng.standard_normal(world.requests)
         self.losses = 1 / (np.arange(1, world.requests + 1) * math.log(world.requests))
         self._lost_before = np.concatenate([[0], self.losses.cumsum()])
-        self._fresh: dict[int, float] = {}
         self._means: dict[int, float] = {}
         self._shown: dict[int, int] = {}
 
@@ -152,7 +170,7 @@ class PaperAudience(Audience):
                 reactions.append((0.0, 0.0, math.inf))
                 continue
             if item not in self._means:
-                self._fresh[item] = self._means[item] = self.draw_mean()
+                self._means[item] = self.draw_mean()
             mean = self._means[item]
             reactions.append((mean, mean + noise, due))
             self.earned += mean
@@ -160,16 +178,11 @@ class PaperAudience(Audience):
             self._shown[item] = self._shown.get(item, 0) + 1
         return np.array(reactions, REACTION).reshape(shown.shape)
 
-    def least_shown(self, shown: Items) -> int:
-        return min(self._shown.get(item, 0) for item in set(shown[:, 0].tolist()))
+    def true_rate(self, item: int, step: int) -> float:
+        return self._means[item]
 
-    def fresh_rate(self, item: int) -> float:
-        return self._fresh[item]
-
-    def times_shown(self) -> NDArray[np.int64]:
-        counts = np.zeros(self.available(0), np.int64)
-        counts[list(self._shown)] = list(self._shown.values())
-        return counts
+    def times_shown(self, item: int) -> int:
+        return self._shown.get(item, 0)
 
 
 def audience_of(world: World, seed: int) -> Audience:

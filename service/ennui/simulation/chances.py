@@ -40,7 +40,7 @@ def viewer_at(laws: Records, step: int) -> int:
 
 
 @compiled
-def _worn_rate(laws: Records, item: np.void, step: int) -> float:
+def worn_rate(laws: Records, item: np.void, step: int) -> float:
     rotting, floor = laws[0]["rotting"], laws[0]["floor"]
     left = 1.0
     if rotting == SLOW:
@@ -73,7 +73,7 @@ def react(
             reaction["chance"], reaction["reward"], reaction["due"] = 0.0, 0.0, math.inf
             if number == NO_ITEM:
                 continue
-            chance = _worn_rate(laws, items[number], step) * daylight * weights[column]
+            chance = worn_rate(laws, items[number], step) * daylight * weights[column]
             items[number]["shown"] += 1
             if law["viewers"]:
                 pair = viewer_at(laws, step) * len(items) + number
@@ -116,7 +116,7 @@ def likeliest(
                 break
             if item["ceiling"] <= rates[last] or item["arrives"] > first_step:
                 continue
-            rate = item["ceiling"] = _worn_rate(laws, item, first_step + row)  # rates never recover
+            rate = item["ceiling"] = worn_rate(laws, item, first_step + row)  # rates never recover
             if law["viewers"]:
                 rate *= (meetings[cell_of(pairs, viewer * len(items) + number)] + 1) ** -law["repeat"]
             column = last
@@ -125,3 +125,24 @@ def likeliest(
                     best[column + 1], rates[column + 1] = best[column], rates[column]
                 best[column], rates[column] = number, rate
                 column -= 1
+
+
+@compiled
+def show_likeliest(
+    laws: Records,
+    items: Records,
+    by_fresh_rate: Items,
+    weights: Floats,
+    pairs: NDArray[np.int64],
+    meetings: NDArray[np.int32],
+    steps: tuple[int, int],
+    rows: Items,
+    reactions: Records,
+) -> float:
+    """`likeliest` and `react` in turn, a batch of `rows` at a time. `weights` must fall."""
+    total = 0.0
+    for step in range(steps[0], steps[1], len(rows)):
+        batch = rows[: steps[1] - step]
+        likeliest(laws, items, by_fresh_rate, pairs, meetings, step, batch)
+        total += react(laws, items, weights, pairs, meetings, step, batch, reactions)
+    return total

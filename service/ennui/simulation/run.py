@@ -8,7 +8,7 @@ import numpy as np
 from ennui.policies.base import Choices, Policy, Pool, Requests
 from ennui.policies.events import Events
 from ennui.policies.memoryless import Memoryless
-from ennui.simulation.audience import Audience, ClickAudience, PaperAudience
+from ennui.simulation.audience import Audience, ClickAudience
 from ennui.simulation.ledger import Ledger
 
 BATCH = 25
@@ -51,7 +51,8 @@ def play(audience: Audience, policy: Policy, seed: int, *, workers: int = 1, bat
         if len(unseen) > lag:
             policy.observe(unseen.popleft())
         step += size
-        if batch is None and isinstance(audience, PaperAudience):
+        if batch is None and world.is_paper:
             # Rewards come at once here, so a batch stays a small part of what its items have already been shown.
-            size = min(1 + audience.least_shown(choices.items) // PAPER_OVERSHOOT, LARGEST_PAPER_BATCH)
+            least_shown = min(map(audience.times_shown, set(choices.items[:, 0].tolist())))
+            size = min(1 + least_shown // PAPER_OVERSHOOT, LARGEST_PAPER_BATCH)
         yield step

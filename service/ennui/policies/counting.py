@@ -1,0 +1,149 @@
+"""The base of textbook policies, which know each item's impressions and total reward and nothing else.
+
+An impression counts at once, as a 0 until its reward arrives. Positions, viewers and age are ignored.
+"""
+
+from typing import Final
+from weakref import WeakKeyDictionary
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ennui.policies.base import SMALL_POOL, Explanation, Items, Policy, Pool, Retirement, Snapshot
+from ennui.policies.compiled import compiled
+from ennui.policies.events import EVENT, IMPRESSION, REVIVE, REWARD, UNCONFIRMED, VIEW, Events
+from ennui.policies.hashing import EMPTY, cell_of, cells_for
+
+Floats = NDArray[np.float64]
+
+SHOWN, EARNED, SQUARES = range(3)
+LEADERS: Final = 128
+LATELY_REWARDED: Final = 64
+ROWS_PER_EVENT: Final = 16  # how much of the table each event pays to have ranked again
+
+
+class Counting(Policy):
+    def __init__(self) -> None:
+        self._rehash(np.empty(0, np.int32), np.empty((0, 2)))
+        self.totals = np.zeros(3)
+        self._rewarded = np.full(LATELY_REWARDED, EMPTY, np.int32)
+        self._events_seen = 0
+
+    def counts(self, items: Items) -> tuple[Floats, Floats]:
+        """Impressions and total reward."""
+        counts = np.empty((2, len(items)))
+        _look_up(self._keys, self._counts, items, counts)
+        return counts[SHOWN], counts[EARNED]
+
+    def standing(self, shown: Floats, earned: Floats) -> Floats:
+        """What makes an item a leader."""
+        return earned / np.maximum(shown, 1)
+
+    def contenders(self, pool: Pool, needed: int, others: Items | None = None) -> Items:
+        """All of a small pool. Of a large one, at a flat cost: the leaders, the lately rewarded, and `others`."""
+        if len(pool.items) <= SMALL_POOL:
+            return pool.items
+        wanted = LEADERS + needed
+        expires, asked, leaders = self._leaders.get(pool, (0, 0, pool.items))
+        if self._events_seen >= expires or needed > asked:
+            tried = self._keys[(self._keys != EMPTY) & (self._keys < len(pool.member))]
+            leaders = np.sort(tried[pool.member[tried]])
+            if len(leaders) > wanted:
+                leaders = leaders[self.standing(*self.counts(leaders)).argpartition(-wanted)[-wanted:]]
+            self._leaders[pool] = self._events_seen + 1 + self._size // ROWS_PER_EVENT, needed + LEADERS // 2, leaders
+        items = np.concatenate([leaders, self._rewarded] if others is None else [leaders, self._rewarded, others])
+        return items[: _keep_eligible(items, pool.member, np.full(cells_for(len(items)), EMPTY, np.int32))]
+
+    def observe(self, events: Events) -> list[Retirement]:
+        events = events.view(EVENT[list(EVENT.names[:-1])])  # BARE
+        done = 0
+        while True:
+            done, self._size = _count(self._keys, self._counts, self._size, self.totals, self._rewarded, events, done)
+            if done == len(events):
+                self._events_seen += done
+                return []
+            self._rehash(*self._rows())
+
+    def explain(self, item: int, now: float) -> Explanation:
+        shown, earned = self.counts(np.array([item], np.int32))
+        return Explanation("kept", float(earned[0] / shown[0])) if shown[0] else Explanation("fresh")
+
+    def forget(self, items: Items) -> None:
+        tried, counts = self._rows()
+        kept = ~np.isin(tried, items)
+        self._rehash(tried[kept], counts[kept])
+
+    def snapshot(self) -> Snapshot:
+        items, counts = self._rows()
+        return {"items": items, "counts": counts, "totals": self.totals.copy(), "rewarded": self._rewarded.copy()}
+
+    def restore(self, snapshot: Snapshot) -> None:
+        self._rehash(np.array(snapshot["items"], np.int32), np.array(snapshot["counts"], np.float64))
+        self.totals[:], self._rewarded[:] = snapshot["totals"], snapshot["rewarded"]
+
+    def _rows(self) -> tuple[Items, Floats]:
+        cells = self._keys.argsort()[len(self._keys) - self._size :]
+        return self._keys[cells], self._counts[cells]
+
+    def _rehash(self, items: Items, counts: Floats) -> None:
+        self._keys = np.full(cells_for(len(items) + 16), EMPTY, np.int32)
+        self._counts = np.zeros((len(self._keys), 2))
+        cells = np.empty(len(items), np.int64)
+        _insert(self._keys, items, cells)
+        self._counts[cells], self._size = counts, len(items)
+        self._leaders: WeakKeyDictionary[Pool, tuple[int, int, Items]] = WeakKeyDictionary()
+
+
+@compiled
+def _insert(keys: Items, items: Items, cells: NDArray[np.int64]) -> None:
+    for index in range(len(items)):
+        cells[index] = cell_of(keys, items[index])
+        keys[cells[index]] = items[index]
+
+
+@compiled
+def _look_up(keys: Items, table: Floats, items: Items, counts: Floats) -> None:
+    for index in range(len(items)):
+        cell = cell_of(keys, items[index])
+        counts[SHOWN, index], counts[EARNED, index] = table[cell, SHOWN], table[cell, EARNED]
+
+
+@compiled
+def _keep_eligible(items: Items, member: NDArray[np.bool_], seen: Items) -> int:
+    kept = 0
+    for item in items:
+        cell = cell_of(seen, item)
+        if 0 <= item < len(member) and member[item] and seen[cell] == EMPTY:
+            seen[cell] = items[kept] = item
+            kept += 1
+    return kept
+
+
+@compiled
+def _count(
+    keys: Items, table: Floats, size: int, totals: Floats, rewarded: Items, events: Events, start: int
+) -> tuple[int, int]:
+    """Count events until the table is half full. Returns how far it got, and the table's size."""
+    for index in range(start, len(events)):
+        if 2 * size >= len(keys):
+            return index, size
+        event = events[index]
+        kind, item, reward = event["kind"], event["item"], event["reward"]
+        cell = cell_of(keys, item)
+        if kind == VIEW or (kind == IMPRESSION and not event["flags"] & UNCONFIRMED):
+            size += keys[cell] == EMPTY
+            keys[cell] = item
+            table[cell, SHOWN] += 1
+            totals[SHOWN] += 1
+        elif kind == REVIVE:
+            table[cell, SHOWN] = table[cell, EARNED] = 0
+        elif kind == REWARD and table[cell, SHOWN]:
+            table[cell, EARNED] += reward
+            totals[EARNED] += reward
+            totals[SQUARES] += reward * reward
+            if reward > 0:
+                for place in range(len(rewarded)):  # move to front
+                    rewarded[place], item = item, rewarded[place]
+                    if item == event["item"]:
+                        break
+    return len(events), size

@@ -1,0 +1,67 @@
+"""Textbook Thompson sampling: Beta(1, 1) priors on bounded rewards, and Gaussian ones on unbounded rewards.
+
+Up to `SHARED_BY` requests of a batch share a draw. In a large pool a draw covers the leaders and a uniform sample of
+the rest, which keeps its cost flat and explores a little less than drawing for every item would.
+"""
+
+import math
+from typing import Literal
+
+import numpy as np
+
+from ennui.policies.base import SMALL_POOL, Choices, Policy, PolicySettings, Requests, RewardRange
+from ennui.policies.counting import Counting, Floats
+from ennui.policies.fill import depth, fill, ranked
+
+SHARED_BY = 25
+SAMPLED = 256
+
+
+class Thompson(Counting):
+    def __init__(self, reward_range: RewardRange) -> None:
+        super().__init__()
+        self._range = reward_range
+
+    def choose(self, requests: Requests, rng: np.random.Generator) -> Choices:
+        if requests.size > SHARED_BY:
+            starts = requests.known_starts
+            parts = (starts[first : first + SHARED_BY + 1] for first in range(0, requests.size, SHARED_BY))
+            items, flags = zip(*(self.choose(requests._replace(known_starts=part), rng) for part in parts), strict=True)
+            return Choices(np.concatenate(items), np.concatenate(flags))
+        pool, needed = requests.pool.items, depth(requests)
+        sample = pool[(rng.random(SAMPLED) * len(pool)).astype(np.intp)] if len(pool) > SMALL_POOL else None
+        contenders = self.contenders(requests.pool, needed, sample)
+        return fill(requests, ranked(contenders, self._draw(*self.counts(contenders), rng), needed), rng)
+
+    def standing(self, shown: Floats, earned: Floats) -> Floats:
+        if self._range:
+            return (self._successes(shown, earned, *self._range) + 1) / (shown + 2)
+        return (earned + self._mean_and_spread()[0]) / (shown + 1)
+
+    def _draw(self, shown: Floats, earned: Floats, rng: np.random.Generator) -> Floats:
+        if self._range:
+            successes = self._successes(shown, earned, *self._range)
+            return rng.beta(successes + 1, shown - successes + 1)
+        noise = self._mean_and_spread()[1] * rng.standard_normal(len(shown))
+        return self.standing(shown, earned) + noise / np.sqrt(shown + 1)
+
+    @staticmethod
+    def _successes(shown: Floats, earned: Floats, low: float, high: float) -> Floats:
+        if (low, high) != (0, 1):
+            earned = np.maximum((earned - low * shown) / (high - low), 0)
+        return np.minimum(earned, shown)
+
+    def _mean_and_spread(self) -> tuple[float, float]:
+        """Of all the slot's rewards: the prior, worth one impression."""
+        shown, earned, squares = self.totals.tolist()
+        mean = earned / max(shown, 1)
+        return mean, math.sqrt(max(squares / max(shown, 1) - mean**2, 0)) or 1
+
+
+class ThompsonSettings(PolicySettings):
+    """The item with the highest draw from its posterior."""
+
+    name: Literal["thompson"] = "thompson"
+
+    def build(self, reward_range: RewardRange, seed: int) -> Policy:
+        return Thompson(reward_range)

@@ -1,0 +1,61 @@
+"""A slot in miniature, for driving a policy by hand."""
+
+import numpy as np
+
+from ennui.policies.base import KNOWN, NO_ITEM, Pool, Requests
+from ennui.policies.events import EVENT, REWARD
+
+
+def pool_of(count):
+    return Pool(np.arange(count, dtype=np.int32))
+
+
+class Driver:
+    def __init__(self, policy, items):
+        self.policy = policy
+        self.pool = pool_of(items)
+        self.now = 1000.0
+        self.log = []
+        self.retirements = []
+        self._rng = np.random.default_rng(0)
+        self._steps = 0
+
+    def choose(self, requests=1, width=1, barred=(), pool=None):
+        known = np.zeros(requests * len(barred), KNOWN)
+        known["item"], known["barred"] = np.tile(barred, requests), True
+        starts = np.arange(requests + 1, dtype=np.int32) * len(barred)
+        positions = np.arange(width, dtype=np.uint8)
+        return self.policy.choose(Requests(self.now, pool or self.pool, self.pool, positions, starts, known), self._rng)
+
+    def peek(self):
+        return self.choose().items[0, 0]
+
+    def serve(self, requests=1, flags=0, **asked):
+        return self.record(self.choose(requests, **asked), flags)
+
+    def record(self, choices, flags=0):
+        filled = choices.items != NO_ITEM
+        events = np.zeros(filled.sum(), EVENT)
+        events["item"], events["flags"] = choices.items[filled], choices.flags[filled] | flags
+        events["position"] = filled.nonzero()[1]
+        events["at"] = events["served_at"] = self.now
+        events["step"] = self._steps + 2 * np.arange(len(events))
+        self._steps += 2 * len(events)
+        self._observe(events)
+        return events
+
+    def report(self, impressions, kind, reward=0):
+        events = impressions.copy()
+        events["kind"], events["at"], events["reward"] = kind, self.now, reward
+        return self._observe(events)
+
+    def step(self, reward):
+        served = self.serve()
+        self.report(served, REWARD, reward)
+        return int(served["item"][0])
+
+    def _observe(self, events):
+        self.log.append(events)
+        retirements = self.policy.observe(events)
+        self.retirements += retirements
+        return retirements
