@@ -1,5 +1,7 @@
 """Whether an export means a row to be shown: the marks that shops and CMSs put on what is not."""
 
+from unicodedata import normalize
+
 from ennui.catalogue.columns import Columns, plain
 from ennui.catalogue.records import Fields
 
@@ -75,7 +77,7 @@ class Availability:
     def _none_left(self, fields: Fields) -> bool:
         quantity = next((fields[name] for name in self._quantities if name in fields), None)
         try:
-            if float(str(quantity).lstrip("'")) > 0:
+            if not float(str(quantity).lstrip("'").replace(",", ".")) <= 0:
                 return False
         except ValueError:
             return mark(quantity) in _SOLD_OUT or mark(quantity) in _NO
@@ -86,7 +88,7 @@ class Availability:
 
 
 def mark(value: object) -> str:
-    text = str(value)[:60].lower()
+    text = normalize("NFKC", str(value)[:60]).lower()
     if text.isalpha():
         return text
     # WooCommerce guards a leading minus with an apostrophe, and schema.org's values are addresses.

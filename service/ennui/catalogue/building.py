@@ -7,7 +7,7 @@ from ennui.catalogue.columns import Columns, Roles, plain
 from ennui.catalogue.dates import DateReader
 from ennui.catalogue.exported import is_exported
 from ennui.catalogue.records import Fields, Record
-from ennui.catalogue.values import UrlTemplate, as_text, composed, first_image, read_id, split_tags
+from ennui.catalogue.values import UrlTemplate, as_text, composed, first_image, read_id, read_title, split_tags
 from ennui.contract.imports import ImportOptions
 from ennui.contract.items import Item
 
@@ -30,7 +30,7 @@ class ItemBuilder:
         lists = [name for name in roles.tags if plain(name).endswith("s")]
         self._used_up = [*lists, *roles.starts_at, *roles.ends_at, *self._hidden]
         self._shown = [
-            ("title", roles.title, as_text),
+            ("title", roles.title, read_title),
             ("url", roles.url, as_text),
             ("image", roles.image, first_image),
         ]
@@ -64,14 +64,17 @@ class ItemBuilder:
         for field, names, read in self._shown:
             for name in names:
                 if name in fields and (value := read(fields[name])):
-                    data[field] = composed(value) if field == "title" else value
-                    if value == fields[name]:
+                    data[field] = value
+                    if field != "image" or value == fields[name]:  # A list of pictures is kept whole as well.
                         rest.pop(name, None)
                     break
         for name in self._used_up:
             rest.pop(name, None)
         tags = [tag for name in roles.tags if name in fields for tag in self._split(fields[name])]
-        return {"data": data | rest | data, "tags": list(dict.fromkeys(tags)), **self._schedule(fields)}
+        for name in sorted(rest):  # So that moving a column changes no item.
+            value = rest[name]
+            data.setdefault(name, composed(value) if isinstance(value, str) else value)
+        return {"data": data, "tags": list(dict.fromkeys(tags)), **self._schedule(fields)}
 
     def _split(self, value: Any) -> list[str]:
         if not isinstance(value, str):

@@ -49,7 +49,7 @@ class DateReader:
     def _parse(self, text: str) -> datetime:
         if len(text) > 100:
             raise ValueError("is too long for a date")
-        if _NUMBER.fullmatch(text) and len(text) not in (8, 14):
+        if _NUMBER.fullmatch(text) and not (text.isdigit() and len(text) in (8, 14)):
             return _from_number(float(text.replace(",", ".")))
         text = _NAMED_OFFSET.sub("", _DAY_AND_MONTH.sub(self._year_first, text, count=1))
         with suppress(ValueError):

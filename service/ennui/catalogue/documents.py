@@ -1,5 +1,6 @@
 """JSON, JSON Lines and JSON Feed."""
 
+import io
 import json
 import re
 from collections.abc import Iterator
@@ -29,7 +30,9 @@ def read_json(text: str, filename: str) -> Entries:
         first, _, rest = text.strip().partition("\n")
         if first.startswith("{") and rest.lstrip().startswith("{") and not first.rstrip().endswith(("[", ":")):
             return collect(_lines(text))
-        raise InvalidError(f"the file is not valid JSON: {error}") from None
+        at = getattr(error, "pos", 0)
+        near = quoted(text[max(0, at - 20) : at + 20])
+        raise InvalidError(f"the file is not valid JSON: {error}, near {near}") from None
     at = len(text) - len(text.lstrip())
     path = _path_to_items(document, limits.NESTING)
     if path is None:
@@ -99,10 +102,10 @@ def _entries(text: str, start: int) -> Iterator[Record | BadRow]:
 
 
 def _lines(text: str) -> Iterator[Record | BadRow]:
-    for number, line in enumerate(text.split("\n"), 1):
+    for number, line in enumerate(io.StringIO(text, newline=None), 1):
         if line.strip():
             try:
-                yield _record(number, _DECODER.decode(line))
+                yield _record(number, _DECODER.decode(line.rstrip().removesuffix(",")))
             except RecursionError:
                 yield BadRow(number, _TOO_DEEP)
             except ValueError as error:

@@ -1,6 +1,7 @@
 """A catalogue file, read into items. `read_catalogue` is pure: bytes in, and items or an EnnuiError out."""
 
 import gc
+import re
 from collections import Counter
 from dataclasses import dataclass
 
@@ -17,6 +18,7 @@ from ennui.contract.imports import ImportOptions, ImportReport, RejectedRow
 from ennui.contract.items import Item
 from ennui.errors import InvalidError
 
+_WHOLE = re.compile(r"\d+\.0")
 _UNSURE_DATES = {"startdate": "starts_at", "enddate": "ends_at"}
 
 
@@ -43,6 +45,7 @@ def _read(data: bytes, options: ImportOptions) -> Reading:
         raise InvalidError("it holds no items" + "".join(f"; line {line}: {cause}" for line, cause in first))
     columns = Columns(entries.columns)
     roles = find_roles(entries, columns, options)
+    _undo_float_ids(entries, roles.id[0])
     groups = group_variants(entries.records, columns, roles, id_given=bool(options.id))
     builder, availability = ItemBuilder(entries.records, columns, roles, options), Availability(columns)
 
@@ -75,6 +78,15 @@ def _read(data: bytes, options: ImportOptions) -> Reading:
         notes=entries.notes + _advice(entries, columns, roles, options),
     )
     return Reading(items, report, set(offered) if ids_known else None)
+
+
+def _undo_float_ids(entries: Entries, column: str) -> None:
+    """A data frame writes 7 as 7.0, all down the column. Read so, every item would be new and lose its history."""
+    rows = [fields for _, fields in entries.records if column in fields]
+    if len(rows) > 1 and all(_WHOLE.fullmatch(str(fields[column])) and not is_exported(fields) for fields in rows):
+        for fields in rows:
+            fields[column] = str(fields[column]).removesuffix(".0")
+        entries.notes.append("Every id ends in .0, and was read as a whole number.")
 
 
 def _cause(error: Exception) -> str:

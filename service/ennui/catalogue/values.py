@@ -17,6 +17,7 @@ _NEXT_ADDRESS = re.compile(r"(?:,\s{1,9}|[,;|\n]\s{0,9}(?=https?://))")
 _COMMA = re.compile(r"(?<!\\),")
 _PLACEHOLDER = re.compile(r"\{([^{}]+)\}")
 _ESCAPED_TWICE = re.compile(r"%25(?=[89A-Fa-f][0-9A-Fa-f])")
+_CONTROLS = re.compile(r"\x1b\[[\d;]{0,20}m|[\x00-\x08\x0b-\x1f]")
 _INNER_KEYS = ("url", "src", "href", "source_url", "name", "title", "term", "slug", "$oid")
 
 
@@ -31,6 +32,11 @@ def as_text(value: Any) -> str:
 def composed(text: str) -> str:
     """macOS stores an accent apart from its letter, which no search or tag filter would then match."""
     return text if text.isascii() else normalize("NFC", text)
+
+
+def read_title(value: Any) -> str:
+    title = as_text(value)
+    return composed(title if title.isprintable() else _CONTROLS.sub("", title).strip())
 
 
 def without_markup(markup: str) -> str:
