@@ -2,7 +2,7 @@
 
 import random
 import time
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cache
 from itertools import islice
 from typing import Any, Self, TypeVar
@@ -105,7 +105,8 @@ class Client:
         return self.url + route("view", impression)
 
     def put_items(self, items: Iterable[Item | Mapping[str, Any]]) -> ItemsWritten:
-        counts = [self.call("PUT", "/items", ItemsWritten, batch) for batch in _batches(items, _PAGE)]
+        bodies = (body for batch in _batches(items, _PAGE) for body in _within_body_limit(batch))
+        counts = [self.call("PUT", "/items", ItemsWritten, body) for body in bodies]
         return ItemsWritten(**{name: sum(getattr(each, name) for each in counts) for name in ItemsWritten.model_fields})
 
     def item(self, item_id: str) -> Item:
@@ -216,6 +217,13 @@ def _batches(values: Iterable[T], size: int) -> Iterator[list[T]]:
     rest = iter(values)
     while batch := list(islice(rest, size)):
         yield batch
+
+
+def _within_body_limit(values: Sequence[object]) -> list[bytes]:
+    body, half = to_json(values, exclude_none=True), len(values) // 2
+    if len(body) <= limits.ADMIN_BODY_BYTES or not half:
+        return [body]
+    return _within_body_limit(values[:half]) + _within_body_limit(values[half:])
 
 
 @cache

@@ -1,5 +1,6 @@
 """Whether an export means a row to be shown: the marks that shops and CMSs put on what is not."""
 
+from functools import lru_cache
 from unicodedata import normalize
 
 from ennui.catalogue.columns import Columns, plain
@@ -69,7 +70,7 @@ class Availability:
         return OUT_OF_STOCK if self._quantities and self._none_left(fields) else None
 
     def is_scheduled(self, fields: Fields) -> bool:
-        return any(mark(fields.get(name)) in ("future", "scheduled") for name in self._statuses)
+        return bool(self._statuses) and mark(fields.get(self._statuses[0])) in ("future", "scheduled")
 
     def says_anything_of_stock(self, fields: Fields) -> bool:
         return any(name in fields for name in (*self._stock, *self._quantities, *self._backorders))
@@ -88,8 +89,11 @@ class Availability:
 
 
 def mark(value: object) -> str:
-    text = normalize("NFKC", str(value)[:60]).lower()
-    if text.isalpha():
-        return text
+    return "" if isinstance(value, (list, dict)) else _plain_mark(str(value)[:60])
+
+
+@lru_cache(maxsize=1024)
+def _plain_mark(written: str) -> str:
+    text = normalize("NFKC", written).lower()
     # WooCommerce guards a leading minus with an apostrophe, and schema.org's values are addresses.
     return "-1" if text.lstrip("'") == "-1" else plain(text.removesuffix(".0").rpartition("schema.org/")[2])

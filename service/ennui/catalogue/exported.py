@@ -15,7 +15,7 @@ _GUARDED = ("=", "+", "-", "@", "'", "\uff1d", "\uff0b", "\uff0d", "\uff20")
 
 
 def is_exported(fields: Fields) -> bool:
-    return isinstance(fields.get("data"), dict) and "id" in fields and fields.keys() <= _FIELDS
+    return "data" in fields and isinstance(fields["data"], dict) and "id" in fields and fields.keys() <= _FIELDS
 
 
 def as_cell(value: Any) -> str | float:

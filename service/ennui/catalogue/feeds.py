@@ -96,7 +96,7 @@ def _read_children(parent: Element, fields: Fields, levels: int) -> None:
         elif "itunes" in namespace and name == "title":
             name = "itunes_title"
         name, text = _RENAMED.get(name, name), (child.text or "").strip()
-        if name in ("enclosure", "link", "image") and not text and not len(child):
+        if name in ("enclosure", "link", "image") and (child.get("href") or child.get("url")):
             _read_link(child, name, fields)
         elif name == "category":
             if term := child.get("term") or html.unescape(text):
@@ -129,7 +129,7 @@ def _text(element: Element, name: str, text: str) -> str:
 
 
 def _read_link(element: Element, name: str, fields: Fields) -> None:
-    target = (element.get("href") or element.get("url") or "").strip()
+    target = (element.get("href") or element.get("url")).strip()
     relation = element.get("rel", "alternate") if name == "link" else name
     kind = element.get("medium") or element.get("type")
     is_picture = kind.startswith("image") if kind else _name(element) == "thumbnail" or _PICTURES.search(target)

@@ -1,7 +1,8 @@
-"""Putting a reading into the catalogue, the same way for the command and the upload route."""
+"""What the command and the upload route share in putting a reading into the catalogue."""
 
-import random
-from collections.abc import Iterable, Iterator
+import gc
+from collections.abc import Iterator
+from itertools import islice
 
 from ennui import limits
 from ennui.catalogue.reading import Reading
@@ -9,51 +10,48 @@ from ennui.contract.imports import ImportOptions
 from ennui.contract.items import Item
 
 _CHUNK_ITEMS = 1000
-_CHUNK_BYTES = limits.ADMIN_BODY_BYTES // 8
 
 
-def source_name(options: ImportOptions) -> str | None:
-    """One file imported under two prefixes is two sources, so that neither removes the other's items."""
-    if options.source or not options.filename:
-        return options.source
-    return f"{options.filename} as {options.id_prefix}*"[: limits.ID_LENGTH] if options.id_prefix else options.filename
+def collect_garbage_seldom() -> None:
+    """For a process that only imports: it makes millions of objects, and none is garbage."""
+    gc.set_threshold(2_000_000)
 
 
-def bodies(items: list[Item], options: ImportOptions) -> Iterator[bytes]:
-    """Bodies for `PUT /items`.
-
-    Items written later are tried first, so they are shuffled: a file's sort order must not decide what is seen.
-    """
-    source, serialize = source_name(options), Item.__pydantic_serializer__.to_json
-    chunk, size = list[bytes](), 0
-    for item in random.sample(items, len(items)):
-        if options.source or "source" not in item.model_fields_set:
-            item.source = source
-        chunk.append(serialize(item, exclude_none=True))
-        size += len(chunk[-1])
-        if len(chunk) == _CHUNK_ITEMS or size > _CHUNK_BYTES:
-            yield b"[%b]" % b",".join(chunk)
-            chunk, size = [], 0
-    if chunk:
-        yield b"[%b]" % b",".join(chunk)
+def chunks(reading: Reading) -> Iterator[list[Item]]:
+    """Items written later are tried first, so they are shuffled: a file's order must not decide what is seen."""
+    source = reading.report.source = _source_name(reading.options)
+    items = reading.items(shuffled=True)
+    while chunk := list(islice(items, _CHUNK_ITEMS)):
+        for item in chunk:
+            # An exported item says where it came from, and goes back there.
+            if reading.options.source or "source" not in item.model_fields_set:
+                item.source = source
+        yield chunk
 
 
-def ids_to_keep(reading: Reading, options: ImportOptions) -> set[str] | None:
-    """What a removal must spare, or None if nothing is to be removed; the report then says why."""
+def may_remove(reading: Reading) -> bool:
+    """Whether to remove what has left the source. If that was asked for and is unsafe, the report says why."""
     report = reading.report
-    if not options.remove_missing:
-        return None
-    if not reading.items:
+    if not reading.options.remove_missing:
+        return False
+    if not report.items:
         report.notes.append("Nothing was removed, since the source has no good item.")
-    elif reading.offered is None:
+    elif not reading.every_id_is_known:
         report.notes.append("Nothing was removed, since a bad row's id could not be read.")
     elif report.source is None:
         report.notes.append("Nothing was removed, since the source has no name.")
     else:
-        return reading.offered
-    return None
+        return True
+    return False
 
 
-def departed(stored: Iterable[Item], keep: set[str]) -> list[str]:
+def has_left(reading: Reading, item_id: str, hidden: bool | None) -> bool:
     """A hidden item stays: removed, it would come back unhidden the next time that the source offered it."""
-    return [item.id for item in stored if item.id not in keep and not item.hidden]
+    return item_id not in reading.offered and not hidden
+
+
+def _source_name(options: ImportOptions) -> str | None:
+    """One file imported under two prefixes is two sources, so that neither removes the other's items."""
+    if options.source or not options.filename:
+        return options.source
+    return f"{options.filename} as {options.id_prefix}*"[: limits.ID_LENGTH] if options.id_prefix else options.filename

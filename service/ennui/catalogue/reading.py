@@ -1,9 +1,9 @@
 """A catalogue file, read into items. `read_catalogue` is pure: bytes in, and items or an EnnuiError out."""
 
-import gc
+import random
 import re
 from collections import Counter
-from dataclasses import dataclass
+from collections.abc import Iterator
 
 from pydantic import ValidationError
 
@@ -22,62 +22,75 @@ _WHOLE = re.compile(r"\d+\.0")
 _UNSURE_DATES = {"startdate": "starts_at", "enddate": "ends_at"}
 
 
-@dataclass
+def read_catalogue(data: bytes, options: ImportOptions | None = None) -> tuple[list[Item], ImportReport]:
+    reading = Reading(data, options or ImportOptions())
+    return list(reading.items()), reading.report
+
+
 class Reading:
-    items: list[Item]
-    report: ImportReport
-    offered: set[str] | None
-    """The ids that the source still offers, those of its bad rows too. None if a bad row's id could not be read."""
+    """A source that has been judged readable as a whole. Its items are made as they are asked for, so that the first
+    can be on their way while the rest are made, and `report` is complete once they have all been taken."""
 
+    def __init__(self, data: bytes, options: ImportOptions) -> None:
+        entries = read_entries(data, options)
+        if not entries.records:
+            first = entries.bad_rows[:1]
+            raise InvalidError("it holds no items" + "".join(f"; line {line}: {cause}" for line, cause in first))
+        columns = Columns(entries.columns)
+        roles = find_roles(entries, columns, options)
+        _undo_float_ids(entries, roles.id[0])
+        groups = group_variants(entries.records, columns, roles, id_given=bool(options.id))
+        self._builder = ItemBuilder(entries.records, columns, roles, options)
+        self._bad_rows = entries.bad_rows
+        self.options = options
+        self.report = ImportReport(
+            columns={field: list(map(_printable, names)) for field, names in vars(roles).items() if names},
+            notes=entries.notes + _advice(entries, columns, roles, options),
+        )
+        self.offered: dict[str, Record] = {}
+        """By id, every row that is meant to be shown, bad ones too."""
+        self.every_id_is_known = not entries.bad_rows
+        self._identify(groups, Availability(columns))
 
-def read_catalogue(data: bytes, options: ImportOptions | None = None) -> Reading:
-    gc.disable()  # Millions of objects are made and none is garbage: collecting would double the time.
-    try:
-        return _read(data, options or ImportOptions())
-    finally:
-        gc.enable()
-
-
-def _read(data: bytes, options: ImportOptions) -> Reading:
-    entries = read_entries(data, options)
-    if not entries.records:
-        first = entries.bad_rows[:1]
-        raise InvalidError("it holds no items" + "".join(f"; line {line}: {cause}" for line, cause in first))
-    columns = Columns(entries.columns)
-    roles = find_roles(entries, columns, options)
-    _undo_float_ids(entries, roles.id[0])
-    groups = group_variants(entries.records, columns, roles, id_given=bool(options.id))
-    builder, availability = ItemBuilder(entries.records, columns, roles, options), Availability(columns)
-
-    items, skipped, bad_rows = list[Item](), Counter[str](), list(entries.bad_rows)
-    offered, ids_known = dict[str, Record](), not bad_rows
-    for group in groups:
-        fields, reason = join_variants(group, availability)
-        if reason:
-            skipped[reason] += 1
-            continue
-        item_id, record = None, group[0]
-        try:
-            item_id = builder.id_of(fields)
-            earlier = offered.setdefault(item_id, record)
-            if earlier is record:
-                items.append(builder.build(item_id, fields))
-            elif earlier.fields == record.fields:
-                skipped["repeated"] += 1
+    def items(self, *, shuffled: bool = False) -> Iterator[Item]:
+        ids = list(self.offered)
+        if shuffled:
+            random.shuffle(ids)
+        for item_id in ids:
+            line, fields = self.offered[item_id]
+            try:
+                item = self._builder.build(item_id, fields)
+            except (ValueError, RecursionError) as error:
+                self._bad_rows.append(BadRow(line, _cause(error)))
             else:
-                raise ValueError(f"the id {quoted(item_id)} is already on line {earlier.line}")
-        except (ValueError, RecursionError) as error:
-            ids_known = ids_known and item_id is not None
-            bad_rows.append(BadRow(record.line, _cause(error)))
+                self.report.items += 1
+                yield item
+        self.report.bad_rows = [
+            RejectedRow(line=line, cause=_printable(cause)) for line, cause in sorted(self._bad_rows)
+        ]
 
-    report = ImportReport(
-        items=len(items),
-        skipped=skipped,
-        bad_rows=[RejectedRow(line=line, cause=_printable(cause)) for line, cause in sorted(bad_rows)],
-        columns={field: list(map(_printable, names)) for field, names in vars(roles).items() if names},
-        notes=entries.notes + _advice(entries, columns, roles, options),
-    )
-    return Reading(items, report, set(offered) if ids_known else None)
+    def _identify(self, groups: list[list[Record]], availability: Availability) -> None:
+        skipped = Counter[str]()
+        for group in groups:
+            fields, reason = join_variants(group, availability)
+            if reason:
+                skipped[reason] += 1
+                continue
+            record = group[0] if len(group) == 1 else Record(group[0].line, fields)
+            try:
+                item_id = self._builder.id_of(fields)
+            except ValueError as error:
+                self.every_id_is_known = False
+                self._bad_rows.append(BadRow(record.line, str(error)))
+                continue
+            earlier = self.offered.setdefault(item_id, record)
+            if earlier is not record and earlier.fields == fields:
+                skipped["repeated"] += 1
+            elif earlier is not record:
+                self._bad_rows.append(
+                    BadRow(record.line, f"the id {quoted(item_id)} is already on line {earlier.line}")
+                )
+        self.report.skipped = dict(skipped)
 
 
 def _undo_float_ids(entries: Entries, column: str) -> None:

@@ -23,7 +23,9 @@ _INNER_KEYS = ("url", "src", "href", "source_url", "name", "title", "term", "slu
 
 def as_text(value: Any) -> str:
     """A plain value as text; of a list its first, and of an object such as {"src": ...} its main one."""
-    while isinstance(value, list | dict):
+    if isinstance(value, str):
+        return value.strip()
+    while isinstance(value, (list, dict)):
         inner = value if isinstance(value, list) else [value[key] for key in _INNER_KEYS if value.get(key)]
         value = inner[0] if inner else None
     return "" if value is None or isinstance(value, bool) else str(value).strip()

@@ -2,40 +2,43 @@
 
 import sys
 import time
+from collections import deque
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
 from pathlib import PurePath
 
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn
 
-from ennui.catalogue.loading import bodies, departed, ids_to_keep, source_name
-from ennui.catalogue.reading import Reading, read_catalogue
+from ennui.catalogue.loading import chunks, collect_garbage_seldom, has_left, may_remove
+from ennui.catalogue.reading import Reading
 from ennui.catalogue.sources import Source
 from ennui.contract.imports import ImportOptions, ImportReport
 from ennui.contract.items import ItemsWritten
 from ennui.errors import EnnuiError, UnauthorizedError
 
-_CALLS_AT_ONCE = 2
+_CALLS_AT_ONCE = 3
 _BAD_ROWS_SHOWN = 1000
 
 
 def import_once(origin: Source, options: ImportOptions, as_json: bool) -> ImportReport:
+    collect_garbage_seldom()
     columns = ("{task.description}", BarColumn(), MofNCompleteColumn(), TimeElapsedColumn())
     console = Console(stderr=True)
     with Progress(*columns, console=console, refresh_per_second=5, disable=options.dry_run) as progress:
         task = progress.add_task("Reading", total=None)
         try:
-            reading = read_catalogue(origin.read(), options)
+            reading = Reading(origin.read(), options)
         except EnnuiError as error:
             progress.remove_task(task)
             raise type(error)(f"{_short(origin.name)}: {error}") from error
         if not options.dry_run:
-            progress.update(task, description="Importing", total=len(reading.items))
-            _load(reading, options, lambda count: progress.advance(task, count))
+            progress.update(task, description="Importing", total=len(reading.offered))
+            _load(reading, partial(progress.advance, task))
+            progress.update(task, total=reading.report.items)
     if options.dry_run:
-        for item in reading.items:
+        for item in reading.items():
             sys.stdout.buffer.write(item.model_dump_json(exclude_none=True).encode() + b"\n")
         sys.stdout.flush()
     _print(reading.report, options, as_json)
@@ -54,23 +57,26 @@ def keep_importing(origin: Source, options: ImportOptions, as_json: bool, second
         time.sleep(seconds)
 
 
-def _load(reading: Reading, options: ImportOptions, advance: Callable[[int], None]) -> None:
+def _load(reading: Reading, advance: Callable[[int], None]) -> None:
     from ennui.cli.connect import connect
 
-    report = reading.report
-    report.source = source_name(options)
-    with connect() as client:
-        pool, put = ThreadPoolExecutor(_CALLS_AT_ONCE), partial(client.call, "PUT", "/items", ItemsWritten)
+    report, calls = reading.report, deque[Future[ItemsWritten]]()
+    with connect() as client, ThreadPoolExecutor(_CALLS_AT_ONCE) as pool:
         try:
-            for written in pool.map(put, bodies(reading.items, options)):
-                advance(report.count(written))
+            for chunk in chunks(reading):
+                calls.append(pool.submit(client.put_items, chunk))
+                if len(calls) == _CALLS_AT_ONCE:
+                    advance(report.count(calls.popleft().result()))
+            for call in calls:
+                advance(report.count(call.result()))
         except EnnuiError as error:
             done = report.added + report.changed + report.unchanged
-            raise type(error)(f"{error} ({done:,} of {report.items:,} items were loaded)") from error
-        finally:
-            pool.shutdown(cancel_futures=True)
-        if (keep := ids_to_keep(reading, options)) is not None:
-            report.removed = client.remove_items(departed(client.items(source=report.source), keep))
+            raise type(error)(f"{error} ({done:,} of {len(reading.offered):,} items were loaded)") from error
+        if may_remove(reading):
+            stored = client.items(source=report.source)
+            report.removed = client.remove_items(
+                [item.id for item in stored if has_left(reading, item.id, item.hidden)]
+            )
 
 
 def _short(name: str) -> str:

@@ -1,0 +1,79 @@
+import json
+
+import pytest
+
+from ennui.catalogue.reading import read_catalogue
+from ennui.contract.imports import ImportOptions
+from ennui.errors import EnnuiError
+
+STORY = {"title": "Fish & <chips>", "url": "https://x.example/a?b=1&c=2", "image": "https://x.example/a.png"}
+RECORD = {"id": "007", **STORY, "tags": ["food"]}
+RSS = """
+<?xml version="1.0"?><rss xmlns:media="http://search.yahoo.com/mrss/"><channel><title>The site</title>
+<item><guid isPermaLink="false">007</guid><title>Fish &amp; &lt;chips></title><category>food</category>
+<link>https://x.example/a?b=1&amp;c=2</link><enclosure url="/a.mp3" type="audio/mpeg"/>
+<media:content url="https://x.example/a.png" medium="image"><media:title>A photo</media:title></media:content></item>
+</channel></rss>"""
+ATOM = """<feed xmlns="http://www.w3.org/2005/Atom" xml:base="https://x.example/"><entry><id>007</id>
+<title type="html">&lt;b>Fish&lt;/b> &amp;amp; &amp;lt;chips&amp;gt;</title><category term="food"/>
+<link rel="edit" href="/edit"/><link href="a?b=1&amp;c=2"/><link rel="enclosure" type="image/png" href="a.png"/>
+<source><id>another</id><title>Another feed</title></source></entry></feed>"""
+FORMS = {
+    "RSS": RSS,
+    "RSS with bare ampersands and HTML entities": RSS.replace("&amp;", "&").replace("<title>F", "<title>&nbsp;F"),
+    "Atom": ATOM,
+    "JSON Feed": json.dumps({"version": "1.1", "title": "The site", "authors": [{"name": "A"}], "items": [RECORD]}),
+    "JSON": json.dumps([RECORD], indent=2),
+    "JSON Lines": json.dumps(RECORD) + "\n",
+    "JSON by id": json.dumps({"items": {"007": RECORD, "008": {"status": "draft"}}}),
+    "JSON:API": json.dumps({"data": [{"id": "007", "attributes": STORY | {"tags": [{"name": "food"}]}}]}),
+    "Ghost": json.dumps({"db": [{"data": {"posts": [RECORD], "users": [{"id": 1}]}}]}),
+    "Ennui's own": json.dumps([{"id": "007", "data": STORY, "tags": ["food"]}]),
+}
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_every_format_gives_the_same_story(form):
+    (item,), _ = read_catalogue(FORMS[form].encode())
+    assert (item.id, item.tags) == ("007", ["food"])
+    assert {name: item.data[name] for name in STORY} == STORY
+
+
+def test_an_entry_without_a_guid_is_known_by_its_link_resolved_against_the_feed():
+    feed = '<?xml version="1.0" encoding="latin1"?><rss><channel><item><link>/é</link></item></channel></rss>'
+    (item,), _ = read_catalogue(feed.encode("latin1"), ImportOptions(filename="https://x.example/news/feed"))
+    assert item.id == "https://x.example/é"
+
+
+@pytest.mark.parametrize(
+    ("text", "lines"),
+    [
+        ('{"items": [\n{"id": 0},\n\n{"title": "no id"},\n7]}', [4, 5]),
+        ('{"id": 0}\n{"id": \n\n{"id": [1]}\n', [2, 4]),
+        (f'{{"id": 0}}\n{{"id": 1, "x": {"[" * 40}{"]" * 40}}}\n{"[" * 100_000}', [2, 3]),
+        ("\n<rss><channel>\n<item><guid>0</guid></item>\n<item><title>no id</title></item></channel></rss>", [4]),
+    ],
+    ids=["JSON", "JSON Lines", "nesting", "RSS"],
+)
+def test_a_bad_entry_is_reported_by_its_line(text, lines):
+    items, report = read_catalogue(text.encode())
+    assert ([item.id for item in items], [bad.line for bad in report.bad_rows]) == (["0"], lines)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        (RSS[:-10], "line 6: the feed is not valid XML"),
+        ("<rss><channel/></rss>", "no items"),
+        ("<Error>Access denied</Error>", "not an RSS or Atom feed"),
+        ('<!DOCTYPE rss [<!ENTITY a "aaaa"><!ENTITY b "&a;&a;">]><rss><channel>&b;</channel></rss>', "entities"),
+        (FORMS["JSON"][:-5], "not valid JSON"),
+        ('{"id": "not_found", "message": "No such feed"}', "no list of items"),
+        ('{"errors": [{"id": "e1", "title": "Try later"}]}', "no list of items"),
+        ("[" * 100_000, "limit of 32 levels"),
+    ],
+    ids=range(8),
+)
+def test_a_broken_feed_or_an_error_in_its_place_is_refused_whole(text, cause):
+    with pytest.raises(EnnuiError, match=cause):
+        read_catalogue(text.encode())
