@@ -6,7 +6,7 @@ from ennui.policies.epsilon_greedy import EpsilonGreedySettings
 from ennui.policies.events import REVIVE, REWARD, UNCONFIRMED, VIEW
 from ennui.policies.fixed import FixedSettings
 from ennui.policies.random import RandomSettings
-from ennui.policies.thompson import ThompsonSettings
+from ennui.policies.thompson import ThompsonSettings, _draw_betas
 from tests.policies.driver import Driver, Pool
 
 
@@ -43,6 +43,14 @@ def test_thompson_shows_an_item_as_often_as_it_may_be_the_best():
     slot = Driver(ThompsonSettings().build((1, 5), 0), 2)
     slot.report(slot.serve(pool=only(0)), REWARD, 5)  # Beta(2, 1) beats Beta(1, 1) two times in three
     assert shares(slot, 25_000)[0] == pytest.approx(2 / 3, abs=0.05)
+
+
+def test_thompsons_draws_have_the_beta_distribution():
+    draws = np.full(50_000, 2.0)
+    _draw_betas(draws, np.full(50_000, 100.0), 0)
+    quantiles = [0.01, 0.5, 0.99]
+    expected = np.quantile(np.random.default_rng(0).beta(3, 99, 500_000), quantiles)
+    assert np.quantile(draws, quantiles) == pytest.approx(expected, rel=0.05)
 
 
 def test_thompson_finds_the_best_of_unbounded_rewards():

@@ -24,6 +24,7 @@ ROWS_PER_EVENT: Final = 16  # how much of the table each event pays to have rank
 
 class Counting(Policy):
     def __init__(self) -> None:
+        self._size = 0
         self._rehash(np.empty(0, np.int32), np.empty((0, 2)))
         self.totals = np.zeros(3)
         self._rewarded = np.full(LATELY_REWARDED, EMPTY, np.int32)

@@ -105,7 +105,7 @@ def _credit(state: np.void, pending: Records, event: np.void) -> None:
 
 @compiled
 def fold(run: Records, sums: Sums, pending: Records, events: Events, start: int, opened: int) -> tuple[int, int]:
-    """Take in events from `start` until one needs the caller: say which, and why. `opened` is one that it dealt with."""
+    """Take in events until one needs the caller, and say which and why. `opened` is one that it has dealt with."""
     state = run[0]
     for index in range(start, len(events)):
         event = events[index]

@@ -130,7 +130,7 @@ class PublishedRule(Policy):
     def observe(self, events: Events) -> list[Retirement]:
         events = events.view(EVENT[list(EVENT.names[:-1])])  # BARE
         self._make_room(len(events))
-        retirements = []
+        retirements: list[Retirement] = []
         index, opened = 0, -1
         while True:
             index, stop = history.fold(self._run, self._sums, self._pending, events, index, opened)

@@ -10,8 +10,10 @@ from typing import Literal
 import numpy as np
 
 from ennui.policies.base import SMALL_POOL, Choices, Policy, PolicySettings, Requests, RewardRange
+from ennui.policies.compiled import compiled
 from ennui.policies.counting import Counting, Floats
 from ennui.policies.fill import depth, fill, ranked
+from ennui.policies.hashing import uniform_at
 
 SHARED_BY = 25
 SAMPLED = 256
@@ -40,8 +42,9 @@ class Thompson(Counting):
 
     def _draw(self, shown: Floats, earned: Floats, rng: np.random.Generator) -> Floats:
         if self._range:
-            successes = self._successes(shown, earned, *self._range)
-            return rng.beta(successes + 1, shown - successes + 1)
+            draws = self._successes(shown, earned, *self._range)
+            _draw_betas(draws, shown, int(rng.random() * 2**53))
+            return draws
         noise = self._mean_and_spread()[1] * rng.standard_normal(len(shown))
         return self.standing(shown, earned) + noise / np.sqrt(shown + 1)
 
@@ -56,6 +59,33 @@ class Thompson(Counting):
         shown, earned, squares = self.totals.tolist()
         mean = earned / max(shown, 1)
         return mean, math.sqrt(max(squares / max(shown, 1) - mean**2, 0)) or 1
+
+
+@compiled
+def _gamma(shape: float, counter: int) -> tuple[float, int]:
+    """Marsaglia and Tsang's method, for a shape of 1 or more. Returns the draw and the next counter."""
+    third_less = shape - 1 / 3
+    while True:
+        across, up, accept = 2 * uniform_at(counter) - 1, 2 * uniform_at(counter + 1) - 1, uniform_at(counter + 2)
+        counter += 3
+        radius = across**2 + up**2
+        if 0 < radius < 1:
+            normal = across * math.sqrt(-2 * math.log(radius) / radius)
+            cube = (1 + normal / math.sqrt(9 * third_less)) ** 3
+            if cube > 0 and (
+                accept < 1 - 0.0331 * normal**4
+                or math.log(accept) < normal**2 / 2 + third_less * (1 - cube + math.log(cube))
+            ):
+                return third_less * cube, counter
+
+
+@compiled
+def _draw_betas(successes: Floats, shown: Floats, counter: int) -> None:
+    """Replace each count of successes with a posterior draw. NumPy's own sampler is slow to call."""
+    for index in range(len(shown)):
+        wins, counter = _gamma(successes[index] + 1, counter)
+        losses, counter = _gamma(shown[index] - successes[index] + 1, counter)
+        successes[index] = wins / (wins + losses)
 
 
 class ThompsonSettings(PolicySettings):

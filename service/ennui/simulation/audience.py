@@ -19,6 +19,7 @@ from ennui.simulation.chances import (
     ROTTING,
     Floats,
     Records,
+    daylight,
     likeliest,
     react,
     show_likeliest,
@@ -55,12 +56,12 @@ class Audience(ABC):
     def show(self, step: int, shown: Items) -> Records:
         """React to requests from `step` on: a row each, a column a position. Each step is shown once, in any order.
 
-        For each impression: its true `chance`, its `reward`, and the step at which that is `due` (infinite for silence).
+        For each impression: its true `chance`, its `reward`, and the step at which that is `due` (inf for silence).
         """
 
     @abstractmethod
     def true_rate(self, item: int, step: int) -> float:
-        """Of an item that has been shown: for a new viewer, in first place, at an average hour."""
+        """Of an item that has been shown: for a new viewer, in first place."""
 
     @abstractmethod
     def times_shown(self, item: int) -> int: ...
@@ -74,7 +75,7 @@ class ClickAudience(Audience):
         self._titles: list[str | None] = []
         if catalogue.rates_from:
             rates, titles = read_rates(catalogue.rates_from)
-            order = rng.permutation(len(rates))
+            order = rng.permutation(len(rates))[: catalogue.count]
             fresh, self._titles = rates[order], [titles[row] for row in order]
         else:
             spread = np.exp(catalogue.spread * rng.standard_normal(catalogue.count or 0))
@@ -132,7 +133,7 @@ class ClickAudience(Audience):
         self.earned += show_likeliest(*truth, (start, stop), np.empty(shape, np.int32), np.empty(shape, REACTION))
 
     def true_rate(self, item: int, step: int) -> float:
-        return worn_rate(self.laws, self._items[item], step) * float(self._weights[0])
+        return worn_rate(self.laws, self._items[item], step) * daylight(self.laws, step) * float(self._weights[0])
 
     def times_shown(self, item: int) -> int:
         return int(self._items["shown"][item])
@@ -156,7 +157,8 @@ class PaperAudience(Audience):
 
     def decline(self, mean: float, step: int, count: int) -> Floats:
         """The means of an item that is shown `count` times in a row."""
-        return mean - (self._lost_before[step : step + count] - self._lost_before[step])
+        lost: Floats = self._lost_before[step : step + count] - self._lost_before[step]
+        return mean - lost
 
     def available(self, step: int) -> int:
         return UNTRIED_IN_STOCK << (len(self._means) // (UNTRIED_IN_STOCK // 2)).bit_length()

@@ -40,6 +40,12 @@ def viewer_at(laws: Records, step: int) -> int:
 
 
 @compiled
+def daylight(laws: Records, step: int) -> float:
+    swing = float(laws[0]["swing"])
+    return 1 + swing * math.sin(2 * math.pi * step / laws[0]["day"]) if swing else 1.0
+
+
+@compiled
 def worn_rate(laws: Records, item: np.void, step: int) -> float:
     rotting, floor = laws[0]["rotting"], laws[0]["floor"]
     left = 1.0
@@ -67,13 +73,12 @@ def react(
     law, total = laws[0], 0.0
     for row in range(len(shown)):
         step = first_step + row
-        daylight = 1 + law["swing"] * math.sin(2 * math.pi * step / law["day"]) if law["swing"] else 1.0
         for column in range(shown.shape[1]):
             number, reaction = shown[row, column], reactions[row, column]
             reaction["chance"], reaction["reward"], reaction["due"] = 0.0, 0.0, math.inf
             if number == NO_ITEM:
                 continue
-            chance = worn_rate(laws, items[number], step) * daylight * weights[column]
+            chance = worn_rate(laws, items[number], step) * daylight(laws, step) * weights[column]
             items[number]["shown"] += 1
             if law["viewers"]:
                 pair = viewer_at(laws, step) * len(items) + number

@@ -52,7 +52,12 @@ def regret_chart(rows: list[dict[str, Any]], title: str, x_title: str) -> Chart:
         ],
         "encoding": {
             "x": number("requests", x_title, axis={"format": "~s"}),
-            "color": {"field": "policy", "type": "nominal", "sort": None, "title": None},
+            "color": {
+                "field": "policy",
+                "type": "nominal",
+                "sort": None,
+                "legend": {"title": None, "symbolOpacity": 1},
+            },
         },
         "layer": [
             {
@@ -85,7 +90,7 @@ def life_chart(moments: list[Moment], policy: str) -> Chart:
     anchors = [row["rate"] for row in rows if row["line"] in ("true rate", "threshold")]
     scale = {"domain": [min([0, *anchors]), 1.8 * max([0, *anchors]) or 1]}
     drawn = {line: colour for line, colour in LINES.items() if any(row["line"] == line for row in rows)}
-    line = {"type": "line", "clip": True}
+    mark = {"type": "line", "clip": True}
     return SIZE | {
         "title": f"One item's life under {policy}",
         "data": {"values": rows},
@@ -96,7 +101,7 @@ def life_chart(moments: list[Moment], policy: str) -> Chart:
             "color": {"field": "line", "title": None, "scale": {"domain": [*drawn], "range": [*drawn.values()]}},
         },
         "layer": [
-            {"transform": [{"filter": "datum.trace >= 0"}], "mark": line | {"strokeWidth": 1}},
-            {"transform": [{"filter": "datum.trace < 0"}], "mark": line},
+            {"transform": [{"filter": "datum.trace >= 0"}], "mark": mark | {"strokeWidth": 1}},
+            {"transform": [{"filter": "datum.trace < 0"}], "mark": mark},
         ],
     }

@@ -38,6 +38,7 @@ class Contender(NamedTuple):
 
 
 ORACLE = Contender("oracle", OracleSettings())
+SIMULATOR_ONLY = (OracleSettings, UcbTpSettings, SsucbSettings)
 
 
 def contender(text: str, world: World) -> Contender:

@@ -14,11 +14,11 @@ from ennui.simulation.world import World
 
 
 @contextmanager
-def progress_bar(label: str, requests: int) -> Iterator[Advance]:
+def progress_bar(label: str, total: int | None) -> Iterator[Advance]:
     """On standard error, so that results can be piped."""
     console = Console(stderr=True)
     with Progress(console=console, transient=True, redirect_stdout=False, disable=not console.is_terminal) as bar:
-        yield partial(bar.advance, bar.add_task(label, total=requests))
+        yield partial(bar.advance, bar.add_task(label, total=total))
 
 
 def plus_minus(value: float, error: float | None, style: str) -> str:

@@ -4,8 +4,8 @@ import math
 from collections.abc import Iterator
 
 import numpy as np
-from numpy.typing import NDArray
 
+from ennui.policies.base import Items
 from ennui.policies.compiled import compiled
 from ennui.policies.history import RUN, first_failure
 from ennui.policies.published import Block, Schedule
@@ -66,41 +66,46 @@ def _index(shown: float, earned: float, bonus: float) -> float:
 
 
 @compiled
+def _highest(caps: Floats, shown: Floats, earned: Floats, bonus: float, nodes: Items) -> int:
+    """Each node of the binary tree `caps` bounds the indexes under it, so few of the items need a look."""
+    items, best, highest = len(shown), 0, -math.inf
+    nodes[0], depth = 1, 1
+    while depth:
+        depth -= 1
+        node = nodes[depth]
+        if caps[node] > highest and node < items:
+            higher = 2 * node + int(caps[2 * node + 1] > caps[2 * node])
+            nodes[depth], nodes[depth + 1] = higher ^ 1, higher
+            depth += 2
+        elif caps[node] > highest:
+            index = _index(shown[node - items], earned[node - items], bonus)
+            if index > highest:
+                best, highest = node - items, index
+    return best
+
+
+@compiled
+def _set_cap(caps: Floats, item: int, cap: float) -> None:
+    node = len(caps) // 2 + item
+    caps[node] = cap
+    while node > 1:
+        node //= 2
+        caps[node] = max(caps[2 * node], caps[2 * node + 1])
+
+
+@compiled
 def _show_highest(
     means: Floats, shown: Floats, earned: Floats, noise: Floats, losses: Floats, start: int, stop: int
 ) -> float:
-    """Each node of a binary tree caps the indexes under it until `stop`, so a step looks at few of the items."""
-    items, last_bonus, total = len(means), optimism(stop), 0.0
-    caps = np.empty(2 * items)
-    for node in range(2 * items - 1, 0, -1):
-        item = node - items
-        caps[node] = (
-            _index(shown[item], earned[item], last_bonus) if item >= 0 else max(caps[2 * node], caps[2 * node + 1])
-        )
-    stack: NDArray[np.int64] = np.empty(64, np.int64)
+    caps, last_bonus, total = np.zeros(2 * len(means)), optimism(stop), 0.0
+    for item in range(len(means)):
+        _set_cap(caps, item, _index(shown[item], earned[item], last_bonus))
+    stack = np.empty(64, np.int32)
     for step in range(start, stop):
-        bonus, best, highest = optimism(step + 1), 0, -math.inf
-        stack[0], depth = 1, 1
-        while depth:
-            depth -= 1
-            node = stack[depth]
-            if caps[node] <= highest:
-                continue
-            if node < items:
-                higher = 2 * node + (caps[2 * node + 1] > caps[2 * node])
-                stack[depth], stack[depth + 1] = higher ^ 1, higher
-                depth += 2
-            elif (index := _index(shown[node - items], earned[node - items], bonus)) > highest:
-                best, highest = node - items, index
-        if step < items:
-            best = step  # the first tries go in order
+        best = step if step < len(means) else _highest(caps, shown, earned, optimism(step + 1), stack)
         total += means[best]
         shown[best] += 1
         earned[best] += means[best] + noise[step]
         means[best] -= losses[step]
-        node = items + best
-        caps[node] = _index(shown[best], earned[best], last_bonus)
-        while node > 1:
-            node //= 2
-            caps[node] = max(caps[2 * node], caps[2 * node + 1])
+        _set_cap(caps, best, _index(shown[best], earned[best], last_bonus))
     return total

@@ -1,4 +1,4 @@
-"""Several policies on several seeds of a world. On one seed, every policy meets the same catalogue and the same luck."""
+"""Several policies on several seeds of a world. On one seed, they all meet the same catalogue and the same luck."""
 
 import math
 import time

@@ -33,8 +33,12 @@ class Catalogue(_Table):
     def _has_one_source(self) -> Self:
         given = self.model_dump(exclude_defaults=True).keys()
         sources = given - {"at_start"}
-        if given != {"beta"} and sources != {"rates_from"} and sources - {"spread"} != {"count", "median_rate"}:
-            raise ValueError("give either rates_from, or count with median_rate and spread, or beta alone")
+        if (
+            given != {"beta"}
+            and sources - {"count"} != {"rates_from"}
+            and sources - {"spread"} != {"count", "median_rate"}
+        ):
+            raise ValueError("give one of: rates_from; count, median_rate and spread; beta alone")
         return self
 
 

@@ -1,0 +1,1 @@
+"""Tools that put load on a running service, and benchmarks of its policies."""

@@ -1,0 +1,126 @@
+"""An audience played over HTTP as fast as the service answers. A delay is kept in requests, not in seconds."""
+
+import heapq
+import math
+import threading
+import time
+from array import array
+from collections import Counter, defaultdict
+from collections.abc import Callable
+from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
+from dataclasses import dataclass, field
+from typing import Any
+
+import httpx
+import numpy as np
+import orjson
+
+from ennui.errors import UnavailableError
+from ennui.policies.base import NO_ITEM
+from ennui.simulation.audience import Audience
+from loadtest.stage import Stage
+
+TIMEOUT_SECONDS = 10
+FAILURES_IN_A_ROW = 1000
+
+
+@dataclass
+class Traffic:
+    """What was sent and what came of it. The counts by variant are under None outside an experiment."""
+
+    seconds: float = 0
+    impressions: Counter[str | None] = field(default_factory=Counter)
+    chances: defaultdict[str | None, float] = field(default_factory=lambda: defaultdict(float))
+    reward: float = 0  # of the feedback that the service recorded
+    latencies: defaultdict[str, "array[float]"] = field(default_factory=lambda: defaultdict(lambda: array("d")))
+    errors: Counter[str] = field(default_factory=Counter)
+
+
+class Player:
+    def __init__(self, audience: Audience, stage: Stage, url: str) -> None:
+        self._audience, self._stage, self._url = audience, stage, url
+        self._width = len(audience.world.audience.positions)
+        self._traffic = Traffic()
+        self._lock = threading.Lock()
+        self._stop = threading.Event()
+        self._step = self._failures = 0
+        self._awaited: list[tuple[float, str, float]] = []  # a heap of (due step, token, reward)
+
+    def play(self, connections: int, advance: Callable[[int], object]) -> Traffic:
+        started, reported = time.perf_counter(), 0
+        with ThreadPoolExecutor(connections) as threads:
+            try:
+                running = {threads.submit(self._browse) for _ in range(connections)}
+                while running:
+                    done, running = wait(running, 0.02, FIRST_EXCEPTION)
+                    for each in done:
+                        each.result()
+                    step = self._step
+                    self._stage.restock(self._audience.available(step))
+                    advance(step - reported)
+                    reported = step
+            finally:
+                self._stop.set()
+        self._traffic.seconds = time.perf_counter() - started
+        return self._traffic
+
+    def _browse(self) -> None:
+        """One connection: send whatever feedback is due, and else ask for the next page."""
+        last = self._audience.world.requests
+        headers = {"Content-Type": "application/json"}
+        with httpx.Client(base_url=self._url, timeout=TIMEOUT_SECONDS, headers=headers) as http:
+            while not self._stop.is_set():
+                with self._lock:
+                    step = self._step
+                    due = self._awaited and (self._awaited[0][0] <= step or step == last)
+                    feedback = heapq.heappop(self._awaited) if due else None
+                    self._step += not feedback and step < last
+                if feedback:
+                    self._report(http, *feedback[1:])
+                elif step < last:
+                    self._visit(http, step)
+                else:
+                    return
+
+    def _visit(self, http: httpx.Client, step: int) -> None:
+        ask = {"slot": self._stage.slot, "count": self._width}
+        if (viewer := self._audience.viewer(step)) is not None:
+            ask["viewer"] = self._stage.viewer_id(viewer)
+        answer = self._post(http, "/recommend", ask, lambda answer: "degraded" if answer["degraded"] else None)
+        if answer is None:
+            return
+        served, variant = answer["items"], answer["variant"]
+        row = self._stage.numbers([item["id"] for item in served]) + [NO_ITEM] * (self._width - len(served))
+        with self._lock:
+            (reactions,) = self._audience.show(step, np.array([row], np.int32)).tolist()
+            self._traffic.impressions[variant] += len(served)
+            for item, (chance, reward, due) in zip(served, reactions, strict=False):
+                self._traffic.chances[variant] += chance
+                if due < math.inf:
+                    heapq.heappush(self._awaited, (due, item["impression"], reward))
+
+    def _report(self, http: httpx.Client, token: str, reward: float) -> None:
+        feedback = {"impression": token, "reward": reward}
+        if self._post(http, "/feedback", feedback, lambda receipt: receipt["status"].removeprefix("recorded")):
+            with self._lock:
+                self._traffic.reward += reward
+
+    def _post(self, http: httpx.Client, path: str, body: object, fault_in: Callable[[Any], str | None]) -> Any:
+        """The reply, or None once its fault has been counted."""
+        started, reply = time.perf_counter(), None
+        try:
+            response = http.post(path, content=orjson.dumps(body))
+            reply = orjson.loads(response.content) if response.is_success else None
+            fault = fault_in(reply) if reply else f"status {response.status_code}"
+        except (httpx.HTTPError, orjson.JSONDecodeError) as error:
+            fault = type(error).__name__
+        seconds = time.perf_counter() - started
+        with self._lock:
+            self._traffic.latencies[path].append(seconds)
+            self._failures = self._failures + 1 if fault else 0
+            if not fault:
+                return reply
+            self._traffic.errors[f"{path}: {fault}"] += 1
+            if self._failures >= FAILURES_IN_A_ROW:
+                raise UnavailableError(f"gave up after {FAILURES_IN_A_ROW:,} failed calls in a row ({path}: {fault})")
+        return None

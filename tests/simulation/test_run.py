@@ -1,0 +1,86 @@
+from collections import Counter, deque
+
+import numpy as np
+import pytest
+
+from ennui.policies.events import CLICKED_BEFORE, IMPRESSION, REWARD
+from ennui.policies.random import Random
+from ennui.simulation.audience import audience_of
+from ennui.simulation.contenders import ORACLE, build, compete, contender
+from ennui.simulation.run import BATCH, Oracle, play
+from ennui.simulation.study import study
+from ennui.simulation.world import World, load_world
+
+REGULARS = World(
+    requests=3000,
+    items={"count": 10, "median_rate": 0.3},
+    audience={"viewers": 40, "click_delay": 2, "positions": [1, 0.5]},
+)
+
+
+class Witness(Random):
+    def __init__(self):
+        self.events, self.asked = [], []
+
+    def choose(self, requests, rng):
+        self.asked.append((requests, len(self.events)))
+        return super().choose(requests, rng)
+
+    def observe(self, events):
+        self.events.extend(events)
+        return []
+
+
+def test_events_and_viewers_memories_are_what_the_service_would_keep():
+    audience, witness = audience_of(REGULARS, 0), Witness()
+    deque(play(audience, witness, 0), 0)
+    seen, clicked, served = Counter(), set(), {}
+    last_requests, observed = witness.asked[-1]
+    for index, event in enumerate(witness.events):
+        pair = event["viewer"], event["item"]
+        if index == observed:
+            viewer = audience.viewer(REGULARS.requests - BATCH) + 1
+            remembered = {(item, n, (who, item) in clicked, False) for (who, item), n in seen.items() if who == viewer}
+            assert set(last_requests.known[: last_requests.known_starts[1]].tolist()) == remembered
+        if event["kind"] == IMPRESSION:
+            assert (event["repeat"], bool(event["flags"] & CLICKED_BEFORE)) == (seen[pair], pair in clicked)
+            seen[pair] += 1
+            served[event["step"]] = event
+        else:
+            fields = ["item", "served_at", "position", "repeat", "flags"]
+            assert served.pop(event["step"])[fields] == event[fields]
+            clicked.add(pair)
+    events = np.array(witness.events)
+    rewards = events[events["kind"] == REWARD]
+    assert (np.diff(events["at"]) >= 0).all()
+    assert len(rewards) == pytest.approx(audience.earned, rel=0.1)
+    assert (rewards["at"] - rewards["served_at"]).mean() == pytest.approx(2, rel=0.1)
+
+
+def test_a_worker_has_not_seen_the_other_workers_latest_batches():
+    witness = Witness()
+    deque(play(audience_of(REGULARS, 0), witness, 0, workers=3), 0)
+    assert [observed > 0 for _, observed in witness.asked[:4]] == [False, False, False, True]
+
+
+@pytest.mark.parametrize("name", ["ucb-threshold", "ucb-threshold-exp3", "ucb-tp", "ssucb"])
+def test_a_shortcut_earns_what_the_policy_earns_a_step_at_a_time(name):
+    world = load_world("paper", requests=3000)
+    entrant, quick, slow = contender(name, world), audience_of(world, 1), audience_of(world, 1)
+    deque(compete(quick, entrant, 1), 0)
+    deque(play(slow, build(entrant.settings, world, 1), 1, batch=1), 0)
+    assert quick.earned == pytest.approx(slow.earned)
+
+
+def test_the_oracles_shortcut_earns_what_it_earns_in_the_loop():
+    world = load_world("front-page", requests=3010)
+    quick, slow = audience_of(world, 1), audience_of(world, 1)
+    deque(compete(quick, ORACLE, 1), 0)
+    deque(play(slow, Oracle(slow), 1), 0)
+    assert quick.earned == pytest.approx(slow.earned)
+
+
+def test_algorithm_2_has_the_regret_that_a_separate_implementation_measured():
+    world = load_world("paper")
+    (result,) = study(world, [contender("ucb-threshold-exp3", world)], range(2))
+    assert result.summary()["regret"] == pytest.approx(386_000, rel=0.1)
