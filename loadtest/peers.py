@@ -117,7 +117,7 @@ def clicks(world_name: str, world: World, name: str, seeds: int) -> dict[str, An
 def compare(
     world: Annotated[list[str] | None, typer.Option(show_default="the shipped click worlds")] = None,
     policy: Annotated[list[str] | None, typer.Option(show_default=", ".join([*PEERS, *OURS]))] = None,
-    seeds: Annotated[int, typer.Option(min=1, max=10_000)] = 3,
+    seeds: Annotated[int, typer.Option(min=1, max=10_000)] = 2,
     requests: Annotated[int, typer.Option(help="Length of a run.")] = 50_000,
     items: Annotated[int, typer.Option(min=2, help="Larger catalogues are cut to this.")] = 400,
     speed: Annotated[bool, typer.Option("--speed", help="Count decisions, with their updates, a CPU second.")] = False,

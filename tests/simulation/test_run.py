@@ -14,7 +14,7 @@ from ennui.simulation.world import World, load_world
 REGULARS = World(
     requests=3000,
     items={"count": 10, "median_rate": 0.3},
-    audience={"viewers": 40, "click_delay": 2, "positions": [1, 0.5]},
+    audience={"viewers": 120, "click_delay": 2, "positions": [1, 0.5]},
 )
 
 
@@ -55,6 +55,14 @@ def test_events_and_viewers_memories_are_what_the_service_would_keep():
     assert (np.diff(events["at"]) >= 0).all()
     assert len(rewards) == pytest.approx(audience.earned, rel=0.1)
     assert (rewards["at"] - rewards["served_at"]).mean() == pytest.approx(2, rel=0.1)
+
+
+@pytest.mark.parametrize(("days_apart", "repeats"), [(0.001, list(range(20))), (8, [0] * 30)])
+def test_a_viewer_teaches_only_so_much_and_their_memory_fades(days_apart, repeats):
+    items, pace = {"count": 1, "median_rate": 1e-9}, 1 / (days_apart * 86_400)
+    world, witness = World(requests=30, requests_per_second=pace, items=items, audience={"viewers": 1}), Witness()
+    deque(play(audience_of(world, 0), witness, 0, batch=1), 0)
+    assert [event["repeat"] for event in witness.events] == repeats
 
 
 def test_a_worker_has_not_seen_the_other_workers_latest_batches():

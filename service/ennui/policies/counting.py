@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from ennui.policies.base import SMALL_POOL, Explanation, Items, Policy, Pool, Retirement, Snapshot
 from ennui.policies.compiled import compiled
-from ennui.policies.events import EVENT, IMPRESSION, REVIVE, REWARD, UNCONFIRMED, VIEW, Events
+from ennui.policies.events import IMPRESSION, REVIVE, REWARD, UNCONFIRMED, VIEW, Events
 from ennui.policies.hashing import EMPTY, cell_of, cells_for
 
 Floats = NDArray[np.float64]
@@ -56,7 +56,6 @@ class Counting(Policy):
         return items[: _keep_eligible(items, pool.member, np.full(cells_for(len(items)), EMPTY, np.int32))]
 
     def observe(self, events: Events) -> list[Retirement]:
-        events = events.view(EVENT[list(EVENT.names[:-1])])  # BARE
         done = 0
         while True:
             done, self._size = _count(self._keys, self._counts, self._size, self.totals, self._rewarded, events, done)

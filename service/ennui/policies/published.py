@@ -28,7 +28,7 @@ from ennui.policies.base import (
     Snapshot,
     Window,
 )
-from ennui.policies.events import ASIDE, EVENT, OPENS, Events
+from ennui.policies.events import ASIDE, OPENS, Events
 from ennui.policies.fill import NO_RANKING, fill
 from ennui.policies.rotation import Rotation, Verdict, holds
 
@@ -128,7 +128,6 @@ class PublishedRule(Policy):
         return asides
 
     def observe(self, events: Events) -> list[Retirement]:
-        events = events.view(EVENT[list(EVENT.names[:-1])])  # BARE
         self._make_room(len(events))
         retirements: list[Retirement] = []
         index, opened = 0, -1

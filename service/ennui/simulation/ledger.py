@@ -8,13 +8,14 @@ from numpy.typing import NDArray
 
 from ennui.policies.base import KNOWN, NO_ITEM, Choices, Items
 from ennui.policies.compiled import compiled
-from ennui.policies.events import CLICKED_BEFORE, EVENT, IMPRESSION, REWARD, Events
+from ennui.policies.events import CLICKED_BEFORE, EVENT, IMPRESSION, MUTED, REWARD, Events
+from ennui.serving.memory import FADE_HOURS, IMPRESSIONS_THAT_TEACH, MOST_ENTRIES
 from ennui.simulation.audience import Audience
 from ennui.simulation.chances import Records, viewer_at
 
-REMEMBERED_ITEMS: Final = 64  # a viewer's, most recently shown first
-MOST_REPEATS: Final = 255
-BARE = EVENT[list(EVENT.names[:-1])]
+# A viewer's row lists the most recently shown item first, and ends at a `repeat` of 0.
+MEMORY: Final = np.dtype([("item", "i4"), ("hour", "i4"), ("repeat", "u1"), ("clicked", "?")])
+MOST_REPEATS: Final = 127
 
 
 class Ledger:
@@ -22,9 +23,10 @@ class Ledger:
         self._laws = audience.laws
         self._pace = audience.world.requests_per_second
         viewers = audience.world.audience.viewers or 0
-        self._memory = np.zeros((viewers, REMEMBERED_ITEMS), KNOWN)  # a `repeat` of 0 ends a row
+        items = audience.available(audience.world.requests)
+        self._memory = np.zeros((viewers, min(items, MOST_ENTRIES)), MEMORY)
         self._nothing_known = np.empty(0, KNOWN)
-        self._awaited = np.zeros(1024, BARE)  # a binary heap of feedback on its way, by `at`
+        self._awaited = np.zeros(1024, EVENT)  # a binary heap of feedback on its way, by `at`
         self._awaited_count = 0
 
     def recall(self, step: int, requests: int) -> tuple[NDArray[np.int32], Records]:
@@ -32,30 +34,40 @@ class Ledger:
         starts = np.zeros(requests + 1, np.int32)
         if not len(self._memory):
             return starts, self._nothing_known
-        known = np.empty(requests * REMEMBERED_ITEMS, KNOWN)
-        return starts, known[: _recall(self._laws, self._memory, step, starts, known)]
+        known = np.empty(requests * self._memory.shape[1], KNOWN)
+        return starts, known[: _recall(self._laws, self._memory, self._pace, step, starts, known)]
 
     def record(self, step: int, choices: Choices, reactions: Records) -> Events:
         """The events of these requests, and then the feedback that arrives before the next ones."""
         most = self._awaited_count + reactions.size
         if most > len(self._awaited):
-            self._awaited = np.concatenate([self._awaited, np.zeros(most, BARE)], dtype=BARE)
-        events = np.empty(reactions.size + most, BARE)
+            self._awaited = np.concatenate([self._awaited, np.zeros(most, EVENT)])
+        events = np.empty(reactions.size + most, EVENT)
         count, self._awaited_count = _record(
             self._laws, self._memory, self._awaited, self._awaited_count, self._pace, step, *choices, reactions, events
         )
-        return events[:count].view(EVENT)
+        events = events[:count]
+        if len(self._memory) and events["flags"].max(initial=0) >= MUTED:  # the highest flag
+            return events[events["flags"] < MUTED]
+        return events
 
 
 @compiled
-def _recall(laws: Records, memory: Records, step: int, starts: NDArray[np.int32], known: Records) -> int:
-    count = 0
+def _faded_repeat(entry: np.void, hour: int) -> int:
+    return int(entry["repeat"] >> min((hour - entry["hour"]) // FADE_HOURS, 8))
+
+
+@compiled
+def _recall(laws: Records, memory: Records, pace: float, step: int, starts: NDArray[np.int32], known: Records) -> int:
+    count, hour = 0, int(step / pace / 3600)
     for row in range(len(starts) - 1):
         seen = memory[viewer_at(laws, step + row)]
         for entry in range(len(seen)):
             if not seen[entry]["repeat"]:
                 break
-            known[count] = seen[entry]
+            repeat = _faded_repeat(seen[entry], hour)
+            known[count]["item"], known[count]["repeat"] = seen[entry]["item"], repeat
+            known[count]["clicked"], known[count]["barred"] = repeat > 0 and seen[entry]["clicked"], False
             count += 1
         starts[row + 1] = count
     return count
@@ -66,14 +78,14 @@ def _remember(seen: Records, event: np.void) -> None:
     entry = 0
     while entry < len(seen) - 1 and seen[entry]["repeat"] and seen[entry]["item"] != event["item"]:
         entry += 1
-    again = seen[entry]["item"] == event["item"]
-    repeat, clicked = seen[entry]["repeat"] if again else 0, again and seen[entry]["clicked"]
+    hour = int(event["at"] / 3600)
+    repeat = _faded_repeat(seen[entry], hour) if seen[entry]["item"] == event["item"] else 0
+    clicked = repeat > 0 and seen[entry]["clicked"]
     for later in range(entry, 0, -1):
         seen[later] = seen[later - 1]
     seen[0]["item"], seen[0]["repeat"], seen[0]["clicked"] = event["item"], min(repeat + 1, MOST_REPEATS), clicked
-    event["repeat"] = repeat
-    if clicked:
-        event["flags"] |= CLICKED_BEFORE
+    seen[0]["hour"], event["repeat"] = hour, repeat
+    event["flags"] |= CLICKED_BEFORE * clicked | MUTED * (repeat >= IMPRESSIONS_THAT_TEACH)
 
 
 @compiled

@@ -14,7 +14,7 @@ SHIPPED = Path(__file__).with_name("worlds")
 MOST_REQUESTS = 10**10
 MOST_PAPER_REQUESTS = 10**8
 MOST_ITEMS = 10**7
-MOST_VIEWERS = 10**7
+MOST_VIEWERS = 10**6
 
 
 class _Table(BaseModel):
