@@ -4,8 +4,10 @@ import sys
 
 import typer
 
+from ennui.cli.experiment import experiment
 from ennui.cli.export import export
 from ennui.cli.import_items import import_items
+from ennui.cli.serve import key, serve
 from ennui.cli.simulate import simulate
 from ennui.errors import EnnuiError
 
@@ -15,14 +17,12 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
+app.command()(serve)
+app.command()(key)
 app.command("import")(import_items)
 app.command()(export)
+app.command()(experiment)
 app.command()(simulate)
-
-
-@app.callback()
-def _commands() -> None:
-    pass
 
 
 def main() -> None:

@@ -27,7 +27,9 @@ class Item(BaseModel):
 
     @model_validator(mode="after")
     def _fits_limits(self) -> Self:
-        if any(moment and not 1 < moment.year < 9999 and moment.utcoffset() for moment in (self.starts_at, self.ends_at)):
+        if any(
+            moment and not 1 < moment.year < 9999 and moment.utcoffset() for moment in (self.starts_at, self.ends_at)
+        ):
             raise ValueError("a time in the year 1 or 9999 must be given in UTC")
         if self.starts_at and self.ends_at and self.ends_at <= self.starts_at:
             raise ValueError("ends_at must be after starts_at")

@@ -3,6 +3,7 @@
 The layout is also the stored one: changing it needs a new format version.
 """
 
+import struct
 from typing import Final, TypeAlias
 
 import numpy as np
@@ -23,10 +24,11 @@ EVENT: Final = np.dtype(
         ("learner", "<u4"),
         ("experiment", "<u2"),  # 0 outside an experiment
         ("variant", "u1"),
-        ("spare", "V5"),
+        ("spare", "S5"),
     ]
 )
 Events: TypeAlias = NDArray[np.void]
+pack_event: Final = struct.Struct("<BBBBidddqIIHB5x").pack
 
 # Kinds. A view or a reward repeats its impression's fields, and comes at most once.
 IMPRESSION: Final = 0

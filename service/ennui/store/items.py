@@ -55,10 +55,16 @@ def data_call(numbers: Iterable[int]) -> Call:
     return _READ((keys.DATA,), *numbers)
 
 
-async def read(link: Link, numbers: Sequence[int]) -> list[Item]:
+async def read(link: Link, numbers: Sequence[int]) -> dict[int, Item]:
     """The items that still exist."""
     listings, data = await read_listings(link, numbers), await link.run(data_call(numbers))
-    return [_item(listing, value) for listing, value in zip(listings, data, strict=True) if listing and value]
+    rows = zip(numbers, listings, data, strict=True)
+    return {number: _item(listing, value) for number, listing, value in rows if listing and value}
+
+
+def as_stored(text: str) -> str:
+    """How text reads inside an item's stored data."""
+    return orjson.dumps(text)[1:-1].decode()
 
 
 async def read_listings(link: Link, numbers: Sequence[int]) -> list[Listing | None]:
@@ -88,7 +94,7 @@ def _fields(item: Item) -> tuple[Argument, ...]:
         orjson.dumps([item.id, list(dict.fromkeys(item.tags)), starts, ends])[1:-1],
         _KEEP if item.hidden is None else orjson.dumps(item.hidden),
         _KEEP if item.source is None else orjson.dumps(item.source),
-        orjson.dumps(item.data),
+        orjson.dumps(item.data, option=orjson.OPT_SORT_KEYS),
     )
 
 

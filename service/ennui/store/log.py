@@ -19,10 +19,10 @@ _CLAIM = struct.Struct(f"<HHBdd{EVENT.itemsize}s")
 _CLAIM_IN_LUA = f"<HHBddc{EVENT.itemsize}"
 _BLOCK_BITS = 13
 _FIRST_BLOCK_KEY = 4
-_ENTRIES_PER_READ = 200
+_ENTRIES_PER_READ = 500
 _TOTALS = ("impressions", "views", "feedback", "reward", "duplicate", "late")
 
-# A claim to count one event of the impression with a serial number, by a deadline: (serial, kind, deadline, reward, event)
+# A request to count an event once: the impression's serial, the kind, the deadline, the reward and the event itself.
 Claim = tuple[int, int, float, float, bytes]
 
 
@@ -31,6 +31,7 @@ class Unseen(NamedTuple):
     reached: bytes | None = None  # None: the log no longer holds the reader's place
     events: bytes = b""
     head: bytes | None = None
+    version: int = 0
 
 
 def offset(place: bytes) -> int:
@@ -47,8 +48,8 @@ class SlotLog:
         self._serve_keys = (keys.state, keys.log, keys.receipt(secrets.token_hex(8)))
         self._record_keys = (keys.state, keys.log, keys.receipt(secrets.token_hex(8)))
 
-    async def open(self, version: int) -> None:
-        await self._link.run(_OPEN((self.keys.state, self.keys.log), version))
+    async def open(self, version: int, overruled: int = 0) -> None:
+        await self._link.run(_OPEN((self.keys.state, self.keys.log), version, overruled))
 
     async def drop(self) -> None:
         """The slot's other keys expire."""

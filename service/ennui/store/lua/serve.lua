@@ -25,6 +25,7 @@ if now > deadline or reached ~= head or offset(head) - offset(place) > most_unse
 end
 
 head = append(log, head, records, events, now)
-redis.call('HSET', state, 'head', head, 'last_batch', offset(head), 'impressions', (stored[4] or 0) + impressions)
+redis.call('HSET', state, 'head', head, 'last_batch', offset(head), 'version', version,
+  'impressions', (stored[4] or 0) + impressions)
 redis.call('SET', receipt, batch, 'EX', 10)
 return {'stored', now, head, table.concat(unseen)}

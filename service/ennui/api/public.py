@@ -1,0 +1,139 @@
+"""/recommend and /feedback. `Front` calls the three functions here without going through FastAPI's router."""
+
+from collections.abc import Awaitable, Callable, Mapping
+from functools import lru_cache
+from ipaddress import ip_address
+from typing import Annotated, Any, TypeVar
+from urllib.parse import parse_qsl
+
+import orjson
+from fastapi import APIRouter, Query, Request, Response
+from pydantic import Field
+from starlette.types import Receive, Scope
+
+from ennui import limits
+from ennui.api.access import TheWorker
+from ennui.api.bodies import as_list, json_body, parse_json, read_body, validated
+from ennui.api.problems import described
+from ennui.contract.public import Answer, Ask, Feedback, Receipt
+from ennui.errors import EnnuiError, InvalidError
+from ennui.serving.recorder import Report
+from ennui.serving.ticket import Ticket
+from ennui.serving.worker import Worker
+
+Headers = Mapping[bytes, bytes]
+Handler = Callable[[Worker, Scope, Headers, Receive], Awaitable[bytes]]
+Result = TypeVar("Result")
+
+_LIST_PARAMETERS = ("tags", "exclude", "candidates")
+_RECEIPTS = {status: orjson.dumps({"status": status}) for status in ("recorded", "duplicate", "late")}
+
+
+async def recommend(worker: Worker, scope: Scope, headers: Headers, receive: Receive) -> bytes:
+    value = parse_json(await read_body(receive, headers.get(b"content-length"), limits.PUBLIC_BODY_BYTES) or b"{}")
+    if not isinstance(value, list):
+        return await _ask(worker, validated(Ask, value), scope, headers)
+    from_gateway = _from_gateway(worker, scope, headers)
+    asks = enumerate(as_list(value, limits.REQUESTS_PER_CALL, "requests"))
+    tickets = [Ticket(validated(Ask, ask, str(place)), *from_gateway) for place, ask in asks]
+    for name in {ticket.ask.slot for ticket in tickets} - worker.mirror.slots.keys():
+        await _ask(worker, Ask(slot=name, candidates=()), scope, headers)  # a 404 must come before anything is counted
+    worker.recommender.submit(tickets)
+    return b"[%b]" % b",".join([_raised(await ticket.reply) for ticket in tickets])
+
+
+async def recommend_by_query(worker: Worker, scope: Scope, headers: Headers, receive: Receive) -> bytes:
+    fields: dict[str, Any] = {}
+    try:
+        pairs = parse_qsl(scope["query_string"].decode(), errors="strict")
+    except UnicodeDecodeError:
+        raise InvalidError("query: not valid UTF-8") from None
+    for name, value in pairs:
+        if name in _LIST_PARAMETERS:
+            fields.setdefault(name, []).append(value)
+        elif name in Ask.model_fields:  # others are cache busters and campaign marks
+            fields[name] = value
+    return await _ask(worker, validated(Ask, fields), scope, headers)
+
+
+async def feedback(worker: Worker, scope: Scope, headers: Headers, receive: Receive) -> bytes:
+    value = parse_json(await read_body(receive, headers.get(b"content-length"), limits.PUBLIC_BODY_BYTES))
+    if not isinstance(value, list):
+        report = Report(validated(Feedback, value))
+        worker.recorder.submit((report,))
+        return _RECEIPTS[_raised(await report.reply)]
+    entries: list[Report | InvalidError] = []
+    for element in as_list(value, limits.FEEDBACK_PER_CALL, "pieces of feedback"):
+        try:
+            entries.append(Report(validated(Feedback, element)))
+        except InvalidError as error:
+            entries.append(error)
+    worker.recorder.submit([entry for entry in entries if isinstance(entry, Report)])
+    outcomes = [await entry.reply if isinstance(entry, Report) else entry for entry in entries]
+    return b"[%b]" % b",".join(
+        orjson.dumps({"status": "invalid", "reason": str(outcome)})
+        if isinstance(outcome, InvalidError)
+        else _RECEIPTS[_raised(outcome)]
+        for outcome in outcomes
+    )
+
+
+async def _ask(worker: Worker, ask: Ask, scope: Scope, headers: Headers) -> bytes:
+    ticket = Ticket(ask, *_from_gateway(worker, scope, headers))
+    worker.recommender.submit((ticket,))
+    return _raised(await ticket.reply)
+
+
+def _raised(reply: Result | EnnuiError) -> Result:
+    if isinstance(reply, EnnuiError):
+        raise type(reply)(*reply.args)  # a copy, since many requests may share the original
+    return reply
+
+
+def _from_gateway(worker: Worker, scope: Scope, headers: Headers) -> tuple[str | None, str | None]:
+    """The viewer and the variant that a trusted proxy names."""
+    viewer, variant = headers.get(b"x-ennui-viewer", b""), headers.get(b"x-ennui-variant", b"")
+    if not (viewer or variant) or not scope["client"] or not _is_trusted(worker, scope["client"][0]):
+        return None, None
+    return viewer.decode(errors="replace") or None, variant.decode(errors="replace") or None
+
+
+@lru_cache(maxsize=256)
+def _is_trusted(worker: Worker, peer: str) -> bool:
+    address = ip_address(peer)
+    address = getattr(address, "ipv4_mapped", None) or address
+    return any(address in network for network in worker.settings.trusted_proxies)
+
+
+router = APIRouter(tags=["public"], responses=described(404, 413, 422, 503))
+
+
+async def _routed(handler: Handler, worker: Worker, request: Request) -> Response:
+    body = await handler(worker, request.scope, dict(request.scope["headers"]), request.receive)
+    return Response(body, headers={"Cache-Control": "no-store"}, media_type="application/json")
+
+
+@router.post(
+    "/recommend",
+    response_model=Answer | list[Answer],
+    openapi_extra=json_body(Ask | Annotated[list[Ask], Field(max_length=limits.REQUESTS_PER_CALL)], required=False),
+)
+async def post_recommend(worker: TheWorker, request: Request) -> Response:
+    """Items to show, in position order. A list of requests gets a list of answers."""
+    return await _routed(recommend, worker, request)
+
+
+@router.get("/recommend", response_model=Answer)
+async def get_recommend(worker: TheWorker, request: Request, _: Annotated[Ask, Query()]) -> Response:
+    """The same by query string. Repeat a parameter to give a list."""
+    return await _routed(recommend_by_query, worker, request)
+
+
+@router.post(
+    "/feedback",
+    response_model=Receipt | list[Receipt],
+    openapi_extra=json_body(Feedback | Annotated[list[Feedback], Field(max_length=limits.FEEDBACK_PER_CALL)]),
+)
+async def post_feedback(worker: TheWorker, request: Request) -> Response:
+    """A click, another reward, or a view. `recorded` means that it is stored; after a 503, send it again."""
+    return await _routed(feedback, worker, request)

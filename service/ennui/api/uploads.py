@@ -1,0 +1,46 @@
+"""Importing a catalogue file by upload."""
+
+import asyncio
+import sys
+from asyncio.subprocess import PIPE
+from typing import Annotated
+
+from fastapi import HTTPException, Query, Request
+
+from ennui import limits
+from ennui.api import upload_job
+from ennui.api.access import TheWorker, admin_router
+from ennui.api.bodies import read_body
+from ennui.contract.imports import ImportOptions, ImportReport
+from ennui.errors import InvalidError
+
+_ANY_FILE = {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}
+_one_at_a_time = asyncio.Lock()  # An import may take many times its file's size in memory.
+
+router = admin_router("items")
+
+
+@router.post("/items/import", openapi_extra={"requestBody": {"required": True, "content": _ANY_FILE}})
+async def import_items(worker: TheWorker, request: Request, options: Annotated[ImportOptions, Query()]) -> ImportReport:
+    """Reads the body as `ennui import` reads a file. Good rows load even when others are bad."""
+    if request.headers.get("content-type", "").startswith("multipart/"):
+        raise InvalidError("body: send the file itself, as `curl --data-binary @FILE` does, and not a form")
+    data = await read_body(request.receive, request.headers.get("content-length"), limits.IMPORT_BYTES)
+    async with _one_at_a_time:
+        outcome = await _run_job(upload_job.Job(redis_url=worker.link._url, size=len(data), options=options), data)
+    if outcome.report is None:
+        raise HTTPException(outcome.status, outcome.detail)
+    await worker.mirror.refresh()
+    return outcome.report
+
+
+async def _run_job(job: upload_job.Job, data: bytes) -> upload_job.Outcome:
+    child = await asyncio.create_subprocess_exec(sys.executable, "-Pm", upload_job.__name__, stdin=PIPE, stdout=PIPE)
+    try:
+        output, _ = await child.communicate(b"%b\n%b" % (job.model_dump_json().encode(), data))
+    finally:
+        if child.returncode is None:
+            child.kill()
+    if child.returncode:
+        raise InvalidError(f"body: the reader stopped with status {child.returncode}; the file is damaged or too large")
+    return upload_job.Outcome.model_validate_json(output)

@@ -1,0 +1,112 @@
+"""A worker's copy of the catalogue, without the items' data."""
+
+import math
+import sys
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from ennui.catalogue.postings import Postings
+from ennui.contract.items import Listing
+from ennui.policies.base import Items
+
+PRIVATE_TAG_PREFIX = "only:"
+_STARTS_REMEMBERED = 1000
+_NEVER = np.iinfo(np.int64).max
+
+_TERMS = np.dtype([("listed", "?"), ("hidden", "?"), ("private", "?"), ("starts", "i8"), ("ends", "i8")])
+_ABSENT = (False, False, False, 0, 0)
+
+
+class Index:
+    """Items are known by number. Numbers rise with arrival and are never used again."""
+
+    def __init__(self) -> None:
+        self.numbers: dict[str, int] = {}
+        self.ids: list[str | None] = []
+        self.tags: list[tuple[str, ...]] = []
+        self.postings = Postings()
+        self.terms = np.zeros(0, _TERMS)
+        self.live = np.zeros(0, np.bool_)  # listed, not hidden and within its schedule
+        self.started_lately = np.zeros(0, np.int32)  # scheduled items, in the order that they started
+        self._scheduled = np.zeros(0, np.int32)
+        self.version = 0
+        self.removals = 0
+        self._next_change = math.inf
+
+    def update(self, numbers: Sequence[int], listings: Sequence[Listing | None], now: float) -> None:
+        """Take in changed items. A listing of None is a removal."""
+        self._reserve(max(numbers, default=0))
+        rows = [self._replace(number, listing) for number, listing in zip(numbers, listings, strict=True)]
+        changed = np.array(numbers, np.int32)
+        self.terms[changed] = terms = np.array(rows, _TERMS)
+        timed = terms["listed"] & ((terms["starts"] != -_NEVER) | (terms["ends"] != _NEVER))
+        if timed.any():
+            self._scheduled = np.concatenate([self._scheduled, changed[timed]])
+            self._next_change = -math.inf
+        self._judge(changed, now)
+
+    def advance(self, now: float) -> None:
+        """Start and end the items whose time has come."""
+        if now < self._next_change:
+            return
+        moment = int(now * 1e6)
+        waiting = self._scheduled[~self.live[self._scheduled]]
+        self._judge(self._scheduled, now)
+        if len(started := waiting[self.live[waiting]]):
+            self.started_lately = np.concatenate([self.started_lately, started])[-_STARTS_REMEMBERED:]
+        terms = self.terms[self._scheduled]
+        edges = np.where(terms["starts"] > moment, terms["starts"], terms["ends"])
+        ahead = (edges > moment) & (edges != _NEVER)
+        self._next_change = edges[ahead].min(initial=_NEVER) / 1e6
+        self._scheduled = np.unique(self._scheduled[ahead])
+
+    def id_of(self, number: int) -> str | None:
+        return self.ids[number] if number < len(self.ids) else None
+
+    def numbers_of(self, ids: Iterable[str]) -> list[int]:
+        """Ids that are not in the catalogue are left out."""
+        return [number for number in map(self.numbers.get, ids) if number]
+
+    def admits(self, number: int, tags: Iterable[str]) -> bool:
+        return number < len(self.live) and bool(self.live[number]) and all(tag in self.tags[number] for tag in tags)
+
+    def removed(self, numbers: Items) -> Items:
+        """Those that were deleted, as against those that this copy has yet to hear of."""
+        known = numbers[numbers < len(self.ids)]
+        return known[~self.terms["listed"][known]]
+
+    def _replace(self, number: int, listing: Listing | None) -> tuple[bool, bool, bool, int, int]:
+        old_id = self.ids[number]
+        if old_id is not None:
+            self.postings.remove(number, self.tags[number])
+            if self.numbers.get(old_id) == number:
+                del self.numbers[old_id]
+        if listing is None:
+            self.ids[number], self.tags[number] = None, ()
+            self.removals += 1
+            return _ABSENT
+        item_id, tags, starts, ends, hidden, _ = listing
+        self.ids[number] = item_id
+        self.numbers[item_id] = number
+        self.tags[number] = tuple(map(sys.intern, tags))
+        private = False
+        if tags:
+            self.postings.add(number, tags)
+            private = PRIVATE_TAG_PREFIX in "".join(tags) and any(tag.startswith(PRIVATE_TAG_PREFIX) for tag in tags)
+        return True, hidden, private, -_NEVER if starts is None else starts, _NEVER if ends is None else ends
+
+    def _judge(self, numbers: Items, now: float) -> None:
+        terms, moment = self.terms[numbers], int(now * 1e6)
+        self.live[numbers] = terms["listed"] & ~terms["hidden"] & (terms["starts"] <= moment) & (moment < terms["ends"])
+        self.version += 1
+
+    def _reserve(self, number: int) -> None:
+        missing = number + 1 - len(self.ids)
+        if missing > 0:
+            self.ids += [None] * missing
+            self.tags += [()] * missing
+        if number >= len(self.live):
+            more = number + number // 4 + 1 - len(self.live)
+            self.terms = np.concatenate([self.terms, np.zeros(more, _TERMS)])
+            self.live = np.concatenate([self.live, np.zeros(more, np.bool_)])

@@ -1,0 +1,141 @@
+"""What the admin routes tell about a slot. Times are Unix seconds."""
+
+from typing import Any, Literal
+
+from pydantic import BaseModel, Field
+
+from ennui.contract.slots import SlotSettings, Variant
+from ennui.experiments.results import Results
+from ennui.policies.base import Learned, Window
+
+State = Literal["fresh", "kept", "retired"]
+
+
+class SlotNames(BaseModel):
+    slots: list[str]
+
+
+class SlotReport(BaseModel):
+    name: str
+    settings: SlotSettings
+    impressions: int = Field(description="Items served.")
+    views: int
+    feedback: int = Field(description="Rewards recorded.")
+    reward: float = Field(description="Their sum.")
+    duplicate: int
+    late: int
+    retired_by_hand: list[str]
+    warnings: list[str]
+
+
+class Bucket(BaseModel):
+    """A stretch of an item's impressions, with the rewards that they earned whenever those arrived."""
+
+    started_at: float
+    impressions: int
+    reward: float
+
+
+class History(BaseModel):
+    id: str
+    variant: str | None
+    segment: str | None
+    state: State
+    impressions: int
+    views: int
+    feedback: int
+    reward: float
+    last_shown_at: float | None
+    buckets: list[Bucket] = Field(description="Oldest first. With `confirm_views` they count only what was seen.")
+
+
+class HistoryPage(BaseModel):
+    histories: list[History]
+    next: str | None
+
+
+class RetirementReport(BaseModel):
+    at: float
+    id: str | None = Field(description="Null once the item is deleted.")
+    variant: str | None
+    segment: str | None
+    window: Window | None = Field(description="Null when an editor retired the item.")
+    threshold: float | None
+    reason: str
+
+
+class Retirements(BaseModel):
+    retirements: list[RetirementReport] = Field(description="The latest, newest first.")
+    total: int
+
+
+class ItemReport(History):
+    index: float | None
+    threshold: float | None
+    windows: list[Window]
+    retirements: list[RetirementReport]
+
+
+class TrafficPoint(BaseModel):
+    at: float
+    impressions: int
+    reward: float
+
+
+class Showing(BaseModel):
+    id: str
+    data: dict[str, Any]
+    share: float = Field(description="Its part of the slot's latest impressions.")
+    position: float = Field(description="Its mean position among them; the first is 1.")
+    impressions: int
+    reward: float
+
+
+class Learner(BaseModel):
+    variant: str | None
+    segment: str | None
+    policy: str
+    fresh: int = Field(description="Eligible items that it has never shown.")
+    learned: Learned
+
+
+class Overview(BaseModel):
+    now: float
+    eligible: int
+    fresh: int = Field(description="Eligible items never shown in this slot.")
+    retirements: int
+    traffic: dict[Literal["second", "minute", "hour"], list[TrafficPoint]]
+    showing: list[Showing]
+    learners: list[Learner]
+
+
+class ExperimentReport(Results):
+    number: int
+    started_at: float
+    ended_at: float | None
+    settings: list[Variant]
+
+
+class Experiments(BaseModel):
+    experiments: list[ExperimentReport] = Field(description="Newest first.")
+
+
+class EventReport(BaseModel):
+    offset: int
+    event: Literal["impression", "view", "reward", "revive", "retire"]
+    slot: str
+    at: float
+    served_at: float
+    id: str | None = Field(description="Null once the item is deleted.")
+    position: int
+    variant: str | None
+    segment: str | None
+    experiment: int | None
+    reward: float | None
+
+
+class EventPage(BaseModel):
+    events: list[EventReport]
+    next: str = Field(description="The cursor to go on from, now or later.")
+    more: bool
+    missed: int = Field(description="Events dropped between the cursor and the first one here.")

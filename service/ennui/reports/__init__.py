@@ -1,0 +1,1 @@
+"""Answers to the admin routes' questions about slots and items."""

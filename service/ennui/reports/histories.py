@@ -1,0 +1,107 @@
+"""Items in a slot: their histories, and why they were retired."""
+
+import asyncio
+from typing import Any
+
+import numpy as np
+
+from ennui.contract.reports import Bucket, History, HistoryPage, ItemReport, RetirementReport, Retirements
+from ennui.errors import NotFoundError
+from ennui.ledger.counts import BY_EDITOR
+from ennui.ledger.replica import Replica
+from ennui.policies.base import Explanation, Window
+from ennui.reports.slots import current
+from ennui.serving.layout import Arm
+from ennui.serving.mirror import Mirror
+from ennui.serving.slot import Slot
+
+_HISTORIES_PER_TURN = 10  # of the event loop, so that requests get theirs
+
+
+async def item(mirror: Mirror, slot: Slot, number: int, variant: str | None, segment: str | None) -> ItemReport:
+    """With no variant named, the one that has shown the item most."""
+    replica = await current(slot)
+    arms = [arm for arm in slot.layout.arms if variant in (None, arm.variant) and segment == arm.segment]
+    if not arms:
+        raise NotFoundError(f"slot {slot.layout.name!r} has no variant {variant!r} with segment {segment!r}")
+    arm = max(arms, key=lambda arm: int(replica.counts.histories[arm.learner].row(number)["impressions"]))
+    history, explanation = _history(mirror, slot, replica, arm, number)
+    retired = replica.counts.retirements
+    own = retired[(retired["item"] == number) & np.isin(retired["learner"], [arm.learner, BY_EDITOR])]
+    return ItemReport(
+        **dict(history),
+        index=explanation.index,
+        threshold=explanation.threshold,
+        windows=explanation.windows,
+        retirements=[_retirement(mirror, slot, row) for row in own[::-1].tolist()],
+    )
+
+
+async def page(mirror: Mirror, slot: Slot, cursor: int, limit: int) -> HistoryPage:
+    """In order of learner, then item. The cursor packs the last pair given."""
+    replica = await current(slot)
+    found: list[History] = []
+    for arm in sorted(slot.layout.arms, key=lambda arm: arm.learner):
+        keys = arm.learner << 32 | replica.counts.histories[arm.learner].rows["item"].astype(np.int64)
+        for key in np.sort(keys[keys > cursor]):
+            number = int(key) & 0xFFFFFFFF
+            if mirror.index.id_of(number) is None or arm.learner not in slot.layout.builders:
+                continue
+            if len(found) == limit:
+                return HistoryPage(histories=found, next=str(cursor))
+            found.append(_history(mirror, slot, replica, arm, number)[0])
+            cursor = int(key)
+            if len(found) % _HISTORIES_PER_TURN == 0:
+                await asyncio.sleep(0)
+    return HistoryPage(histories=found, next=None)
+
+
+async def retirements(mirror: Mirror, slot: Slot, limit: int) -> Retirements:
+    counts = (await current(slot)).counts
+    latest = [_retirement(mirror, slot, row) for row in counts.retirements[::-1][:limit].tolist()]
+    return Retirements(retirements=latest, total=counts.retirement_count)
+
+
+def _history(mirror: Mirror, slot: Slot, replica: Replica, arm: Arm, number: int) -> tuple[History, Explanation]:
+    histories, item_id = replica.counts.histories[arm.learner], mirror.index.id_of(number) or ""
+    row, explanation = histories.row(number), replica.policy(arm.learner).explain(number, slot.clock.now())
+    state = "kept" if explanation.state == "fresh" and row["impressions"] else explanation.state
+    history = History(
+        id=item_id,
+        variant=arm.variant,
+        segment=arm.segment,
+        state="retired" if item_id in slot.layout.retired_by_hand else state,
+        impressions=int(row["impressions"]),
+        views=int(row["views"]),
+        feedback=int(row["feedback"]),
+        reward=row["reward"],
+        last_shown_at=row["last_at"] or None,
+        buckets=[
+            Bucket(started_at=at, impressions=seen, reward=reward) for at, seen, reward in histories.buckets(number)
+        ],
+    )
+    return history, explanation
+
+
+def _retirement(mirror: Mirror, slot: Slot, row: tuple[Any, ...]) -> RetirementReport:
+    learner, number, at, size, reward, bound, threshold = row
+    variant, segment = slot.layout.labels.get(learner, (None, None))
+    window = None if learner == BY_EDITOR else Window(size, reward, bound)
+    return RetirementReport(
+        at=at,
+        id=mirror.index.id_of(number),
+        variant=variant,
+        segment=segment,
+        window=window,
+        threshold=threshold if window else None,
+        reason=_reason(window, in_clicks=slot.layout.settings.reward_range == (0, 1)),
+    )
+
+
+def _reason(window: Window | None, *, in_clicks: bool) -> str:
+    if window is None:
+        return "Retired by an editor."
+    rate, views = window.reward / (window.size or 1), f"its last {window.size:,.0f} views"
+    clicks = f"{window.reward:,.0f} {'click' if round(window.reward) == 1 else 'clicks'} in {views} ({rate:.1%})"
+    record = clicks if in_clicks else f"a mean reward of {rate:.3g} over {views}"
+    return f"Retired: {record}; another item is expected to do better."

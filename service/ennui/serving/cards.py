@@ -1,0 +1,80 @@
+"""The data of recently served items, fetched when first needed and kept as ready-made JSON."""
+
+from collections import OrderedDict
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import orjson
+
+from ennui.catalogue.index import Index
+from ennui.store import items
+from ennui.store.link import Link
+
+_CACHE_BYTES = 48 * 1024 * 1024
+_BYTES_PER_CARD = 500
+
+
+class Card:
+    __slots__ = ("_data", "_id", "_starts")
+
+    def __init__(self, item_id: str, data: bytes) -> None:
+        self._id = item_id
+        self._data = data
+        self._starts: dict[tuple[str, ...], bytes] = {}
+
+    @property
+    def data(self) -> dict[str, Any]:
+        data: dict[str, Any] = orjson.loads(self._data)
+        return data
+
+    @property
+    def size(self) -> int:
+        return _BYTES_PER_CARD + 2 * len(self._data)
+
+    def start(self, fields: tuple[str, ...]) -> bytes:
+        """The served item's JSON with only these fields of its data, up to the value of `impression`."""
+        start = self._starts.get(fields)
+        if start is None:
+            data = self.data
+            public = {field: data[field] for field in fields if field in data}
+            start = self._starts[fields] = orjson.dumps({"id": self._id, "data": public, "impression": 0})[:-2]
+        return start
+
+
+class Cards:
+    def __init__(self) -> None:
+        self.held: OrderedDict[int, Card] = OrderedDict()
+        self.generation = 0
+        self._bytes = 0
+
+    def take(
+        self, numbers: Sequence[int], data: Sequence[bytes | None], index: Index, generation: int
+    ) -> dict[int, Card]:
+        """Cards from a reply. They are kept only if nothing was dropped since `generation`, as they might be old."""
+        cards = {
+            number: Card(item_id, value)
+            for number, value in zip(numbers, data, strict=True)
+            if value and (item_id := index.id_of(number)) is not None
+        }
+        if generation == self.generation:
+            for number in [number for number in cards if number not in self.held]:
+                self.held[number] = cards[number]
+                self._bytes += cards[number].size
+            while self._bytes > _CACHE_BYTES:
+                self._bytes -= self.held.popitem(last=False)[1].size
+        return cards
+
+    async def fetch(self, link: Link, index: Index, numbers: Iterable[int]) -> dict[int, Card]:
+        """The cards of those that still exist."""
+        wanted = set(numbers)
+        cards = {number: self.held[number] for number in wanted if number in self.held}
+        if missing := list(wanted - cards.keys()):
+            generation = self.generation
+            cards |= self.take(missing, await link.run(items.data_call(missing)), index, generation)
+        return cards
+
+    def drop(self, numbers: Iterable[int]) -> None:
+        self.generation += 1
+        for number in numbers:
+            if card := self.held.pop(number, None):
+                self._bytes -= card.size

@@ -1,0 +1,140 @@
+"""One slot's decided batch: its events for the log and, if the log takes them, its answers."""
+
+from collections.abc import Iterator, Mapping
+from time import monotonic
+
+import numpy as np
+
+from ennui.catalogue.pools import Pools
+from ennui.ledger.replica import Replica
+from ennui.policies.events import CLICKED_BEFORE, IMPRESSION, MUTED, OPENS, pack_event
+from ennui.serving import memory
+from ennui.serving.cards import Card
+from ennui.serving.deciding import PINNED, Decider
+from ennui.serving.slot import Slot
+from ennui.serving.ticket import Ticket
+from ennui.serving.tokens import Keyring
+from ennui.store.scripts import Call
+
+# How old a view may be, where the policy does not need every event.
+_STALE_EVENTS = 20_000
+_STALE_SECONDS = 0.5
+
+_FRESH, _KEPT, _RETURNED, _PINNED = (
+    b'","decision":"%b"}' % word for word in (b"fresh", b"kept", b"returned", b"pinned")
+)
+
+
+class Draft:
+    def __init__(
+        self,
+        slot: Slot,
+        replica: Replica,
+        tickets: list[Ticket],
+        pools: Pools,
+        memories: Mapping[bytes, bytes],
+        keyring: Keyring,
+        rng: np.random.Generator,
+    ) -> None:
+        self.slot, self.replica, self.layout = slot, replica, slot.layout
+        self.place = replica.place
+        self.now = now = slot.clock.now()
+        decider = Decider(slot.layout, replica, pools, memories, now)
+        self.rows = list(decider.decide(tickets, rng))
+        self.postponed, self._exact = decider.postponed, decider.exact
+        self.memories: dict[bytes, bytes] = {}  # as they will be if this batch is stored
+        self.items: list[int] = []
+        self._endings: list[bytes] = []  # of each item's JSON
+        self.events = self._write_out(memories, keyring)
+
+    @property
+    def tickets(self) -> list[Ticket]:
+        return [row.ticket for row in self.rows]
+
+    def call(self, patience: float, *, just_synced: bool) -> Call:
+        """A view fetched after these requests arrived is good even for an exact policy, until another batch lands."""
+        must_be_current = not just_synced and (self._exact or monotonic() - self.slot.synced_at > _STALE_SECONDS)
+        return self.slot.log.append_call(
+            self.place,
+            self.events,
+            impressions=len(self.items),
+            version=self.layout.record.version,
+            most_unseen=0 if must_be_current else _STALE_EVENTS,
+            needs_last_batch=self._exact,
+            deadline=self.slot.clock.now() + patience,
+        )
+
+    def remember_again(self, viewer: bytes, stored: bytes, over_cap: set[tuple[bytes, int]]) -> bytes:
+        """Add this batch to a memory that another worker wrote meanwhile, and note what that puts past the cap."""
+        cap, seen = self.layout.settings.frequency_cap, not self.layout.impression_flags
+        for item in (item for row in self.rows if row.ticket.viewer == viewer for item in row.items):
+            over_cap.discard((viewer, item))
+            stored, served, _, _ = memory.note(stored, self.slot.number, item, self.now, served=1, seen=seen)
+            if cap and served >= cap:
+                over_cap.add((viewer, item))
+        return stored
+
+    def answers(
+        self, cards: Mapping[int, Card], over_cap: set[tuple[bytes, int]] | None
+    ) -> Iterator[tuple[Ticket, bytes]]:
+        """An item without a card was deleted a moment ago."""
+        fields, endings = self.layout.fields, iter(self._endings)
+        for ticket, arm, items, _ in self.rows:
+            served = [
+                cards[item].start(fields) + ending
+                for item, ending in zip(items, endings, strict=False)
+                if item in cards and not (over_cap and (ticket.viewer, item) in over_cap)
+            ]
+            yield ticket, b"%b%b]}" % (arm.answer_start, b",".join(served))
+
+    def _write_out(self, memories: Mapping[bytes, bytes], keyring: Keyring) -> bytes:
+        slot, layout, now = self.slot, self.layout, self.now
+        number, experiment, wait, base_flags = (
+            slot.number,
+            layout.experiment,
+            layout.settings.wait,
+            layout.impression_flags,
+        )
+        serial, step, has_shown, sign = slot.next_serial, self.replica.offset, self.replica.has_shown, keyring.sign
+        events, shown = [], set()
+        for ticket, arm, items, choice_flags in self.rows:
+            viewer, learner, variant = ticket.viewer, arm.learner, arm.variant_index
+            viewer_bits = event_viewer(viewer)
+            remembered = (self.memories.get(viewer) or memories[viewer]) if viewer else b""
+            for position, item in enumerate(items):
+                choice = choice_flags[position]
+                flags, repeat = choice & 0xFF | base_flags, 0
+                if viewer:
+                    remembered, served, repeat, clicked = memory.note(
+                        remembered, number, item, now, served=1, seen=not base_flags
+                    )
+                    flags |= CLICKED_BEFORE * clicked | MUTED * (served >= memory.IMPRESSIONS_THAT_TEACH)
+                if choice == PINNED:
+                    decision = _PINNED
+                elif item not in shown and not has_shown(item):
+                    decision = _FRESH
+                else:
+                    decision = _RETURNED if choice & OPENS else _KEPT
+                shown.add(item)
+                events.append(
+                    pack_event(
+                        IMPRESSION, flags, position, repeat, item, now, now, 0.0, step,
+                        viewer_bits, learner, experiment, variant,
+                    )
+                )  # fmt: skip
+                token = sign(
+                    number, serial, learner, item, experiment, variant, position, repeat, flags, now, wait, step, viewer
+                )
+                self._endings.append(b'"%b%b' % (token, decision))
+                serial += 1
+                step += 1
+            self.items += items
+            if viewer and items:
+                self.memories[viewer] = remembered
+        slot.next_serial = serial
+        return b"".join(events)
+
+
+def event_viewer(viewer: bytes) -> int:
+    """Enough of the hash to tell viewers apart in an experiment's statistics."""
+    return int.from_bytes(viewer[4:], "little")

@@ -1,0 +1,120 @@
+"""Changes that editors make to a slot."""
+
+from collections.abc import Callable
+
+from ennui import limits
+from ennui.contract.slots import SlotSettings
+from ennui.errors import InvalidError, NotFoundError, UnavailableError
+from ennui.policies.events import RETIRE, REVIVE, pack_event
+from ennui.serving.mirror import DEFAULT_SLOT, Mirror
+from ennui.serving.record import SlotRecord
+from ennui.serving.slot import Slot, unknown_slot
+from ennui.store import slots
+from ennui.store.link import PATIENCE_SECONDS
+from ennui.store.log import SlotLog
+
+_ATTEMPTS = 20
+
+
+async def put_settings(mirror: Mirror, name: str, settings: SlotSettings) -> Slot:
+    return await _edit(mirror, name, lambda record: record.change_settings(settings, mirror.clock.now()), create=True)
+
+
+async def promote(mirror: Mirror, name: str, variant: str) -> Slot:
+    def change(record: SlotRecord) -> None:
+        policies = {each.name: each.policy for each in record.settings.variants}
+        if variant not in policies:
+            raise NotFoundError(f"variant: slot {name!r} has none named {variant!r}")
+        settings = record.settings.model_copy(update={"policy": policies[variant], "variants": []})
+        record.change_settings(settings, mirror.clock.now(), promoted=variant)
+
+    return await _edit(mirror, name, change)
+
+
+async def retire(mirror: Mirror, name: str, item_id: str) -> Slot:
+    number = await item_number(mirror, item_id)
+    was_retired = item_id in (await mirror.slot(name)).layout.retired_by_hand
+
+    def change(record: SlotRecord) -> None:
+        others = [other for other in record.retired_by_hand if other != item_id and other in mirror.index.numbers]
+        if len(others) >= limits.FILTER_IDS:
+            raise InvalidError(f"a slot's limit is {limits.FILTER_IDS:,} items retired by hand; hide or untag them")
+        record.retired_by_hand = [*others, item_id]
+
+    slot = await _edit(mirror, name, change)
+    if not was_retired:
+        await _append(mirror, slot, RETIRE, number, [0])
+    return slot
+
+
+async def revive(mirror: Mirror, name: str, item_id: str) -> Slot:
+    number = await item_number(mirror, item_id)
+
+    def change(record: SlotRecord) -> None:
+        record.retired_by_hand = [other for other in record.retired_by_hand if other != item_id]
+
+    slot = await _edit(mirror, name, change)
+    await _append(mirror, slot, REVIVE, number, [arm.learner for arm in slot.layout.arms])
+    return slot
+
+
+async def delete(mirror: Mirror, name: str) -> None:
+    if name == DEFAULT_SLOT:
+        raise InvalidError("slot: the default slot cannot be deleted")
+    for _ in range(_ATTEMPTS):
+        (stored,) = await slots.read(mirror.link, [name])
+        if stored is None:
+            raise unknown_slot(name)
+        if await slots.replace(mirror.link, name, stored, None):
+            await SlotLog(mirror.link, SlotRecord.model_validate_json(stored).number).drop()
+            return await mirror.refresh()
+    raise _busy(name)
+
+
+async def item_number(mirror: Mirror, item_id: str) -> int:
+    await mirror.refresh()
+    if item_id not in mirror.index.numbers:
+        raise NotFoundError(f"id: there is no item {item_id[:200]!r}")
+    return mirror.index.numbers[item_id]
+
+
+async def _edit(mirror: Mirror, name: str, change: Callable[[SlotRecord], None], *, create: bool = False) -> Slot:
+    await mirror.refresh()
+    for _ in range(_ATTEMPTS):
+        (stored,) = await slots.read(mirror.link, [name])
+        if stored:
+            record = SlotRecord.model_validate_json(stored)
+        elif create:
+            record = SlotRecord(number=await slots.next_number(mirror.link))
+        else:
+            raise unknown_slot(name)
+        change(record)
+        record.version += 1
+        if await slots.replace(mirror.link, name, stored, record.model_dump_json().encode()):
+            slot = await mirror.slot(name)
+            await slot.log.open(slot.layout.record.version)  # from here on, no worker serves the old settings
+            return slot
+    raise _busy(name)
+
+
+async def _append(mirror: Mirror, slot: Slot, kind: int, item: int, learners: list[int]) -> None:
+    log = SlotLog(mirror.link, slot.number)  # a writer of its own, as batches from one go strictly in turn
+    for _ in range(_ATTEMPTS):
+        replica, now = await slot.catch_up(), slot.clock.now()
+        events = b"".join(pack_event(kind, 0, 0, 0, item, now, now, 0, 0, 0, learner, 0, 0) for learner in learners)
+        call = log.append_call(
+            replica.place,
+            events,
+            impressions=0,
+            version=slot.layout.record.version,
+            most_unseen=2**31,
+            needs_last_batch=False,
+            deadline=now + PATIENCE_SECONDS,
+        )
+        if (await mirror.link.run(call))[0] in (b"stored", b"repeated"):
+            return
+    raise _busy(slot.layout.name)
+
+
+def _busy(name: str) -> UnavailableError:
+    return UnavailableError(f"slot {name!r} is being changed by others")

@@ -1,0 +1,35 @@
+"""The answer while Redis is out: pins, then the slot's `fallback`, then the last items served. It counts nowhere."""
+
+from itertools import chain
+
+from ennui.contract.public import Ask
+from ennui.serving.deciding import passes, pins_for
+from ennui.serving.layout import answer_start
+from ennui.serving.mirror import Mirror
+from ennui.serving.slot import Slot
+
+
+def degraded_answer(ask: Ask, mirror: Mirror) -> bytes:
+    slot = mirror.slots.get(ask.slot)
+    if slot is None:
+        return answer_start(ask.slot, None, None, degraded=True) + b"]}"
+    layout, index, cards = slot.layout, mirror.index, mirror.cards.held
+    pins = [(position, item) for position, item in pins_for(ask, layout, index) if item in cards]
+    chosen = dict.fromkeys((item for _, item in pins), b"pinned")
+    last_good = (item for item in reversed(slot.last_good) if index.admits(item, layout.tags))
+    for item in chain(index.numbers_of(layout.settings.fallback), last_good):
+        if len(chosen) == ask.count:
+            break
+        if item in cards and passes(ask, item, index) and index.ids[item] not in layout.retired_by_hand:
+            chosen.setdefault(item, b"fallback")
+    items = list(chosen)[len(pins) :]
+    for position, item in pins:
+        items.insert(position, item)
+    served = (b'%bnull,"decision":"%b"}' % (cards[item].start(layout.fields), chosen[item]) for item in items)
+    return b"%b%b]}" % (layout.arm_for(b"", ask.segment, None).degraded_start, b",".join(served))
+
+
+def needed_in_an_outage(slot: Slot, mirror: Mirror) -> list[int]:
+    settings = slot.layout.settings
+    ids = chain(settings.fallback, settings.pinned.values())
+    return [*mirror.index.numbers_of(ids), *(item for item in slot.last_good if mirror.index.id_of(item) is not None)]

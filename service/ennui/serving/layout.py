@@ -1,0 +1,91 @@
+"""A slot's record, arranged for deciding requests."""
+
+import random
+from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple
+
+import orjson
+
+from ennui import limits
+from ennui.experiments.assignment import Split
+from ennui.policies.base import Policy
+from ennui.policies.events import UNCONFIRMED
+from ennui.policies.fixed import FixedSettings
+from ennui.serving.record import COMMON, Line, SlotRecord
+
+
+class Arm(NamedTuple):
+    """The learner that decides for one variant and segment."""
+
+    learner: int
+    variant_index: int
+    variant: str | None
+    segment: str | None
+    policy_name: str
+    fixed_ids: tuple[str, ...] | None
+    answer_start: bytes
+    degraded_start: bytes
+
+
+class Layout:
+    def __init__(self, name: str, record: SlotRecord) -> None:
+        self.name = name
+        self.record = record
+        self.settings = settings = record.settings
+        self.tags = frozenset(settings.tags)
+        self.fields = tuple(settings.fields)
+        self.retired_by_hand = frozenset(record.retired_by_hand)
+        self.pins = sorted((position - 1, item_id) for position, item_id in settings.pinned.items())
+        self.reward_bounds = settings.reward_range or (-limits.REWARD_MAGNITUDE, limits.REWARD_MAGNITUDE)
+        self.impression_flags = UNCONFIRMED if settings.confirm_views else 0
+        variants = settings.variants
+        self.experiment = record.experiments[-1].number if variants else 0
+        self._split = Split(name, [v.name for v in variants], [v.weight for v in variants]) if variants else None
+        self._open_variants = {variant.name: index for index, variant in enumerate(variants) if variant.weight}
+        self._arms = [
+            {segment: self._arm(index, line, segment) for segment in (COMMON, *settings.segments)}
+            for index, line in enumerate(record.lines[: len(variants) or 1])
+        ]
+        self.arms = [arm for by_segment in self._arms for arm in by_segment.values()]
+        self.builders: dict[int, Callable[[], Policy]] = {
+            learner: partial(line.policy.build, line.reward_range, seed=record.number << 16 | learner)
+            for line in record.lines
+            for learner in line.learners.values()
+        }
+        self.labels = {
+            learner: (line.variant, segment or None)
+            for line in record.lines
+            for segment, learner in line.learners.items()
+        }
+        self.variant_counts = {experiment.number: len(experiment.variants) for experiment in record.experiments}
+
+    def arm_for(self, viewer: bytes, segment: str | None, named_variant: str | None) -> Arm:
+        if self._split is None:
+            index = 0
+        elif named_variant in self._open_variants:
+            index = self._open_variants[named_variant]
+        elif viewer:
+            index = self._split.of_viewer(int.from_bytes(viewer, "little"))
+        else:
+            index = self._split.at_random(random.random())
+        by_segment = self._arms[index]
+        return by_segment.get(segment or COMMON) or by_segment[COMMON]
+
+    def _arm(self, index: int, line: Line, segment: str) -> Arm:
+        fixed_ids = line.policy.items if isinstance(line.policy, FixedSettings) else None
+        return Arm(
+            line.learners[segment],
+            index,
+            line.variant,
+            segment or None,
+            line.policy.name,
+            fixed_ids,
+            answer_start(self.name, line.variant, segment or None, degraded=False),
+            answer_start(self.name, None, segment or None, degraded=True),
+        )
+
+
+def answer_start(slot: str, variant: str | None, segment: str | None, *, degraded: bool) -> bytes:
+    """An answer's JSON, up to its first item."""
+    return orjson.dumps({"slot": slot, "variant": variant, "segment": segment, "degraded": degraded, "items": []})[:-2]

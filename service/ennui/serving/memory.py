@@ -1,0 +1,76 @@
+"""What one viewer has been shown and has clicked, as a short string of entries, least recent first."""
+
+import struct
+from collections.abc import Sequence
+from typing import Any, Final, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ennui.policies.base import KNOWN
+
+MOST_ENTRIES: Final = 400
+FADE_HOURS: Final = 7 * 24
+IMPRESSIONS_THAT_TEACH: Final = 20
+
+_ENTRY: Final = np.dtype([("item", "<i4"), ("slot", "<u2"), ("served", "u1"), ("seen", "u1"), ("hour", "<u2")])
+_KEY, _COUNTS = struct.Struct("<iH"), struct.Struct("<BBH")
+_SIZE: Final = _ENTRY.itemsize
+_CLICKED: Final = 0x80  # the top bit of `seen`
+_MOST: Final = 0x7F
+_SHORT: Final = 0xFFFF  # slot numbers and hours wrap around
+_BARRED: Final = 0x100
+
+Number = TypeVar("Number", int, NDArray[np.int64])
+
+
+def _faded(served: Number, seen: Number, then: Number, hour: int) -> tuple[Number, Number, Number]:
+    """Counts halve with each week since the item was last served, and a click goes with the last of them."""
+    weeks = ((hour + 1 - then) & _SHORT) // FADE_HOURS  # another worker may be in the next hour already
+    served = served >> weeks
+    return served, (seen & _MOST) >> weeks, (seen >> 7) * (served > 0)
+
+
+def note(
+    memory: bytes, slot: int, item: int, now: float, *, served: int = 0, seen: int = 0, clicked: int = 0
+) -> tuple[bytes, int, int, int]:
+    """The memory with this added; and what it held before: times served, times seen, and whether clicked."""
+    key, hour = _KEY.pack(item, slot & _SHORT), int(now // 3600) & _SHORT
+    at = memory.find(key)
+    while at > 0 and at % _SIZE:
+        at = memory.find(key, at + 1)
+    if at >= 0:
+        was_served, was_seen, was_clicked = _faded(*_COUNTS.unpack_from(memory, at + _KEY.size), hour)
+        others = memory[:at] + memory[at + _SIZE :]
+    elif served:
+        was_served = was_seen = was_clicked = 0
+        others = memory[(1 - MOST_ENTRIES) * _SIZE :]
+    else:  # feedback must not bring back a viewer who was erased
+        return memory, 0, 0, 0
+    counts = _COUNTS.pack(
+        min(was_served + served, _MOST), min(was_seen + seen, _MOST) | _CLICKED * (was_clicked | clicked), hour
+    )
+    return others + key + counts, was_served, was_seen, was_clicked
+
+
+def known(
+    memories: Sequence[bytes], barred: Sequence[Sequence[int]], slot: int, now: float, cap: int | None
+) -> tuple[NDArray[np.int32], NDArray[Any]]:
+    """What each request knows about items, as a policy takes it, from its viewer's memory and the items it bars."""
+    requests = np.arange(len(memories))
+    entries = np.frombuffer(b"".join(memories), _ENTRY)
+    counts = (entries[name].astype(np.int64) for name in ("served", "seen", "hour"))
+    served, seen, clicked = _faded(next(counts), next(counts), next(counts), int(now // 3600))
+    facts = seen | clicked << 7 | _BARRED * (served >= (cap or _MOST + 1))
+    owners = requests.repeat([len(memory) // _SIZE for memory in memories])
+    # One sort on (request, item, facts) puts a bar after what is remembered of the same item, and the last one stands.
+    remembered = ((owners << 32 | entries["item"]) << 9 | facts)[entries["slot"] == slot & _SHORT]
+    bars = [(request << 32 | item) << 9 | _BARRED for request, items in enumerate(barred) for item in items]
+    keys = np.concatenate([remembered, np.array(bars, np.int64)])
+    keys.sort()
+    pairs = keys >> 9
+    keys = keys[pairs != np.append(pairs[1:], -1)]
+    found = np.empty(len(keys), KNOWN)
+    found["item"], found["repeat"] = keys >> 9 & 0x7FFFFFFF, keys & _MOST
+    found["clicked"], found["barred"] = keys & _CLICKED, keys & _BARRED
+    return keys.searchsorted(np.arange(len(memories) + 1) << 41).astype(np.int32), found

@@ -1,0 +1,147 @@
+"""A worker's copy of the catalogue, the slots and the secrets, refreshed ten times a second."""
+
+import asyncio
+import gc
+import logging
+from collections.abc import Collection
+from contextlib import suppress
+
+from ennui.catalogue.index import Index
+from ennui.catalogue.pools import Pools
+from ennui.contract.slots import SlotSettings
+from ennui.errors import EnnuiError, UnavailableError
+from ennui.serving.cards import Cards
+from ennui.serving.clock import Clock
+from ennui.serving.layout import Layout
+from ennui.serving.record import SlotRecord
+from ennui.serving.slot import Slot, unknown_slot
+from ennui.serving.tokens import Keyring
+from ennui.store import fitness, items, meta, slots
+from ennui.store.link import Link
+
+DEFAULT_SLOT = "default"
+REFRESH_SECONDS = 0.1
+_ITEMS_PER_READ = 500
+
+logger = logging.getLogger(__name__)
+
+
+class Mirror:
+    def __init__(self, link: Link) -> None:
+        self.link = link
+        self.clock = Clock()
+        self.index = Index()
+        self.pools = Pools(self.index)
+        self.cards = Cards()
+        self.slots: dict[str, Slot] = {}
+        self.slots_by_number: dict[int, Slot] = {}
+        self.secrets: meta.Secrets | None = None
+        self.keyring: Keyring | None = None
+        self.fault: EnnuiError | None = UnavailableError("Redis has not been reached yet")
+        self._place = b"0-0"
+        self._records: dict[str, bytes] = {}
+        self._waiters: list[asyncio.Future[None]] = []
+        self._wanted = asyncio.Event()
+
+    async def refresh(self) -> None:
+        """Return once this copy has every change made before the call. Callers share one look."""
+        waiter = asyncio.get_running_loop().create_future()
+        self._waiters.append(waiter)
+        self._wanted.set()
+        await waiter
+        if self.fault:
+            raise UnavailableError(str(self.fault))
+
+    async def slot(self, name: str) -> Slot:
+        await self.refresh()
+        if name not in self.slots:
+            raise unknown_slot(name)
+        return self.slots[name]
+
+    async def follow(self) -> None:
+        first = True
+        while True:
+            waiters, self._waiters = self._waiters, []
+            self._wanted.clear()
+            try:
+                await self._look()
+            except EnnuiError as fault:
+                if first or not self.fault:
+                    logger.error("%s", fault)
+                self.fault = fault
+            except Exception:
+                logger.exception("The catalogue could not be refreshed")
+                self.fault = UnavailableError("the catalogue could not be refreshed")
+            else:
+                if self.fault and not first:
+                    logger.info("Redis is back")
+                self.fault = None
+            first = False
+            for waiter in waiters:
+                if not waiter.done():
+                    waiter.set_result(None)
+            with suppress(TimeoutError):
+                async with asyncio.timeout(REFRESH_SECONDS):
+                    await self._wanted.wait()
+
+    async def _look(self) -> None:
+        while True:
+            poll = await meta.poll(self.link, self._place)
+            self.clock.hear(poll.now)
+            if poll.reached is None:
+                await self._read_everything()
+            else:
+                await self._read_items(poll.items)
+                await self._read_slots(poll.slots)
+            if poll.secrets != self.secrets:
+                self.secrets, self.keyring = poll.secrets, Keyring(poll.secrets)
+            self._place = poll.reached or poll.head
+            if DEFAULT_SLOT not in self.slots:
+                await self._create_default_slot()
+            elif poll.reached == poll.head:
+                return
+
+    async def _read_everything(self) -> None:
+        for risk in await fitness.risks(self.link):
+            logger.warning("%s", risk)
+        index = Index()
+        gc.disable()  # it would walk the growing index again and again
+        try:
+            async for numbers, listings in items.scan_listings(self.link):
+                index.update(numbers, listings, self.clock.now())
+        finally:
+            gc.enable()
+        index.advance(self.clock.now())
+        index.removals = self.index.removals + 1
+        self.index, self.pools = index, Pools(index)
+        self.cards.drop(list(self.cards.held))
+        await self._read_slots(await slots.names(self.link) | self.slots.keys())
+
+    async def _read_items(self, numbers: list[int]) -> None:
+        for start in range(0, len(numbers), _ITEMS_PER_READ):
+            changed = list(dict.fromkeys(numbers[start : start + _ITEMS_PER_READ]))
+            self.index.update(changed, await items.read_listings(self.link, changed), self.clock.now())
+            self.cards.drop(changed)
+
+    async def _read_slots(self, names: Collection[str]) -> None:
+        if not names:
+            return
+        for name, stored in zip(names, await slots.read(self.link, names), strict=True):
+            if stored == self._records.get(name):
+                continue
+            slot, layout = self.slots.get(name), stored and Layout(name, SlotRecord.model_validate_json(stored))
+            if slot and not (layout and layout.record.number == slot.number):
+                slot.removed = True
+                del self.slots[name], self._records[name]
+            if stored and layout:
+                if slot and not slot.removed:
+                    slot.configure(layout)
+                else:
+                    self.slots[name] = Slot(self.link, layout, self.clock.now(), self.refresh)
+                self._records[name] = stored
+        self.slots_by_number = {slot.number: slot for slot in self.slots.values()}
+
+    async def _create_default_slot(self) -> None:
+        record = SlotRecord(number=await slots.next_number(self.link))
+        record.change_settings(SlotSettings(), self.clock.now())
+        await slots.replace(self.link, DEFAULT_SLOT, None, record.model_dump_json().encode())

@@ -1,0 +1,77 @@
+"""What is stored about a slot beside its settings, and how that follows a change to them."""
+
+from pydantic import BaseModel
+
+from ennui import limits
+from ennui.contract.slots import SlotSettings, Variant
+from ennui.errors import InvalidError
+from ennui.policies.base import RewardRange
+from ennui.policies.registry import AnyPolicy
+
+COMMON = ""  # the segment of requests that name none, or an undeclared one
+_RESTING_LINES = 4
+
+
+class Line(BaseModel):
+    """One policy's learning in a slot: a learner for each segment. It outlives renaming and promotion."""
+
+    variant: str | None
+    policy: AnyPolicy
+    reward_range: RewardRange
+    learners: dict[str, int] = {}
+
+
+class Experiment(BaseModel):
+    number: int
+    variants: list[Variant]
+    started_at: float
+    ended_at: float | None = None
+
+
+class SlotRecord(BaseModel):
+    number: int
+    version: int = 0
+    settings: SlotSettings = SlotSettings()
+    lines: list[Line] = []  # one for each variant, or just one; then those of earlier settings, in case they return
+    last_learner: int = 0
+    experiments: list[Experiment] = []
+    retired_by_hand: list[str] = []
+
+    def change_settings(self, settings: SlotSettings, now: float, promoted: str | None = None) -> None:
+        if settings.variants != self.settings.variants or settings.reward_range != self.settings.reward_range:
+            self._next_experiment(settings.variants, now)
+        self.settings = settings
+        wanted = [(variant.name, variant.policy) for variant in settings.variants] or [(None, settings.policy)]
+        lines = [Line(variant=name, policy=policy, reward_range=settings.reward_range) for name, policy in wanted]
+        spare = list(self.lines)
+        # A variant keeps its own learning if it can, and otherwise takes over what the same policy learned.
+        for must_be_own in (True, False):
+            for line in (line for line in lines if not line.learners):
+                for old in spare:
+                    alike = (old.policy, old.reward_range) == (line.policy, line.reward_range)
+                    name = promoted or line.variant
+                    if alike and (not must_be_own or (name is not None and old.variant == name)):
+                        line.learners = old.learners
+                        spare.remove(old)
+                        break
+        for line in lines:
+            self._add_learners(line)
+        self.lines = lines + spare[:_RESTING_LINES]
+
+    def _add_learners(self, line: Line) -> None:
+        declared = [COMMON, *self.settings.segments]
+        undeclared = [segment for segment in line.learners if segment not in declared]
+        for segment in undeclared[: -limits.SEGMENTS]:
+            del line.learners[segment]
+        for segment in declared:
+            if segment not in line.learners:
+                self.last_learner += 1
+                line.learners[segment] = self.last_learner
+
+    def _next_experiment(self, variants: list[Variant], now: float) -> None:
+        if self.settings.variants:
+            self.experiments[-1].ended_at = now
+        if variants:
+            if len(self.experiments) >= limits.EXPERIMENTS:
+                raise InvalidError(f"variants: this slot has run its limit of {limits.EXPERIMENTS:,} experiments")
+            self.experiments.append(Experiment(number=len(self.experiments) + 1, variants=variants, started_at=now))

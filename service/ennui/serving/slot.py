@@ -1,0 +1,144 @@
+"""A slot as one worker holds it: its settings, and a replica kept in step with its log."""
+
+import asyncio
+import io
+import secrets
+from collections.abc import Awaitable, Callable
+from time import monotonic
+from typing import Any
+
+import numpy as np
+
+from ennui.errors import NotFoundError
+from ennui.ledger.replica import Replica
+from ennui.policies.base import Snapshot
+from ennui.policies.events import EVENT
+from ennui.serving.clock import Clock
+from ennui.serving.layout import Layout
+from ennui.store.link import Link
+from ennui.store.log import SlotLog, offset
+from ennui.store.snapshots import Snapshots
+
+_LEAST_EVENTS_BETWEEN_SNAPSHOTS = 25_000
+_LAST_GOOD_ITEMS = 200
+
+
+class Slot:
+    def __init__(self, link: Link, layout: Layout, now: float, refresh: Callable[[], Awaitable[None]]) -> None:
+        self.layout = layout
+        self.number = layout.record.number
+        self.log = SlotLog(link, self.number)
+        self.clock = Clock(now)
+        self.replica: Replica | None = None
+        self.synced_at = 0.0
+        self.removed = False
+        self.last_good: dict[int, None] = {}  # most recently served last
+        # A counter in Redis would rewind on a failover, and make new impressions look like old ones' duplicates.
+        self.next_serial = secrets.randbits(43) << 20
+        self._refresh = refresh
+        self._snapshots = Snapshots(link, self.log.keys)
+        self._snapshot_offset = 0
+        self._snapshot_gap = _LEAST_EVENTS_BETWEEN_SNAPSHOTS
+        self._catching_up = asyncio.Lock()
+
+    def configure(self, layout: Layout) -> None:
+        self.layout = layout
+        if self.replica:
+            self.replica.configure(layout.builders, layout.variant_counts)
+
+    def note_served(self, items: list[int]) -> None:
+        last_good = self.last_good
+        for item in reversed(items):
+            last_good.pop(item, None)
+            last_good[item] = None
+        if len(last_good) > 2 * _LAST_GOOD_ITEMS:
+            self.last_good = dict.fromkeys(list(last_good)[-_LAST_GOOD_ITEMS:])
+
+    async def catch_up(self) -> Replica:
+        """Read the log to its end, from the snapshot if need be."""
+        async with self._catching_up:
+            while True:
+                replica = self.replica or await self._load()
+                if await self._follow(replica):
+                    if replica is not self.replica:
+                        replica.counts.catch_up()
+                        self.note_served(replica.counts.latest[::-1, 0].tolist())
+                    self.replica, self.synced_at = replica, monotonic()
+                    return replica
+                self.replica = None
+                await self._confirm()
+
+    @property
+    def needs_snapshot(self) -> bool:
+        return self.replica is not None and self.replica.offset - self._snapshot_offset >= self._snapshot_gap
+
+    async def save_snapshot(self, *, at_once: bool = False) -> None:
+        """Unless another worker has, or is about to."""
+        replica = await self.catch_up()
+        granted, self._snapshot_offset = await self._snapshots.claim(
+            replica.place, 0 if at_once else self._snapshot_gap
+        )
+        if not granted:
+            return
+        place, reached, state = replica.place, replica.offset, replica.snapshot()
+        self._space_snapshots(state)
+        keep_from = max(0, reached - max(self.layout.settings.events_kept, _LEAST_EVENTS_BETWEEN_SNAPSHOTS))
+        if await self._snapshots.write(place, await asyncio.to_thread(_pack, state), keep_from):
+            self._snapshot_offset = reached
+
+    async def _load(self) -> Replica:
+        place, packed = await self._snapshots.read()
+        while place is None:
+            await self._confirm()
+            await self.log.open(self.layout.record.version)
+            place, packed = await self._snapshots.read()
+        state = await asyncio.to_thread(_unpack, packed) if packed else {}
+        if state:
+            await self._confirm()  # it may hold learners of settings that this worker has yet to hear of
+        replica = Replica(place, offset(place))
+        replica.configure(self.layout.builders, self.layout.variant_counts)
+        replica.restore(state)
+        self._snapshot_offset = replica.offset
+        self._space_snapshots(state)
+        return replica
+
+    async def _follow(self, replica: Replica) -> bool:
+        """False if the log no longer holds the replica's place."""
+        while True:
+            unseen = await self.log.read(replica.place)
+            self.clock.hear(unseen.now)
+            if unseen.reached is None:
+                return False
+            if unseen.version > self.layout.record.version:
+                await self._confirm()
+                await self.log.open(self.layout.record.version, overruled=unseen.version)
+            if replica is not self.replica:
+                replica.configure(self.layout.builders, self.layout.variant_counts)
+            replica.apply(unseen.reached, offset(unseen.reached), unseen.events)
+            if unseen.reached == unseen.head:
+                return True
+
+    async def _confirm(self) -> None:
+        await self._refresh()
+        if self.removed:
+            raise unknown_slot(self.layout.name)
+
+    def _space_snapshots(self, state: Snapshot) -> None:
+        """A large state is saved less often, so that the cost for each event stays level."""
+        size = sum(array.nbytes for array in state.values())
+        self._snapshot_gap = max(_LEAST_EVENTS_BETWEEN_SNAPSHOTS, 2 * size // EVENT.itemsize)
+
+
+def unknown_slot(name: str) -> NotFoundError:
+    return NotFoundError(f"slot: there is none named {name!r}")
+
+
+def _pack(state: dict[str, Any]) -> bytes:
+    buffer = io.BytesIO()
+    np.savez_compressed(buffer, allow_pickle=False, **state)
+    return buffer.getvalue()
+
+
+def _unpack(packed: bytes) -> Snapshot:
+    with np.load(io.BytesIO(packed), allow_pickle=False) as archive:
+        return dict(archive)

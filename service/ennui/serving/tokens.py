@@ -1,0 +1,83 @@
+"""Signed impression tokens, which carry all that feedback needs, and the keyed hash of a viewer."""
+
+import struct
+from base64 import urlsafe_b64decode
+from binascii import b2a_base64
+from hashlib import blake2b
+from hmac import compare_digest
+from typing import NamedTuple
+
+from ennui.errors import InvalidError
+from ennui.store.meta import Secrets
+
+NO_VIEWER = bytes(8)
+
+_PAYLOAD = struct.Struct("<HIQIiHBBBBdfq8sx")  # the key's id, then an Impression
+_PAYLOAD_LENGTH = _PAYLOAD.size // 3 * 4
+_SIGNATURE_BYTES = 12
+_URL_SAFE = bytes.maketrans(b"+/", b"-_")
+_NOT_OURS = "impression: this service did not issue that token"
+
+
+class Impression(NamedTuple):
+    slot: int
+    serial: int
+    learner: int
+    item: int
+    experiment: int
+    variant: int
+    position: int
+    repeat: int
+    flags: int
+    served_at: float
+    wait: float
+    step: int
+    viewer: bytes
+
+
+class UnconfirmedError(InvalidError):
+    """Invalid by this worker's copy of the keys or settings, which may be a moment old."""
+
+
+class Keyring:
+    def __init__(self, secrets: Secrets) -> None:
+        self._signers = {
+            key_id: blake2b(key=key, digest_size=_SIGNATURE_BYTES) for key_id, key in secrets.signing_keys.items()
+        }
+        self._newest = max(self._signers)
+        self._viewer_hasher = blake2b(key=secrets.viewer_key, digest_size=len(NO_VIEWER))
+
+    def hash_viewer(self, viewer: str) -> bytes:
+        hasher = self._viewer_hasher.copy()
+        hasher.update(viewer.encode())
+        return hasher.digest()
+
+    def sign(self, *impression: object) -> bytes:
+        """The token for the fields of an `Impression`."""
+        text = b2a_base64(_PAYLOAD.pack(self._newest, *impression), newline=False).translate(_URL_SAFE)
+        return text + self._signature(self._newest, text)
+
+    def read(self, token: str) -> Impression:
+        key_id, *fields = unsigned(token)
+        if key_id not in self._signers:
+            raise UnconfirmedError(_NOT_OURS)
+        text = token.encode()
+        if not compare_digest(self._signature(key_id, text[:_PAYLOAD_LENGTH]), text[_PAYLOAD_LENGTH:]):
+            raise InvalidError(_NOT_OURS)
+        return Impression._make(fields)
+
+    def _signature(self, key_id: int, text: bytes) -> bytes:
+        # The text is signed, since base64 has several spellings of the same bytes.
+        signer = self._signers[key_id].copy()
+        signer.update(text)
+        return signer.hexdigest().encode()
+
+
+def unsigned(token: str) -> tuple[int, ...]:
+    """What a token claims, unchecked."""
+    if len(token) != _PAYLOAD_LENGTH + 2 * _SIGNATURE_BYTES or not token.isascii():
+        raise InvalidError(_NOT_OURS)
+    try:
+        return _PAYLOAD.unpack(urlsafe_b64decode(token[:_PAYLOAD_LENGTH]))
+    except (ValueError, struct.error):
+        raise InvalidError(_NOT_OURS) from None

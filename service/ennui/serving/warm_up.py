@@ -1,0 +1,33 @@
+"""Loads every compiled function, so that no request waits for one. The first run after installing compiles them."""
+
+from functools import partial
+from typing import get_args
+
+import numpy as np
+
+from ennui.ledger.replica import Replica
+from ennui.policies.base import KNOWN, Pool, Requests
+from ennui.policies.events import IMPRESSION, OPENS, REWARD, pack_event
+from ennui.policies.registry import AnyPolicy
+
+_REQUIRED = {"horizon": 100, "delta": 0.1, "items": ["any"]}
+
+
+def warm_up() -> None:
+    pool = Pool(np.arange(1, 4, dtype=np.int32))
+    requests = Requests(1.0, pool, pool, np.arange(2, dtype=np.uint8), np.zeros(2, np.int32), np.zeros(0, KNOWN))
+    events = b"".join(
+        pack_event(kind, OPENS, 0, 0, 1, 1.0, 1.0, kind == REWARD, 0, 0, 1, 0, 0) for kind in (IMPRESSION, REWARD)
+    )
+    for kind in get_args(get_args(AnyPolicy)[0]):
+        settings = kind(**{name: value for name, value in _REQUIRED.items() if name in kind.model_fields})
+        replica = Replica(b"", 0)
+        replica.configure({1: partial(settings.build, (0, 1), 0)}, {})
+        replica.apply(b"", 2, events)
+        replica.policy(1).choose(requests, np.random.default_rng(0))
+        replica.policy(1).explain(1, 1.0)
+        replica.restore(replica.snapshot())
+
+
+if __name__ == "__main__":
+    warm_up()
