@@ -15,7 +15,8 @@ from ennui.client import Client, Json, route
 from ennui.errors import InvalidError
 
 _PAGE = 1000
-_HISTORY = ("slot", "id", "variant", "segment", "impressions", "views", "feedback", "reward", "state", "buckets")
+_COUNTS = ("impressions", "views", "feedback", "reward")
+_HISTORY = ("slot", "id", "variant", "segment", "state", *_COUNTS, "last_shown_at", "buckets")
 _EVENT = ("offset", "event", "slot", "at", "served_at", "id", "position", "variant", "segment", "experiment", "reward")
 _CURSORS = TypeAdapter(dict[str, str | int])
 

@@ -1,0 +1,112 @@
+"""ennui.js on the example homepage, served from another origin than the service."""
+
+import json
+import time
+from pathlib import Path
+
+import pytest
+from playwright.sync_api import expect
+
+from ennui.client import Client
+from tests.commands import run_ennui
+from tests.sites import serving_folder
+
+EXAMPLES = Path(__file__).parents[2] / "examples"
+DEFAULT_HERO = "Night ferry returns after ten years"
+
+
+@pytest.fixture
+def client(service):
+    with Client(service.url, service.key) as client:
+        for slot in ("hero", "box"):
+            client.put_slot(slot, {"confirm_views": True})
+        yield client
+
+
+@pytest.fixture
+def site(service, tmp_path):
+    with serving_folder(tmp_path) as url:
+        for example in EXAMPLES.glob("*.*"):
+            text = example.read_text(encoding="utf-8").replace("http://127.0.0.1:8080", url)
+            (tmp_path / example.name).write_text(text.replace("http://127.0.0.1:8000", service.url), encoding="utf-8")
+        yield url
+
+
+def visit(page, site):
+    page.goto(f"{site}/homepage.html")
+    page.wait_for_selector("#box[data-ennui-state]", state="attached")
+
+
+def events(client, slot, kind):
+    return [event for event in client.get(f"/slots/{slot}/events", dict)["events"] if event["event"] == kind]
+
+
+def wait_for(page, condition):
+    deadline = time.monotonic() + 20
+    while not condition():
+        assert time.monotonic() < deadline
+        page.wait_for_timeout(20)
+
+
+def test_scrolling_to_an_item_and_clicking_through_records_one_view_and_one_click(page, site, client):
+    client.put_items({"id": name, "data": {"title": name, "url": f"{site}/story.html?{name}"}} for name in "ab")
+    visit(page, site)
+    wait_for(page, lambda: events(client, "hero", "view"))
+    assert (len(events(client, "box", "impression")), events(client, "box", "view")) == (1, [])
+
+    link = page.locator("#box a")
+    chosen = link.inner_text()
+    link.scroll_into_view_if_needed()
+    wait_for(page, lambda: events(client, "box", "view"))
+    page.evaluate("scrollTo(0, 0)")
+    link.click()
+    page.wait_for_url(f"{site}/story.html?{chosen}")
+    wait_for(page, lambda: events(client, "box", "reward"))
+    assert [[event["id"] for event in events(client, "box", kind)] for kind in ("view", "reward")] == [[chosen]] * 2
+    assert events(client, "hero", "reward") == []
+
+
+def test_markup_in_a_title_stays_text_and_a_script_url_is_never_linked_or_redirected_to(page, site, client, service):
+    title, url = "<script>window.ran = 1</script><b>Hi</b>", " JavaScript:window.ran = 1"
+    client.put_items([{"id": "a", "data": {"title": title, "url": url, "image": url}}])
+    visit(page, site)
+    link = page.locator("#hero a")
+    expect(link).to_have_text(title)
+    link.click()
+    assert (link.get_attribute("href"), page.locator("#hero img, #hero b").count()) == (None, 0)
+    assert page.evaluate("window.ran") is None
+    reply = service.http.get(client.click_url(client.recommend("hero").items[0].impression))
+    assert "location" not in reply.headers
+
+
+@pytest.mark.parametrize("fault", ["no items", "unknown slot", "timeout"])
+def test_the_pages_own_content_stays_when_there_is_no_answer(page, site, client, console_errors, fault):
+    if fault != "no items":
+        client.put_items([{"id": "a", "data": {"title": "Chosen"}}])
+    if fault == "unknown slot":
+        client.delete_slot("hero")
+    if fault == "timeout":
+        page.route("**/recommend", lambda route: "hero" in route.request.post_data or route.continue_())
+    visit(page, site)
+    expect(page.locator("#hero[data-ennui-state=kept]")).to_have_text(DEFAULT_HERO)
+    console_errors[:] = [error for error in console_errors if "404" not in error]
+
+
+def test_recipe_a_hero_and_a_box_show_no_story_twice(page, site, client, service, capfd, tmp_path):
+    assert run_ennui(service.env, capfd, "import", tmp_path / "stories.csv").status == 0
+    for slot in ("hero", "box"):  # Both would put the same story first.
+        client.put_slot(slot, {"policy": {"name": "fixed", "items": ["seals", "ferry", "bridge", "regatta"]}})
+    visit(page, site)
+    shown = page.eval_on_selector_all("[data-ennui-id]", "all => all.map(each => each.dataset.ennuiId)")
+    assert shown == ["seals", "ferry", "bridge", "regatta"]
+
+
+def test_recipe_a_cached_page_gives_each_reader_a_token_of_their_own(page, site, client):
+    client.put_items([{"id": "a", "data": {"title": "A", "url": f"{site}/story.html"}}])
+    asks = []
+    page.on("request", lambda request: request.url.endswith("/recommend") and asks.append(request.post_data))
+    for readers in (1, 2, 3):
+        visit(page, site)
+        page.click("#hero a")
+        wait_for(page, lambda: len(events(client, "hero", "reward")) == readers)  # noqa: B023
+    assert len({json.loads(ask)["viewer"] for ask in asks} - {None}) == 1

@@ -1,0 +1,29 @@
+"""Running `ennui` in this process, which spares each call an interpreter's start-up."""
+
+import gc
+import sys
+from typing import NamedTuple
+
+import pytest
+
+from ennui.cli import main
+
+
+class Finished(NamedTuple):
+    status: int
+    out: str
+    err: str
+
+
+def run_ennui(env, capfd, *arguments):
+    thresholds = gc.get_threshold()
+    with pytest.MonkeyPatch.context() as patch:
+        for name, value in env.items():
+            patch.setenv(name, value)
+        patch.setattr(sys, "argv", ["ennui", *map(str, arguments)])
+        patch.setattr(sys, "excepthook", sys.excepthook)  # Typer replaces it.
+        capfd.readouterr()
+        with pytest.raises(SystemExit) as stop:
+            main()
+    gc.set_threshold(*thresholds)
+    return Finished(stop.value.code, *capfd.readouterr())
