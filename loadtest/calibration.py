@@ -16,6 +16,7 @@ from ennui.experiments.assignment import Split
 from ennui.experiments.results import results
 from ennui.experiments.tally import Tally
 from ennui.policies.events import EVENT, REWARD, Events
+from loadtest.command import run
 
 NAMES = ("control", "challenger")
 LOOK_EVERY = 1000
@@ -89,10 +90,10 @@ def main(
     same = repeat("A/A", Scenario(sigma=1, lift=0, weights=weights))
     lifted = repeat("A/B", Scenario(sigma=0, lift=0.1, weights=weights))
     checks = [
-        ("A/A: ever named a winner", sum(run.winner is not None for run in same), 0, MAX_FALSE_WINNERS),
-        ("A/A: ever reported a bad split", sum(run.bad_split for run in same), 0, MAX_FALSE_ALARMS),
-        ("A/B: found the lift", sum(run.winner == NAMES[1] for run in lifted), MIN_POWER, 1),
-        ("A/B: an interval ever missed the lift", sum(run.missed_lift for run in lifted), 0, MAX_FALSE_WINNERS),
+        ("A/A: ever named a winner", sum(each.winner is not None for each in same), 0, MAX_FALSE_WINNERS),
+        ("A/A: ever reported a bad split", sum(each.bad_split for each in same), 0, MAX_FALSE_ALARMS),
+        ("A/B: found the lift", sum(each.winner == NAMES[1] for each in lifted), MIN_POWER, 1),
+        ("A/B: an interval ever missed the lift", sum(each.missed_lift for each in lifted), 0, MAX_FALSE_WINNERS),
     ]
     for title, count, low, high in checks:
         print(f"{title}: {count} of {runs} ({count / runs:.1%}; target {low:.0%} to {high:.0%})")
@@ -100,4 +101,4 @@ def main(
 
 
 if __name__ == "__main__":
-    typer.run(main)
+    run(main)
