@@ -27,7 +27,7 @@ async def import_items(worker: TheWorker, request: Request, options: Annotated[I
         raise InvalidError("body: send the file itself, as `curl --data-binary @FILE` does, and not a form")
     data = await read_body(request.receive, request.headers.get("content-length"), limits.IMPORT_BYTES)
     async with _one_at_a_time:
-        outcome = await _run_job(upload_job.Job(redis_url=worker.link._url, size=len(data), options=options), data)
+        outcome = await _run_job(upload_job.Job(redis_url=worker.link.url, size=len(data), options=options), data)
     if outcome.report is None:
         raise HTTPException(outcome.status, outcome.detail)
     await worker.mirror.refresh()

@@ -4,6 +4,7 @@ import sys
 
 import typer
 
+from ennui.cli.backup import backup, restore
 from ennui.cli.experiment import experiment
 from ennui.cli.export import export
 from ennui.cli.import_items import import_items
@@ -22,6 +23,8 @@ app.command()(key)
 app.command("import")(import_items)
 app.command()(export)
 app.command()(experiment)
+app.command()(backup)
+app.command()(restore)
 app.command()(simulate)
 
 

@@ -69,6 +69,8 @@ class Mirror:
                 if first or not self.fault:
                     logger.error("%s", fault)
                 self.fault = fault
+                if isinstance(fault, meta.NewerFormatError):  # with no keys, this worker writes nothing more
+                    self.secrets = self.keyring = None
             except Exception:
                 logger.exception("The catalogue could not be refreshed")
                 self.fault = UnavailableError("the catalogue could not be refreshed")

@@ -26,10 +26,12 @@ async def open_client(url: str) -> Client:
         if urlsplit(url).scheme.endswith("+sentinel"):
             return _through_sentinels(url)
         server = Redis.from_url(url, **_OPTIONS)
-    except ValueError:
+        server.connection_pool.make_connection()  # an unknown option is only noticed here
+    except (ValueError, TypeError):
         raise InvalidError(  # the cause may quote a password
             "ENNUI_REDIS_URL must look like redis://[user:password@]host:6379/0, rediss://…, unix:///path "
-            "or redis+sentinel://host:26379,host:26379/primary-name"
+            "or redis+sentinel://host:26379,host:26379/primary-name, with a password percent-encoded "
+            "and only redis-py's options after a ?"
         ) from None
     try:
         clustered = (await server.info("cluster")).get("cluster_enabled")
@@ -51,11 +53,13 @@ def _through_sentinels(url: str) -> Redis:
     options: dict[str, Any] = dict(parse_url(f"redis://{credentials}{at}/{database}?{parts.query}"))
     tls = {name: value for name, value in options.items() if name.startswith("ssl_")}
     tls["ssl"] = parts.scheme.startswith("rediss")
-    sentinel_options = {"password": options.pop("sentinel_password", None), "socket_timeout": _SENTINEL_TIMEOUT_SECONDS}
+    sentinel_options = {name: options.pop(f"sentinel_{name}", None) for name in ("username", "password")}
+    sentinel_options |= dict.fromkeys(("socket_timeout", "socket_connect_timeout"), _SENTINEL_TIMEOUT_SECONDS)
     addresses = [urlsplit(f"//{host}") for host in hosts.split(",")]
     sentinels = Sentinel(
         [(address.hostname or "", address.port or _SENTINEL_PORT) for address in addresses],
         sentinel_kwargs=sentinel_options | tls,
     )
     client: Redis = sentinels.master_for(primary, **(_OPTIONS | options | tls))
+    client.connection_pool.make_connection()
     return client

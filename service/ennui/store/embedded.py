@@ -2,6 +2,7 @@
 
 import fcntl
 import hashlib
+import math
 import os
 import stat
 import subprocess
@@ -20,8 +21,8 @@ from ennui.programs import program
 from ennui.settings import Settings
 
 PACKAGE = "valkey-server ==9.0.3"
-_LOCK_WAIT_SECONDS = 10
-_START_WAIT_SECONDS = 120
+_LOCK_WAIT_SECONDS = 20  # a service that was killed leaves a store that takes a moment to stop
+_LOG_LINES_SHOWN = 3
 
 
 @contextmanager
@@ -31,14 +32,13 @@ def redis_url(settings: Settings, *, share: bool = False) -> Iterator[str]:
         yield settings.redis_url
         return
     folder = store_folder(settings.data_dir)
-    url = f"unix://{quote(str(_socket(folder)))}"
-    (folder / "lock").touch(mode=0o600)
-    with (folder / "lock").open() as lock:
-        if _wait(lambda: _locked(lock), 0 if share else _LOCK_WAIT_SECONDS):
-            with _running(folder, url, lock):
+    with lock_file(folder) as lock:
+        _wait(lambda: take(lock) or (share and _answers(folder)), _LOCK_WAIT_SECONDS)
+        if take(lock):
+            with running(folder, lock) as url:
                 yield url
-        elif share and _wait(lambda: _answers(url), _LOCK_WAIT_SECONDS):
-            yield url
+        elif share and _answers(folder):
+            yield _url(folder)
         else:
             raise UnavailableError(
                 f"another Ennui is using {settings.data_dir}. Stop it, choose another ENNUI_DATA_DIR, "
@@ -51,20 +51,41 @@ def store_folder(data_dir: Path) -> Path:
     try:
         folder.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         folder.mkdir(mode=0o700, exist_ok=True)
+        folder.chmod(0o700)  # a copied one may have come with other rights
     except OSError as error:
         raise UnavailableError(f"ENNUI_DATA_DIR cannot be used: {error}") from error
     return folder
 
 
-@contextmanager
-def _running(folder: Path, url: str, lock: IO[str]) -> Iterator[None]:
+def lock_file(folder: Path) -> IO[str]:
+    (folder / "lock").touch(mode=0o600)
+    return (folder / "lock").open()
+
+
+def take(lock: IO[str]) -> bool:
     try:
-        server = program(PACKAGE, "valkey-server")
+        fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True
+
+
+def tool(name: str) -> Path:
+    try:
+        return program(PACKAGE, name)
     except UnavailableError as error:
         raise UnavailableError(f"{error}\nSet ENNUI_REDIS_URL to use a Redis of your own.") from error
-    # With the lock in hand, a server that answers has lost its keeper.
-    with suppress(RedisError), Redis.from_url(url, socket_timeout=_LOCK_WAIT_SECONDS) as stray:
+
+
+def stop_stray(folder: Path) -> None:
+    """With the lock in hand, a server that answers has lost its keeper."""
+    with suppress(RedisError), Redis.from_url(_url(folder), socket_timeout=_LOCK_WAIT_SECONDS) as stray:
         stray.shutdown()
+
+
+@contextmanager
+def running(folder: Path, lock: IO[str]) -> Iterator[str]:
+    stop_stray(folder)
     options = {
         "port": "0",
         "unixsocket": str(_socket(folder)),
@@ -77,17 +98,30 @@ def _running(folder: Path, url: str, lock: IO[str]) -> Iterator[None]:
     }
     arguments = [part for name, value in options.items() for part in (f"--{name}", value)]
     with subprocess.Popen(
-        [sys.executable, "-m", "ennui.store.keeper", str(server), *arguments],
+        [sys.executable, "-Pm", "ennui.store.keeper", str(tool("valkey-server")), *arguments],
+        bufsize=0,
         stdin=subprocess.PIPE,
         stdout=subprocess.DEVNULL,
         cwd=folder,
         umask=0o077,
         pass_fds=[lock.fileno()],  # held until the server has stopped, even if this process is killed
         start_new_session=True,  # Ctrl-C must not reach the store before the workers have drained
-    ):
-        if not _wait(lambda: _answers(url), _START_WAIT_SECONDS):
-            raise UnavailableError(f"the embedded server did not start; see {folder / 'valkey.log'}")
-        yield
+    ) as keeper:
+        _wait(lambda: keeper.poll() is not None or _answers(folder), math.inf)  # a large store loads for long
+        if keeper.poll() is not None:
+            raise UnavailableError(f"the embedded server did not start. {_last_words(folder / 'valkey.log')}")
+        assert keeper.stdin
+        keeper.stdin.write(b"!")
+        yield _url(folder)
+
+
+def _last_words(log: Path) -> str:
+    lines = log.read_text(errors="replace").splitlines() if log.exists() else []
+    return "\n".join([f"{log} ends:", *lines[-_LOG_LINES_SHOWN:]])
+
+
+def _url(folder: Path) -> str:
+    return f"unix://{quote(str(_socket(folder)))}"
 
 
 def _socket(folder: Path) -> Path:
@@ -100,24 +134,13 @@ def _socket(folder: Path) -> Path:
     return private / f"{hashlib.sha256(bytes(folder)).hexdigest()[:16]}.sock"
 
 
-def _locked(lock: IO[str]) -> bool:
-    try:
-        fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except BlockingIOError:
-        return False
-    return True
-
-
-def _answers(url: str) -> bool:
-    with suppress(RedisError), Redis.from_url(url) as server:
+def _answers(folder: Path) -> bool:
+    with suppress(RedisError), Redis.from_url(_url(folder)) as server:
         return bool(server.ping())
     return False
 
 
-def _wait(condition: Callable[[], bool], seconds: float) -> bool:
+def _wait(condition: Callable[[], bool], seconds: float) -> None:
     deadline = time.monotonic() + seconds
-    while not condition():
-        if time.monotonic() >= deadline:
-            return False
+    while not condition() and time.monotonic() < deadline:
         time.sleep(0.02)
-    return True

@@ -6,7 +6,7 @@ An item has a number, a listing (what decides whether it is eligible, which ever
 import random
 from collections.abc import AsyncIterator, Iterable, Sequence
 from datetime import UTC, datetime, timedelta
-from typing import Any, cast
+from typing import cast
 
 import orjson
 
@@ -83,8 +83,8 @@ async def scan_listings(link: Link) -> AsyncIterator[tuple[list[int], list[Listi
             return
 
 
-def _parse(rows: Iterable[bytes]) -> Any:
-    return orjson.loads(b"[%b]" % b",".join(rows))
+def _parse(rows: Iterable[bytes]) -> list[Listing | None]:
+    return cast(list[Listing | None], orjson.loads(b"[%b]" % b",".join(rows)))
 
 
 def _fields(item: Item) -> tuple[Argument, ...]:

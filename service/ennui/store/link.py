@@ -1,8 +1,10 @@
 """The connection to Redis. Whatever goes wrong there comes out as `UnavailableError`, within a deadline."""
 
 import asyncio
+import logging
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
+from time import monotonic
 from typing import Any
 
 from hiredis import pack_command
@@ -11,18 +13,25 @@ from redis.asyncio import Redis, RedisCluster
 
 from ennui.errors import UnavailableError
 from ennui.store.addresses import Client, open_client
+from ennui.store.failover import follow_failovers
 from ennui.store.scripts import Call
 
 PATIENCE_SECONDS = 2.0
 _LAST_LOOK_SECONDS = 0.005
 _FAULTS = (exceptions.RedisError, exceptions.RedisClusterException, OSError)  # TimeoutError is an OSError
+_SECONDS_BETWEEN_COMPLAINTS = 10
+
+logger = logging.getLogger(__name__)
 
 
 class Link:
     def __init__(self, url: str) -> None:
-        self._url = url
+        self.url = url
         self._client: Client | None = None
         self._opening = asyncio.Lock()
+        self._silence = asyncio.Event()
+        self._following: asyncio.Task[None] | None = None
+        self._quiet_until = 0.0
         self.round_trips = 0
 
     @property
@@ -37,7 +46,7 @@ class Link:
             async with asyncio.timeout(PATIENCE_SECONDS):
                 yield self._client or await self._open()
         except _FAULTS as fault:
-            raise _unavailable(fault) from fault
+            raise self._unavailable(fault) from fault
 
     async def run(self, call: Call) -> Any:
         (reply,) = await self.run_all([call])
@@ -61,16 +70,30 @@ class Link:
                     timer.cancel()
         except _FAULTS as fault:
             replies = [reply if done else fault for reply, done in zip(replies, answered, strict=True)]
-        return [_unavailable(reply) if isinstance(reply, Exception) else reply for reply in replies]
+        return [self._unavailable(reply) if isinstance(reply, Exception) else reply for reply in replies]
 
     async def close(self) -> None:
+        if self._following:
+            self._following.cancel()
+            await asyncio.wait([self._following])
         if self._client:
             await self._client.aclose()
 
     async def _open(self) -> Client:
         async with self._opening:
-            self._client = self._client or await open_client(self._url)
+            if self._client is None:
+                self._client = await open_client(self.url)
+                self._following = asyncio.create_task(follow_failovers(self._client, self._silence))
             return self._client
+
+    def _unavailable(self, fault: Exception) -> UnavailableError:
+        if isinstance(fault, TimeoutError):
+            self._silence.set()
+        # A full or read-only Redis still answers reads, so nothing else would tell why answers are degraded.
+        if isinstance(fault, exceptions.ResponseError) and monotonic() >= self._quiet_until:
+            self._quiet_until = monotonic() + _SECONDS_BETWEEN_COMPLAINTS
+            logger.error("Redis refused a command: %s", fault)
+        return UnavailableError(f"Redis is unavailable: {str(fault) or 'it did not answer in time'}")
 
     async def _exchange(self, calls: Sequence[Call], replies: list[Any], answered: list[bool]) -> None:
         """Send by hash, then once more in full for calls that met a forgotten script or a dropped connection."""
@@ -123,7 +146,3 @@ async def _pipeline(server: Redis, commands: dict[int, Any], replies: list[Any],
             replies[index] = fault
     finally:
         await pool.release(connection)
-
-
-def _unavailable(fault: Exception) -> UnavailableError:
-    return UnavailableError(f"Redis is unavailable: {str(fault) or 'it did not answer in time'}")
