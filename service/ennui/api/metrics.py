@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 from fastapi import Request
 from fastapi.responses import PlainTextResponse
+from numpy.typing import NDArray
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, Metric, generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily
 
@@ -45,7 +46,7 @@ async def metrics(mirror: TheMirror, request: Request) -> PlainTextResponse:
 
 def _of_instance(counts: Counts) -> Iterator[Metric]:
     by_status: defaultdict[tuple[str, str], float] = defaultdict(float)
-    by_route = defaultdict(lambda: np.zeros(len(LATENCY_BOUNDS) + 2))
+    by_route: defaultdict[str, NDArray[np.float64]] = defaultdict(lambda: np.zeros(len(LATENCY_BOUNDS) + 2))
     for (name, *labels), count in counts.items():
         if name == "requests":
             route, status, cell = labels

@@ -74,7 +74,7 @@ class Index:
     def removed(self, numbers: Items) -> Items:
         """Those that were deleted, as against those that this copy has yet to hear of."""
         known = numbers[numbers < len(self.ids)]
-        return known[~self.terms["listed"][known]]
+        return known.compress(~self.terms["listed"][known])
 
     def _replace(self, number: int, listing: Listing | None) -> tuple[bool, bool, bool, int, int]:
         old_id = self.ids[number]

@@ -33,5 +33,5 @@ class Traffic:
             cell = period % _POINTS
             held = periods[cell] == period
             columns = (period * seconds, (impressions[cell] * held).astype(int), rewards[cell] * held)
-            found[scale] = list(zip(*(column[held.cumsum() > 0].tolist() for column in columns), strict=True))
+            found[scale] = list(zip(*(column[columns[1].cumsum() > 0].tolist() for column in columns), strict=True))
         return found

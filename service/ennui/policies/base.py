@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import ClassVar, Final, Literal, NamedTuple, TypeAlias
+from typing import Any, ClassVar, Final, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,7 +12,7 @@ from pydantic import BaseModel, ConfigDict
 from ennui.policies.events import Events
 
 Items: TypeAlias = NDArray[np.int32]
-Snapshot: TypeAlias = dict[str, NDArray[np.generic]]
+Snapshot: TypeAlias = dict[str, NDArray[Any]]
 RewardRange: TypeAlias = tuple[float, float] | None
 
 NO_ITEM: Final = -1

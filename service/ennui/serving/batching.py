@@ -1,4 +1,4 @@
-"""Work that waits while a call to Redis is out goes together in the next. There is no timer, so a lone job never waits."""
+"""Jobs that arrive while a call to Redis is out go together in the next. With no timer, a lone job never waits."""
 
 import asyncio
 import logging

@@ -40,7 +40,8 @@ def note(
     while at > 0 and at % _SIZE:
         at = memory.find(key, at + 1)
     if at >= 0:
-        was_served, was_seen, was_clicked = _faded(*_COUNTS.unpack_from(memory, at + _KEY.size), hour)
+        was_served, was_seen, then = _COUNTS.unpack_from(memory, at + _KEY.size)
+        was_served, was_seen, was_clicked = _faded(was_served, was_seen, then, hour)
         others = memory[:at] + memory[at + _SIZE :]
     elif served:
         was_served = was_seen = was_clicked = 0

@@ -41,7 +41,8 @@ class SlotRecord(BaseModel):
         if settings.variants != self.settings.variants or settings.reward_range != self.settings.reward_range:
             self._next_experiment(settings.variants, now)
         self.settings = settings
-        wanted = [(variant.name, variant.policy) for variant in settings.variants] or [(None, settings.policy)]
+        wanted: list[tuple[str | None, AnyPolicy]] = [(variant.name, variant.policy) for variant in settings.variants]
+        wanted = wanted or [(None, settings.policy)]
         lines = [Line(variant=name, policy=policy, reward_range=settings.reward_range) for name, policy in wanted]
         spare = list(self.lines)
         # A variant keeps its own learning if it can, and otherwise takes over what the same policy learned.

@@ -25,7 +25,7 @@ for i = 3, #ARGV, 3 do
     end
     redis.call('HSET', current, viewer, memory)
     if size == 1 then redis.call('EXPIRE', current, 2 * generation_seconds, 'NX') end
-  elseif stored ~= memory then
+  else
     conflicts[#conflicts + 1] = {viewer, stored}
   end
 end

@@ -1,0 +1,95 @@
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+
+from tests.calls import click_all, history, ok, put_items, put_slot, recommend, recommend_many, send, shown, some_ids
+
+
+def test_a_cap_holds_across_workers_and_for_that_viewer_alone(instances):
+    put_items(instances[0], "a", "b")
+    put_slot(instances[0], frequency_cap=2, pinned={"1": "a"})
+    assert [shown(instances[call % 2], viewer="ann") for call in range(5)] == [["a"], ["a"], ["b"], ["b"], []]
+    assert shown(instances[0], viewer="bob") == shown(instances[0]) == ["a"]
+
+
+def test_a_cap_holds_for_simultaneous_requests(instances):
+    put_items(instances[0], *some_ids(5))
+    put_slot(instances[0], frequency_cap=3)
+    assert Counter(item["id"] for item in recommend_many(instances[0], 30, viewer="ann")) == dict.fromkeys(
+        some_ids(5), 3
+    )
+    with ThreadPoolExecutor(20) as threads:
+        answers = list(threads.map(lambda call: shown(instances[call % 2], viewer="bob"), range(40)))
+    assert max(Counter(item for answer in answers for item in answer).values()) <= 3
+
+
+def test_two_slots_of_one_page_both_remember(service):
+    put_items(service, "a")
+    for name in ("hero", "box"):
+        put_slot(service, name, frequency_cap=1)
+    page = [{"slot": "hero", "viewer": "ann"}, {"slot": "box", "viewer": "ann"}]
+    counts = [[len(answer["items"]) for answer in ok(service.http.post("/recommend", json=page))] for _ in range(2)]
+    assert counts == [[1, 1], [0, 0]]
+
+
+def test_erasing_forgets_and_a_late_click_does_not_undo_it(service, shared_redis):
+    put_items(service, "a")
+    put_slot(service, frequency_cap=1)
+    (item,) = recommend(service, viewer="ann")
+    ok(service.http.post("/viewers/erase", json={"viewer": "ann"}))
+    assert send(service, item) == "recorded"
+    assert shared_redis.client.keys("ennui:{viewers*") == []
+    assert shown(service, viewer="ann") == ["a"]
+
+
+def test_a_viewers_id_is_stored_nowhere_and_their_memory_expires(service, shared_redis):
+    viewer, redis = "ann-1234@mail.example", shared_redis.client
+    put_items(service, "a")
+    send(service, ok(service.http.get("/recommend", params={"viewer": viewer}))["items"][0])
+    redis.config_set("rdbcompression", "no")
+    assert not any(b"ann-1234" in key + redis.dump(key) for key in redis.keys())
+    assert "ann-1234" not in service.log.read_text()
+    (key,) = redis.keys("ennui:{viewers*")
+    assert 0 < redis.ttl(key) <= 60 * 86_400
+
+
+def test_only_so_many_viewers_are_remembered_and_the_latest_stay(start_service, redis_server):
+    service = start_service(ENNUI_REDIS_URL=redis_server.url, ENNUI_MAX_VIEWERS="100")
+    put_items(service, "a")
+    put_slot(service, frequency_cap=1)
+    ok(service.http.post("/recommend", json=[{"viewer": f"v{number}"} for number in range(1000)]))
+    assert 50 <= sum(map(redis_server.client.hlen, redis_server.client.keys("ennui:{viewers*"))) <= 100
+    assert (shown(service, viewer="v999"), shown(service, viewer="v0")) == ([], ["a"])
+
+
+def test_one_viewer_can_neither_promote_nor_retire_an_item(service):
+    put_items(service, "loved", "hated")
+    for _ in range(3):
+        click_all(service, recommend_many(service, 500, viewer="ann", candidates=["loved"]))
+        recommend_many(service, 500, viewer="ann", candidates=["hated"])
+    loved, hated = history(service, "loved"), history(service, "hated")
+    assert (loved["feedback"], hated["impressions"]) == (1500, 1500)
+    assert 0 < max(window["reward"] for window in loved["windows"]) <= 20
+    assert max(window["size"] for window in hated["windows"]) <= 20
+
+
+def test_a_slot_learns_that_viewers_tire_and_moves_each_on(service):
+    put_items(service, *some_ids(10))
+    seen = Counter()
+    for visit in range(40):
+        viewers = [f"v{visit // 4}-{number}" for number in range(200)]
+        answers = ok(service.http.post("/recommend", json=[{"viewer": viewer} for viewer in viewers]))
+        items = [answer["items"][0] for answer in answers]
+        first_sights = [item for viewer, item in zip(viewers, items, strict=True) if not seen[viewer, item["id"]]]
+        seen.update((viewer, item["id"]) for viewer, item in zip(viewers, items, strict=True))
+        click_all(service, first_sights[::3])
+    assert ok(service.http.get("/slots/default/overview"))["learners"][0]["learned"]["repeat_weights"][1] < 0.6
+    assert len({shown(service, viewer="newcomer")[0] for _ in range(4)}) == 4
+
+
+def test_a_gateways_headers_are_ignored_from_an_untrusted_peer(service):
+    put_items(service, "a")
+    put_slot(service, frequency_cap=1, variants=[{"name": "a"}, {"name": "b"}])
+    headers = {"X-Ennui-Viewer": "ann", "X-Ennui-Variant": "b"}
+    answers = ok(service.http.post("/recommend", json=[{}] * 60, headers=headers))
+    assert all(answer["items"] for answer in answers)
+    assert {answer["variant"] for answer in answers} == {"a", "b"}
