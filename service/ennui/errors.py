@@ -25,3 +25,7 @@ class UnavailableError(EnnuiError):
     """Nothing was acknowledged, and the same call is safe to make again."""
 
     status = 503
+
+
+class StoreUnavailableError(UnavailableError):
+    """Its message may hold Redis's address and Redis's own words, so only an admin is shown it."""

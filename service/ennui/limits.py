@@ -1,5 +1,6 @@
 """Every stated limit on input. docs/settings.md lists them."""
 
+HEAD_BYTES = 64 * 1024
 PUBLIC_BODY_BYTES = 1024 * 1024
 ADMIN_BODY_BYTES = 32 * 1024 * 1024
 IMPORT_BYTES = 256 * 1024 * 1024

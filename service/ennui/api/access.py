@@ -48,7 +48,7 @@ _bearer = HTTPBearer(auto_error=False, description="`ennui key` prints it.")
 
 
 async def require_admin(
-    worker: TheWorker, given: Annotated[HTTPAuthorizationCredentials | None, Depends(_bearer)]
+    request: Request, worker: TheWorker, given: Annotated[HTTPAuthorizationCredentials | None, Depends(_bearer)]
 ) -> None:
     def matches() -> bool:
         key = worker.settings.admin_key or (worker.mirror.secrets and worker.mirror.secrets.admin_key)
@@ -58,6 +58,7 @@ async def require_admin(
         await worker.mirror.refresh()  # it may have been rotated a moment ago
     if not matches():
         raise UnauthorizedError("Authorization: this route needs `Bearer <admin key>`; `ennui key` prints the key")
+    request.state.is_admin = True
 
 
 def admin_router(tag: str) -> APIRouter:

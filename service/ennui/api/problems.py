@@ -10,7 +10,7 @@ from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 
 from ennui.contract.public import Problem
-from ennui.errors import EnnuiError, InvalidError
+from ennui.errors import EnnuiError, InvalidError, StoreUnavailableError
 
 MEDIA_TYPE = "application/problem+json"
 _EXTRA_HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "1"}}
@@ -39,11 +39,13 @@ def described(*statuses: int) -> dict[int | str, dict[str, Any]]:
 
 
 def handle_errors(app: FastAPI) -> None:
-    async def handle(_: Request, error: Exception) -> Response:
+    async def handle(request: Request, error: Exception) -> Response:
         if isinstance(error, RequestValidationError):
             error = invalid(error.errors())
         if isinstance(error, HTTPException):
             return problem(error.status_code, error.detail, error.headers)
+        if isinstance(error, StoreUnavailableError) and not getattr(request.state, "is_admin", False):
+            return problem(error.status, "Redis is unavailable")
         if isinstance(error, EnnuiError):
             return problem(error.status, str(error))
         return problem(500, "the request failed; the service's log has the cause")

@@ -35,6 +35,7 @@ async def recommend(worker: Worker, scope: Scope, headers: Headers, receive: Rec
         return await _ask(worker, validated(Ask, value), scope, headers)
     from_gateway = _from_gateway(worker, scope, headers)
     asks = enumerate(as_list(value, limits.REQUESTS_PER_CALL, "requests"))
+    worker.recommender.require_room(len(value))  # before validating, so that a refusal costs little
     tickets = [Ticket(validated(Ask, ask, str(place)), *from_gateway) for place, ask in asks]
     for name in {ticket.ask.slot for ticket in tickets} - worker.mirror.slots.keys():
         await _ask(worker, Ask(slot=name, candidates=()), scope, headers)  # a 404 must come before anything is counted
@@ -63,7 +64,8 @@ async def feedback(worker: Worker, scope: Scope, headers: Headers, receive: Rece
         worker.recorder.submit((report,))
         return _RECEIPTS[_raised(await report.reply)]
     entries: list[Report | InvalidError] = []
-    for element in as_list(value, limits.FEEDBACK_PER_CALL, "pieces of feedback"):
+    worker.recorder.require_room(len(as_list(value, limits.FEEDBACK_PER_CALL, "pieces of feedback")))
+    for element in value:
         try:
             entries.append(Report(validated(Feedback, element)))
         except InvalidError as error:

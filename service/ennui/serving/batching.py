@@ -28,9 +28,12 @@ class Batcher(Generic[J]):
         self._running: asyncio.Task[None] | None = None
         self._detours: set[asyncio.Task[None]] = set()
 
-    def submit(self, jobs: Sequence[J]) -> None:
-        if len(self._waiting) + self._aside + len(jobs) > limits.WAITING_REQUESTS:
+    def require_room(self, jobs: int) -> None:
+        if len(self._waiting) + self._aside + jobs > limits.WAITING_REQUESTS:
             raise UnavailableError(f"this worker has its limit of {limits.WAITING_REQUESTS:,} requests waiting")
+
+    def submit(self, jobs: Sequence[J]) -> None:
+        self.require_room(len(jobs))
         self._waiting.extend(jobs)
         self._start()
 

@@ -9,7 +9,7 @@ from contextlib import suppress
 from ennui.catalogue.index import Index
 from ennui.catalogue.pools import Pools
 from ennui.contract.slots import SlotSettings
-from ennui.errors import EnnuiError, UnavailableError
+from ennui.errors import EnnuiError, StoreUnavailableError, UnavailableError
 from ennui.serving.cards import Cards
 from ennui.serving.clock import Clock
 from ennui.serving.layout import Layout
@@ -50,7 +50,7 @@ class Mirror:
         self._wanted.set()
         await waiter
         if self.fault:
-            raise UnavailableError(str(self.fault))
+            raise StoreUnavailableError(str(self.fault))
 
     async def slot(self, name: str) -> Slot:
         await self.refresh()

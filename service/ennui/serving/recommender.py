@@ -36,7 +36,7 @@ class Recommender:
         self._counts = counts
         self._rng = np.random.default_rng()
         self._batcher = Batcher(self._serve, _BATCH_SIZE)
-        self.submit = self._batcher.submit
+        self.submit, self.require_room = self._batcher.submit, self._batcher.require_room
 
     async def _serve(self, tickets: list[Ticket]) -> None:
         keyring = self._mirror.keyring

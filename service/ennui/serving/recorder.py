@@ -3,6 +3,7 @@
 import asyncio
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from time import monotonic
 
 from ennui.contract.public import Feedback, Status
 from ennui.errors import EnnuiError, InvalidError, NotFoundError, UnavailableError
@@ -42,7 +43,7 @@ class Recorder:
         self._mirror = mirror
         self._viewers = viewers
         self._batcher = Batcher(self._record, _BATCH_SIZE)
-        self.submit = self._batcher.submit
+        self.submit, self.require_room = self._batcher.submit, self._batcher.require_room
 
     def read(self, token: str) -> Impression:
         if self._mirror.keyring is None:
@@ -58,7 +59,10 @@ class Recorder:
         calls = [slot.log.record_call(claims[slot], slot.layout.record.version) for slot in work]
         outcomes: list[tuple[Report, Status]] = []
         changes: defaultdict[bytes, list[Change]] = defaultdict(list)
-        for (slot, checked), reply in zip(work.items(), await self._mirror.link.run_all(calls), strict=True):
+        sent_at, replies = monotonic(), await self._mirror.link.run_all(calls)
+        if monotonic() - sent_at > PATIENCE_SECONDS / 2 and all(isinstance(each, UnavailableError) for each in replies):
+            self._refuse(self._batcher.take_waiting(), replies[0])  # or each batch would wait out the silence in turn
+        for (slot, checked), reply in zip(work.items(), replies, strict=True):
             if isinstance(reply, UnavailableError):
                 self._refuse([report for report, _ in checked], reply)
             elif len(reply) == 1:

@@ -11,7 +11,7 @@ from hiredis import pack_command
 from redis import exceptions
 from redis.asyncio import Redis, RedisCluster
 
-from ennui.errors import UnavailableError
+from ennui.errors import StoreUnavailableError, UnavailableError
 from ennui.store.addresses import Client, open_client
 from ennui.store.failover import follow_failovers
 from ennui.store.scripts import Call
@@ -93,7 +93,7 @@ class Link:
         if isinstance(fault, exceptions.ResponseError) and monotonic() >= self._quiet_until:
             self._quiet_until = monotonic() + _SECONDS_BETWEEN_COMPLAINTS
             logger.error("Redis refused a command: %s", fault)
-        return UnavailableError(f"Redis is unavailable: {str(fault) or 'it did not answer in time'}")
+        return StoreUnavailableError(f"Redis is unavailable: {str(fault) or 'it did not answer in time'}")
 
     async def _exchange(self, calls: Sequence[Call], replies: list[Any], answered: list[bool]) -> None:
         """Send by hash, then once more in full for calls that met a forgotten script or a dropped connection."""
