@@ -9,14 +9,17 @@ import signal
 import sys
 import tempfile
 import threading
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 import uvicorn
+from fastapi import APIRouter
 from uvicorn.supervisors import Multiprocess
 
 from ennui.api.app import create_app
+from ennui.api.connections import BoundedProtocol
 from ennui.api.front import Front
 from ennui.errors import UnavailableError
 from ennui.logs import log_config
@@ -40,14 +43,27 @@ class _AppFactory:
     settings: Settings
     redis_url: str
     meters_folder: Path
+    routers: Sequence[APIRouter]
 
     def __call__(self) -> Front:
         if parent := multiprocessing.parent_process():
             threading.Thread(target=_stop_after, args=[parent], daemon=True).start()
-        return create_app(self.settings, self.redis_url, self.meters_folder)
+        front = create_app(self.settings, self.redis_url, self.meters_folder)
+        for router in self.routers:
+            front.app.include_router(router)
+        return front
 
 
-def serve(settings: Settings, host: str, port: int, workers: int) -> None:
+def serve(
+    settings: Settings,
+    host: str,
+    port: int,
+    workers: int,
+    *,
+    routers: Sequence[APIRouter] = (),
+    on_bound: Callable[[int], None] = lambda port: None,
+) -> None:
+    """The demo adds `routers`, which only a lone worker can take, and learns its port from `on_bound`."""
     logging.config.dictConfig(log_config(settings.log_level))
     # uvicorn raises the signal again once it has drained, and by default that would skip the cleaning up here.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
@@ -59,11 +75,12 @@ def serve(settings: Settings, host: str, port: int, workers: int) -> None:
         warm_up()
         notice.cancel()
         config = uvicorn.Config(
-            _AppFactory(settings, redis_url, Path(folder)),
+            _AppFactory(settings, redis_url, Path(folder), routers),
             factory=True,
             host=host,
             port=port,
             workers=workers,
+            http=BoundedProtocol,
             ws="none",
             lifespan="on",
             log_config=log_config(settings.log_level),
@@ -76,6 +93,7 @@ def serve(settings: Settings, host: str, port: int, workers: int) -> None:
         )
         with config.bind_socket() as listener, suppress(KeyboardInterrupt):
             logger.info("Serving on http://%s:%d", host, listener.getsockname()[1])
+            on_bound(listener.getsockname()[1])
             if workers == 1:
                 uvicorn.Server(config).run([listener])
             else:

@@ -5,11 +5,13 @@ import sys
 import typer
 
 from ennui.cli.backup import backup, restore
+from ennui.cli.demo import demo
 from ennui.cli.experiment import experiment
 from ennui.cli.export import export
 from ennui.cli.import_items import import_items
 from ennui.cli.serve import key, serve
 from ennui.cli.simulate import simulate
+from ennui.cli.status import status
 from ennui.errors import EnnuiError
 
 app = typer.Typer(
@@ -18,8 +20,10 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
+app.command()(demo)
 app.command()(serve)
 app.command()(key)
+app.command()(status)
 app.command("import")(import_items)
 app.command()(export)
 app.command()(experiment)

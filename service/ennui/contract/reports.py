@@ -89,6 +89,7 @@ class Showing(BaseModel):
     position: float = Field(description="Its mean position among them; the first is 1.")
     impressions: int
     reward: float
+    buckets: list[Bucket] = Field(description="Its history in the variant and segment that have shown it most.")
 
 
 class Learner(BaseModel):

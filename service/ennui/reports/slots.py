@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ennui.contract.reports import ExperimentReport, Learner, Overview, Showing, SlotReport, TrafficPoint
+from ennui.contract.reports import Bucket, ExperimentReport, Learner, Overview, Showing, SlotReport, TrafficPoint
 from ennui.errors import NotFoundError
 from ennui.experiments.results import results
 from ennui.ledger.replica import Replica
@@ -104,7 +104,9 @@ async def _showing(mirror: Mirror, slot: Slot, replica: Replica) -> list[Showing
         item = int(items[place])
         item_id = mirror.index.id_of(item)
         if item in cards and item_id and mirror.index.live[item] and item_id not in layout.retired_by_hand:
-            rows = [replica.counts.histories[arm.learner].row(item) for arm in layout.arms]
+            histories = [replica.counts.histories[arm.learner] for arm in layout.arms]
+            rows = [each.row(item) for each in histories]
+            buckets = histories[np.argmax([row["seen"] for row in rows])].buckets(item)
             showing.append(
                 Showing(
                     id=item_id,
@@ -113,6 +115,7 @@ async def _showing(mirror: Mirror, slot: Slot, replica: Replica) -> list[Showing
                     position=positions[place],
                     impressions=sum(int(row["seen"]) for row in rows),
                     reward=sum(row["reward"] for row in rows),
+                    buckets=[Bucket(started_at=at, impressions=seen, reward=reward) for at, seen, reward in buckets],
                 )
             )
     return showing

@@ -1,0 +1,76 @@
+"""`ennui status`."""
+
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+if TYPE_CHECKING:
+    from rich.console import RenderableType
+
+    from ennui.contract.reports import Overview, SlotReport
+
+
+def status(
+    slots: Annotated[list[str] | None, typer.Argument(help="By default, all of them.", show_default=False)] = None,
+    top: Annotated[int, typer.Option(min=1, max=50, help="Items to list for each slot.")] = 5,
+) -> None:
+    """Show each slot and its leading items."""
+    from rich.console import Console
+    from rich.text import Text
+
+    from ennui.cli.connect import connect
+    from ennui.client import route
+    from ennui.contract.reports import Overview, SlotReport
+
+    console = Console(markup=False, emoji=False, highlight=False)
+    with connect() as client:
+        for name in slots or client.slots():
+            slot = client.get(route("slots", name), SlotReport)
+            overview = client.get(route("slots", name, "overview"), Overview)
+            console.print(Text.assemble((_plain(name), "bold"), f"  {_policies(slot)}"), soft_wrap=True)
+            console.print(_totals(slot, overview), soft_wrap=True)
+            for warning in slot.warnings:
+                console.print(f"Warning: {_plain(warning)}", style="yellow", soft_wrap=True)
+            console.print(_leaders(slot, overview, top))
+            console.print()
+
+
+def _policies(slot: "SlotReport") -> str:
+    names = [_plain(variant.name) for variant in slot.settings.variants]
+    return f"experiment: {', '.join(names)}" if names else slot.settings.policy.name
+
+
+def _totals(slot: "SlotReport", overview: "Overview") -> str:
+    views = slot.views if slot.settings.confirm_views else slot.impressions
+    return (
+        f"Impressions {slot.impressions:,} | {_measure(slot)} {_rate(slot, slot.reward, views)} | "
+        f"Never shown {overview.fresh:,} of {overview.eligible:,} | Retirements {overview.retirements:,}"
+    )
+
+
+def _leaders(slot: "SlotReport", overview: "Overview", top: int) -> "RenderableType":
+    from rich.table import Column, Table
+
+    if not overview.showing:
+        return (
+            "Nothing is showing yet." if overview.eligible else "No items to show: add some with `ennui import FILE`."
+        )
+    figures = (Column(heading, justify="right", no_wrap=True) for heading in ("Share", _measure(slot), "Views"))
+    table = Table(*figures, Column("Item", no_wrap=True, ratio=1), box=None, pad_edge=False, expand=True)
+    for item in overview.showing[:top]:
+        rate, title = _rate(slot, item.reward, item.impressions), _plain(str(item.data.get("title") or item.id))
+        table.add_row(f"{item.share:.0%}", rate, f"{item.impressions:,}", title)
+    return table
+
+
+def _measure(slot: "SlotReport") -> str:
+    return "Click rate" if slot.settings.reward_range == (0, 1) else "Mean reward"
+
+
+def _rate(slot: "SlotReport", reward: float, views: int) -> str:
+    return format(reward / views, ".1%" if slot.settings.reward_range == (0, 1) else ".3g") if views else "-"
+
+
+def _plain(text: str) -> str:
+    """One line, with nothing in it that a terminal would obey."""
+    return "".join(character if character.isprintable() else " " for character in text)

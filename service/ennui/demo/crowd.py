@@ -1,0 +1,73 @@
+"""Plays the simulator's audience against the service, in real time and through the public routes."""
+
+import heapq
+import math
+import threading
+import time
+from itertools import count
+
+import numpy as np
+
+from ennui.client import Client
+from ennui.contract.public import Ask, Feedback
+from ennui.demo.stories import TITLES, story
+from ennui.policies.base import NO_ITEM
+from ennui.simulation.audience import Audience, audience_of
+from ennui.simulation.world import World
+
+# A front page's day in a few minutes: people click more, and tire sooner, than they really do.
+WORLD = World.model_validate(
+    {
+        "requests": 600_000,
+        "requests_per_second": 600,
+        "items": {"count": len(TITLES), "at_start": 120, "median_rate": 0.07, "spread": 0.55},
+        "rotting": {"kind": "slow", "life": 2500, "floor": 0.1},
+        "audience": {"click_delay": 0.5, "viewers": 6000, "repeat": 0.3, "positions": [1, 0.7, 0.5]},
+    }
+)
+_REQUESTS_A_CALL = 50
+
+
+class Crowd:
+    def __init__(self, client: Client, world: World = WORLD) -> None:
+        self._client, self._world = client, world
+        self._stocked = 0
+        self._awaited: list[tuple[float, str]] = []  # a heap of (due step, token)
+
+    def browse(self, stop: threading.Event) -> None:
+        """Until told to stop. When a world has run its course, its stories go and another begins."""
+        for seed in count():
+            audience = audience_of(self._world, seed)
+            for step in range(0, self._world.requests, _REQUESTS_A_CALL):
+                next_call = time.monotonic() + _REQUESTS_A_CALL / self._world.requests_per_second
+                self._publish(audience.available(step))
+                self._visit(audience, step)
+                self._click(step)
+                if stop.wait(next_call - time.monotonic()):
+                    return
+            self._client.remove_items(map(str, range(self._stocked)))
+            self._stocked, self._awaited = 0, []
+
+    def _publish(self, available: int) -> None:
+        self._client.put_items(map(story, range(self._stocked, available)))
+        self._stocked = available
+
+    def _visit(self, audience: Audience, step: int) -> None:
+        width = len(self._world.audience.positions)
+        viewers = map(audience.viewer, range(step, step + _REQUESTS_A_CALL))
+        answers = self._client.recommend_many(Ask(viewer=f"reader-{viewer}", count=width) for viewer in viewers)
+        # Whoever tries the demo may upload items of their own, about which this audience has no opinion.
+        numbers = {str(number): number for number in range(self._stocked)}
+        shown = np.full((len(answers), width), NO_ITEM, np.int32)
+        for row, answer in zip(shown, answers, strict=True):
+            row[: len(answer.items)] = [numbers.get(item.id, NO_ITEM) for item in answer.items]
+        for answer, dues in zip(answers, audience.show(step, shown)["due"].tolist(), strict=True):
+            for item, due in zip(answer.items, dues, strict=False):
+                if item.impression and due < math.inf:
+                    heapq.heappush(self._awaited, (due, item.impression))
+
+    def _click(self, step: int) -> None:
+        clicks = []
+        while self._awaited and self._awaited[0][0] < step + _REQUESTS_A_CALL:
+            clicks.append(Feedback(impression=heapq.heappop(self._awaited)[1]))
+        self._client.feedback_many(clicks)

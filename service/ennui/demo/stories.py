@@ -1,0 +1,53 @@
+"""The front page of a made-up seaside paper: each subject under each kind of headline, and a picture for it."""
+
+import random
+from itertools import product
+
+from ennui.contract.items import Item
+
+SUBJECTS = [
+    "the night ferry", "the old lighthouse", "the fish market", "the tidal pool", "the cliff railway",
+    "the harbour wall", "the last boatyard", "the winter regatta", "the salt marsh", "the seal colony",
+    "the pier cinema", "the lifeboat station", "the rope works", "the oyster beds", "the island post office",
+    "the coast path", "the bandstand", "the swing bridge", "the dawn bakery", "the ice house",
+    "the puffin count", "the lantern parade", "the floating library", "the smokehouse", "the sea fort",
+    "the beach huts", "the wind farm", "the clock tower", "the sunken forest", "the sailing school",
+    "the glass works", "the kite festival",
+]  # fmt: skip
+HEADLINES = [
+    "What nobody tells you about {}",
+    "A year at {}, in twelve pictures",
+    "Who really pays for {}?",
+    "The quiet comeback of {}",
+    "How the great storm changed {}",
+    "Five reasons to visit {}",
+    "The fight to save {}",
+    "A short history of {}",
+    "Why everyone is talking about {}",
+    "Your memories of {}",
+]
+TITLES = [headline.format(subject) for subject, headline in product(SUBJECTS, HEADLINES)]
+random.Random(0).shuffle(TITLES)
+
+
+def story(number: int) -> Item:
+    """Its id is its number in the audience's world."""
+    data = {"title": TITLES[number], "url": f"/demo/stories/{number}", "image": f"/demo/pictures/{number}"}
+    return Item(id=str(number), data=data)
+
+
+def picture(number: int) -> str:
+    """A seascape in SVG, different for each story."""
+    draw = random.Random(number).randint
+    sky, sea = draw(-30, 60), draw(165, 250)
+    waves = "".join(
+        f'<path d="M0 {level} C40 {level + draw(-22, 12)} 80 {level + draw(-12, 22)} 120 {level + draw(-10, 8)} V80 H0"'
+        f' fill="hsl({sea} 42% {light}%)"/>'
+        for level, light in ((46, 58), (57, 42), (68, 27))
+    )
+    return (
+        '<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 120 80" width="120" height="80">'
+        f'<rect width="120" height="80" fill="hsl({sky} 72% {draw(76, 88)}%)"/>'
+        f'<circle cx="{draw(22, 98)}" cy="{draw(20, 40)}" r="{draw(9, 17)}" fill="hsl({sky + 12} 88% 62%)"/>'
+        f"{waves}</svg>"
+    )

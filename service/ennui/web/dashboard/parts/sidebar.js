@@ -1,0 +1,49 @@
+// The way to each slot and to the catalogue.
+
+import { call, get, path } from "../api.js";
+import { h, update } from "../dom.js";
+import { go } from "../place.js";
+import { button, navLink } from "./blocks.js";
+import { ask, field } from "./forms.js";
+
+const side = document.getElementById("side");
+let drawn;
+
+export const brand = () => h("div.brand", h("img", { src: "dashboard/icon.svg", alt: "", width: 26, height: 26 }), "Ennui");
+
+export function sidebar(state) {
+  if (drawn === (drawn = JSON.stringify(state))) return;
+  if (!state) return side.replaceChildren();
+  const { slots, place, paused, togglePause, lock } = state;
+  const inCatalogue = place.view === "catalogue";
+  update(side,
+    button("Skip to content", () => document.getElementById("view").focus(), "skip"),
+    brand(),
+    h("nav.places", { "aria-label": "Catalogue and slots" },
+      navLink("Catalogue", { view: "catalogue", slot: place.slot }, inCatalogue),
+      h("small", "Slots"),
+      slots.map((slot) => navLink(slot, { view: "overview", slot }, !inCatalogue && slot === place.slot)),
+      button("+ New slot", newSlot),
+    ),
+    h("nav", { "aria-label": "Dashboard" },
+      button(paused ? "Resume updates" : "Pause updates", togglePause, paused ? "live.paused" : "live"),
+      h("a.quiet", { href: "docs" }, "API"),
+      button("Sign out", () => lock()),
+    ),
+  );
+}
+
+const newSlot = () =>
+  ask({
+    title: "New slot",
+    content: [
+      h("p.muted", "A slot is one place where items appear, such as a homepage banner or a newsletter. Each learns by itself."),
+      field("Name", { name: "slot", required: true, maxlength: 64, pattern: "[^\\/]+" }, "Your pages ask for it by this name. No slashes."),
+    ],
+    confirm: "Create slot",
+    async submit({ slot }) {
+      if ((await get("slots")).slots.includes(slot)) throw new Error("There is already a slot with this name.");
+      await call("PUT", path`slots/${slot}`, {});
+      go({ view: "settings", slot });
+    },
+  });

@@ -1,0 +1,52 @@
+// Uploads a catalogue file, and reports what came of each row.
+
+import { call } from "../api.js";
+import { h } from "../dom.js";
+import { count, whole } from "../words.js";
+import { button, notice } from "./blocks.js";
+import { ask, check, dialog, field, select } from "./forms.js";
+
+const BAD_ROWS_LISTED = 100;
+const DATES = [["", "Work it out"], ["day-first", "Day first"], ["month-first", "Month first"]];
+
+export const upload = () =>
+  ask({
+    title: "Upload a file",
+    content: [
+      field("File", { type: "file", name: "file", required: true }, "CSV, Excel, JSON, a feed or a shop's export. Items that are already here keep their history."),
+      check("Remove items that this file no longer lists", { name: "remove_missing" }, "Only those that came from a file of the same name."),
+      h("details", h("summary", "More options"),
+        h("div.stack",
+          h("div.fields",
+            field("Tag every item", { name: "tag" }),
+            field("Id column", { name: "id" }),
+            field("Prefix for ids", { name: "id_prefix" }),
+            field("Dates like 01/02/2027", select("dates", DATES)),
+          ),
+          field("Link template", { name: "url", placeholder: "https://shop.example/products/{Handle}" }),
+          check("Check the file, but change nothing", { name: "dry_run" }),
+        ),
+      ),
+    ],
+    confirm: "Upload",
+    async submit({ file, ...options }) {
+      const report = await call("POST", "items/import", file, { filename: file.name, ...options });
+      setTimeout(() => tell(file.name, report, options.dry_run)); // once this dialog has handed the focus back
+    },
+  });
+
+function tell(name, report, dryRun) {
+  const { items, bad_rows: bad, skipped, notes } = report;
+  const counts = ["added", "changed", "unchanged", "removed"].filter((kind) => report[kind]);
+  const outcome = dryRun ? "Nothing was changed" : counts.map((kind) => `${whole(report[kind])} ${kind}`).join(", ");
+  const remarks = [...Object.entries(skipped).map(([reason, rows]) => `${count(rows, "row")} skipped: ${reason}`), ...notes];
+  dialog(`Read ${name}`, (close) => [
+    notice(items ? "good" : "warn", `${count(items, "item")} found. `, outcome && `${outcome}.`),
+    remarks.map((remark) => h("p.muted", remark)),
+    bad.length > 0 && [
+      notice("worn", `${count(bad.length, "row")} could not be used.`, bad.length > BAD_ROWS_LISTED && ` Here are the first ${BAD_ROWS_LISTED}.`),
+      h("pre", bad.slice(0, BAD_ROWS_LISTED).map(({ line, cause }) => `Line ${line}: ${cause}`).join("\n")),
+    ],
+    h("div.row.end", button("Done", close, "primary")),
+  ]);
+}

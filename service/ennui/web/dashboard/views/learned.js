@@ -1,0 +1,39 @@
+// What a slot has worked out about its readers.
+
+import { get, path } from "../api.js";
+import { h } from "../dom.js";
+import { card, choices, empty, figures, notice, slotHeading } from "../parts/blocks.js";
+import { weights } from "../parts/plots.js";
+import { duration, learns, measureOf, policyName, share } from "../words.js";
+
+export async function learned(place) {
+  const route = path`slots/${place.slot}`;
+  const [{ settings }, { learners }] = await Promise.all([get(route), get(`${route}/overview`)]);
+  const learner = learners[place.learner] ?? learners.find(({ policy }) => learns(policy)) ?? learners[0];
+  const { threshold, click_delay_seconds: delay, clicked_weight: clicked } = learner.learned;
+  const { repeat_weights: repeats, position_weights: positions } = learner.learned;
+  const names = learners.map(({ variant, segment }, at) => [at, [variant, segment].filter(Boolean).join(" · ") || "Everyone else"]);
+  const known = (value, note) => (value == null ? "not known yet" : note);
+  return [
+    slotHeading(place),
+    learners.length > 1 && choices("Variant and segment", place, "learner", names, learners.indexOf(learner)),
+    learner.policy !== "auto" && notice("plain", `${policyName(learner.policy)} does not learn about boredom, positions or delay. Automatic does.`),
+    figures(
+      { name: "The bar to clear", value: measureOf(settings).rate(threshold), note: known(threshold, "what an item must promise to be shown") },
+      { name: "Click delay", value: delay == null ? "–" : duration(delay), note: known(delay, "half of all clicks arrive within this time") },
+      { name: "After a click", value: share(clicked), note: known(clicked, "of the usual interest in that item is left") },
+    ),
+    h("div.columns",
+      card({ title: "Boredom", hint: "Clicks on each repeat view by the same person, against the first." },
+        repeats.length > 1
+          ? [weights("View", repeats), h("p", `A second view earns ${share(repeats[1])} of the clicks of a first.`)]
+          : empty("This appears once people see an item twice. Your pages must send a viewer id."),
+      ),
+      card({ title: "Position", hint: "Clicks in each position, against the first. Items are judged with this in mind." },
+        positions.length > 1
+          ? [weights("Position", positions), h("p", `Second place earns ${share(positions[1])} of the clicks of first place.`)]
+          : empty("This appears once the slot shows several items at a time."),
+      ),
+    ),
+  ];
+}
