@@ -27,20 +27,19 @@ class Item(BaseModel):
 
     @model_validator(mode="after")
     def _fits_limits(self) -> Self:
-        if any(
-            moment and not 1 < moment.year < 9999 and moment.utcoffset() for moment in (self.starts_at, self.ends_at)
-        ):
-            raise ValueError("a time in the year 1 or 9999 must be given in UTC")
+        for moment in (self.starts_at, self.ends_at):
+            if moment and not 1 < moment.year < 9999 and moment.utcoffset():
+                raise ValueError("a time in the year 1 or 9999 must be given in UTC")
         if self.starts_at and self.ends_at and self.ends_at <= self.starts_at:
             raise ValueError("ends_at must be after starts_at")
-        if _deeper_than(self.data, limits.NESTING):
-            raise ValueError(f"data is nested deeper than the limit of {limits.NESTING} levels")
         try:
-            size = len(orjson.dumps(self.data))
+            stored = orjson.dumps(self.data)
         except orjson.JSONEncodeError as error:
             raise ValueError(f"data cannot be stored: {error}") from error
-        if size > limits.ITEM_BYTES:
+        if len(stored) > limits.ITEM_BYTES:
             raise ValueError(f"data is over the limit of {limits.ITEM_BYTES:,} bytes an item")
+        if stored.count(b"{") + stored.count(b"[") > limits.NESTING and _deeper_than(self.data, limits.NESTING):
+            raise ValueError(f"data is nested deeper than the limit of {limits.NESTING} levels")
         return self
 
 

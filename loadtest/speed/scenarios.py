@@ -1,0 +1,154 @@
+"""What is timed, and what each figure is held against."""
+
+import random
+import subprocess
+import sys
+import tempfile
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from dataclasses import dataclass, field
+from itertools import count
+from typing import Any, Literal
+
+import orjson
+
+from loadtest import shop
+from loadtest.processes import Service
+
+ITEMS, MANY_ITEMS, MANY_SLOTS = 5000, 1_000_000, 1000
+_TOKENS_PER_SECOND = 45_000
+_DASHBOARD_POLL_SECONDS = 0.2  # as ten people with the dashboard open
+_import_rounds = count()
+
+Bodies = Callable[[Service, int], list[Any]]
+
+
+def asking(**ask: object) -> Bodies:
+    return lambda *_: [ask]
+
+
+def clicks(service: Service, seconds: int) -> list[Any]:
+    batches = (shop.serve(service, [{"slot": "clicks"}] * 1000) for _ in range(seconds * _TOKENS_PER_SECOND // 1000))
+    return [{"impression": item["impression"]} for batch in batches for item in batch]
+
+
+def pages(*_: object) -> list[Any]:
+    return [
+        {
+            "slot": "page",
+            "viewer": f"viewer-{random.randrange(50_000)}",
+            "count": 5,
+            "tags": [f"section-{random.randrange(5)}"],
+            "exclude": [shop.item_id(random.randrange(ITEMS)) for _ in range(3)],
+        }
+        for _ in range(30_000)
+    ]
+
+
+def any_slot(*_: object) -> list[Any]:
+    return [{"slot": f"slot-{random.randrange(MANY_SLOTS)}"} for _ in range(30_000)]
+
+
+@contextmanager
+def dashboard(service: Service) -> Iterator[None]:
+    stop = threading.Event()
+
+    def poll() -> None:
+        while not stop.wait(_DASHBOARD_POLL_SECONDS):
+            leader = service.http.get("/slots/default/overview").json()["showing"][0]["id"]
+            for path in ("", "/retirements", "/experiments", f"/items/{leader}"):
+                service.http.get(f"/slots/default{path}").raise_for_status()
+
+    thread = threading.Thread(target=poll)
+    thread.start()
+    yield
+    stop.set()
+    thread.join()
+
+
+@contextmanager
+def _command(service: Service, route: str, *arguments: str) -> Iterator[None]:
+    """Runs the command over and over, from its first call to `route` until the block ends."""
+
+    def calls() -> list[str]:
+        return [line for line in service.http.get("/metrics").text.splitlines() if f'total{{route="{route}"' in line]
+
+    before, stop = calls(), threading.Event()
+
+    def repeat() -> None:
+        while not stop.is_set():
+            command = ["nice", sys.executable, "-m", "ennui", *arguments]
+            subprocess.run(command, env=service.env, check=True, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+
+    thread = threading.Thread(target=repeat)
+    thread.start()
+    while calls() == before and thread.is_alive():
+        stop.wait(0.05)
+    yield
+    stop.set()
+    thread.join()
+
+
+@contextmanager
+def importing(service: Service) -> Iterator[None]:
+    rows = [{"id": item["id"], **item["data"]} for item in shop.items(range(ITEMS, ITEMS + 100_000))]
+    with tempfile.NamedTemporaryFile(suffix=".jsonl") as file:
+        edition = next(_import_rounds)  # so that every row changes
+        file.write(b"\n".join(orjson.dumps(row | {"edition": edition}) for row in rows))
+        file.flush()
+        with _command(service, "/items", "import", file.name):
+            yield
+
+
+def exporting(service: Service) -> AbstractContextManager[None]:
+    return _command(service, "/slots/{name}/events", "export", "events", "--slot", "default")
+
+
+@dataclass(frozen=True)
+class Scenario:
+    name: str
+    against: str = "baseline"
+    target: float = 1
+    measure: Literal["rate", "median_ms", "p99_ms"] = "rate"
+    bodies: Bodies = lambda *_: [{}]
+    path: str = "/recommend"
+    expected: str = '"degraded":false,"items":[{'
+    connections: int = 64
+    server: Literal["baseline", "small", "large", "slots", "edited"] = "small"
+    slots: dict[str, dict[str, Any]] = field(default_factory=dict)
+    meanwhile: Callable[[Service], AbstractContextManager[None]] = lambda _: nullcontext()
+
+
+def _policy(name: str, **parameters: object) -> Scenario:
+    return Scenario(name, bodies=asking(slot=name), slots={name: {"policy": {"name": name, **parameters}}})
+
+
+_BASELINE: dict[str, Any] = {"server": "baseline", "path": "/scripted", "expected": '"items"'}
+SCENARIOS = [
+    Scenario("baseline", **_BASELINE),
+    Scenario("recommend", target=2),
+    Scenario("feedback", target=2, bodies=clicks, path="/feedback", expected='"recorded"', slots={"clicks": {}}),
+    Scenario("page", bodies=pages, slots={"page": {}}),
+    Scenario("baseline-alone", against="baseline-alone", measure="median_ms", connections=1, **_BASELINE),
+    Scenario("alone", against="baseline-alone", target=1.5, measure="median_ms", connections=1),
+    Scenario("million-items", against="recommend", target=0.8, server="large"),
+    Scenario("rare-tag", against="recommend", target=0.5, server="large", bodies=asking(tags=[shop.RARE_TAG])),
+    Scenario(
+        "thousand-slots",
+        against="recommend",
+        target=0.5,
+        server="slots",
+        bodies=any_slot,
+        slots={f"slot-{number}": {} for number in range(MANY_SLOTS)},
+    ),
+    _policy("random"),
+    _policy("fixed", items=[shop.item_id(number) for number in range(10)]),
+    _policy("thompson"),
+    _policy("epsilon-greedy"),
+    _policy("ucb-threshold", horizon=1_000_000, delta=0.1),
+    _policy("ucb-threshold-exp3", horizon=1_000_000),
+    Scenario("dashboard", against="recommend", target=2, measure="p99_ms", meanwhile=dashboard),
+    Scenario("import", against="recommend", target=2, measure="p99_ms", server="edited", meanwhile=importing),
+    Scenario("export", against="recommend", target=2, measure="p99_ms", meanwhile=exporting),
+]
