@@ -91,7 +91,7 @@ def test_a_merchant_feed_groups_variants_and_ends_with_its_offer():
 
 def test_a_wordpress_export_gives_public_posts_and_embargoes_scheduled_ones():
     def post(number, status, kind="post", more=""):
-        return f"""<item><title>Post</title><link>https://x.example/{number}</link><guid>p{number}</guid>
+        return f"""<item><title>Post</title><link>https://x.example/{number}</link><guid>copied</guid>
         <wp:post_id>{number}</wp:post_id><wp:post_date>2030-01-01 10:00:00</wp:post_date>
         <wp:post_date_gmt>2030-01-01 09:00:00</wp:post_date_gmt>
         <wp:status>{status}</wp:status><wp:post_type>{kind}</wp:post_type>{more}</item>"""
@@ -106,9 +106,9 @@ def test_a_wordpress_export_gives_public_posts_and_embargoes_scheduled_ones():
         post(9, "inherit", "attachment", "<wp:attachment_url>https://x.example/9.png</wp:attachment_url>"),
     ]
     items, skipped = read(f'<rss xmlns:wp="http://wordpress.org/export/1.2/"><channel>{"".join(posts)}</channel></rss>')
-    assert (list(items), skipped) == (["p1", "p2"], {"draft": 1, "private": 1, "not a post": 1})
-    assert (items["p1"].data["image"], items["p1"].starts_at) == ("https://x.example/9.png", None)
-    assert items["p2"].starts_at == datetime(2030, 1, 1, 9, tzinfo=UTC)
+    assert (list(items), skipped) == (["1", "2"], {"draft": 1, "private": 1, "not a post": 1})
+    assert (items["1"].data["image"], items["1"].starts_at) == ("https://x.example/9.png", None)
+    assert items["2"].starts_at == datetime(2030, 1, 1, 9, tzinfo=UTC)
     assert "reader@" not in str(items)
 
 

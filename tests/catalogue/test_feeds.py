@@ -46,6 +46,15 @@ def test_an_entry_without_a_guid_is_known_by_its_link_resolved_against_the_feed(
 
 
 @pytest.mark.parametrize(
+    ("declared", "encoding"), [("iso-8859-15", "iso-8859-15"), ("utf-16", "utf-16"), ("", "cp1252")]
+)
+def test_a_feed_is_read_in_the_encoding_that_it_declares_or_shows(declared, encoding):
+    title, declaration = "Crème brûlée à 5 €", declared and f'<?xml version="1.0" encoding="{declared}"?>'
+    feed = f"{declaration}<rss><channel><item><guid>1</guid><title>{title}</title></item></channel></rss>"
+    assert read_catalogue(feed.encode(encoding))[0][0].data["title"] == title
+
+
+@pytest.mark.parametrize(
     ("text", "lines"),
     [
         ('{"items": [\n{"id": 0},\n\n{"title": "no id"},\n7]}', [4, 5]),

@@ -82,5 +82,5 @@ def test_events_trimmed_before_they_were_read_are_reported_as_a_gap(ennui, clien
         served += sum(len(answer.items) for answer in client.recommend_many([Ask(count=50)] * 20))
         time.sleep(0.2)
     status, out, err = export()
-    assert status == 3
+    assert (status, ennui("export", "events").status) == (3, 0)
     assert f"gap: {served - len(out.splitlines()):,} events of slot default" in err

@@ -12,6 +12,7 @@ from lxml import etree
 
 from ennui import limits
 from ennui.catalogue.records import BadRow, Entries, Fields, Record, collect, quoted
+from ennui.catalogue.text import decode
 from ennui.catalogue.values import without_markup
 from ennui.errors import InvalidError, TooLargeError
 
@@ -19,18 +20,19 @@ Element: TypeAlias = Any
 
 _AMPERSAND = re.compile(rb"<!\[CDATA\[.*?(?:\]\]>|\Z)|&(?!#\d{1,7};|#x[\da-fA-F]{1,6};)(\w{1,32};)?", re.DOTALL)
 _CONTROL = re.compile(rb"[\x00-\x08\x0b\x0c\x0e-\x1f]")
-_UTF16 = (b"\xff\xfe", b"\xfe\xff")
+_DECLARED_ENCODING = re.compile(rb"\s*<\?xml[^>]{0,99}encoding=[\"']([\w.-]{1,40})")
 _RENAMED = {"guid": "id", "pubDate": "published", "encoded": "content", "creator": "author", "subject": "category"}
 _PICTURES = re.compile(r"\.(jpe?g|png|gif|webp|avif)\b", re.IGNORECASE)
 
 
-def read_feed(data: bytes, address: str) -> Entries:
+def read_feed(data: bytes, address: str, encoding: str | None) -> Entries:
     """`address` is where the feed was fetched, against which its relative links are resolved."""
-    body = data.removeprefix(b"\xef\xbb\xbf").lstrip()
-    lines_above = data.count(b"\n", 0, len(data) - len(body))
-    if not body.startswith(_UTF16):
-        # What hand-built feeds get wrong. Anything else, a download cut short above all, is refused.
-        body = _CONTROL.sub(b"", _AMPERSAND.sub(_escape, body))
+    declared = _DECLARED_ENCODING.match(data)
+    text, notes = decode(data, encoding or (declared[1].decode() if declared else None))
+    trimmed = text.lstrip()
+    lines_above = text.count("\n", 0, len(text) - len(trimmed))
+    # What hand-built feeds get wrong. Anything else, a download cut short above all, is refused.
+    body = _CONTROL.sub(b"", _AMPERSAND.sub(_escape, trimmed.encode(errors="replace")))
     try:
         entries = collect(_records(body, lines_above, address))
     except etree.XMLSyntaxError as error:
@@ -39,6 +41,7 @@ def read_feed(data: bytes, address: str) -> Entries:
         ) from None
     if "post_type" in entries.columns:
         _attach_featured_images(entries)
+    entries.notes += notes
     return entries
 
 
@@ -50,7 +53,7 @@ def _escape(found: re.Match[bytes]) -> bytes:
 
 
 def _records(body: bytes, lines_above: int, address: str) -> Iterator[Record | BadRow]:
-    safely: Any = {"resolve_entities": False, "no_network": True, "remove_comments": True, "remove_pis": True}
+    safely: Any = {"encoding": "utf-8", "resolve_entities": False, "remove_comments": True, "remove_pis": True}
     _, root = next(etree.iterparse(io.BytesIO(body), events=("start",), **safely))
     if _name(root) not in ("rss", "feed", "RDF"):
         raise InvalidError(f"this is not an RSS or Atom feed: it starts with {quoted(f'<{_name(root)}>')}")
@@ -79,6 +82,8 @@ def _fields(entry: Element, address: str) -> Fields:
     for name in ("link", "image"):
         if name in fields and not fields[name].startswith(("https://", "http://")):
             fields[name] = urljoin(urljoin(address, entry.base or ""), fields[name])
+    if "post_id" in fields and "post_type" in fields:  # WordPress's guids repeat in copied posts.
+        fields["id"] = fields["post_id"]
     if "id" not in fields and "link" in fields:
         fields["id"] = fields["link"]
     return fields

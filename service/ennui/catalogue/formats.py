@@ -27,7 +27,7 @@ def read_entries(data: bytes, options: ImportOptions) -> Entries:
     if start.startswith(b"```"):
         raise InvalidError("line 1: the file starts with a Markdown code fence (```); remove it, and the last one")
     if start.startswith(b"<"):
-        return read_feed(data, options.filename if name.startswith(("http://", "https://")) else "")
+        return read_feed(data, options.filename if name.startswith(("http://", "https://")) else "", options.encoding)
     if _JSON.match(start) or (start and name.endswith((".json", ".jsonl", ".ndjson"))):
         text, notes = decode(data, options.encoding)
         entries = read_json(text, name)

@@ -33,6 +33,8 @@ def may_remove(reading: Reading) -> bool:
     """Whether to remove what has left the source. If that was asked for and is unsafe, the report says why."""
     report = reading.report
     if not reading.options.remove_missing:
+        if report.skipped and report.changed + report.unchanged:
+            report.notes.append("If a skipped row was imported before, its item stays. --remove-missing takes it out.")
         return False
     if not report.items:
         report.notes.append("Nothing was removed, since the source has no good item.")

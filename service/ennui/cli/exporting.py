@@ -39,7 +39,7 @@ def write_histories(client: Client, slots: list[str], as_csv: bool, output: Path
 
 
 def write_events(client: Client, slots: list[str], as_csv: bool, output: Path | None, cursor_file: Path | None) -> int:
-    """Returns how many events were trimmed before they could be read."""
+    """Returns how many events were trimmed past a cursor. That a slot's oldest are gone is no failure."""
     cursors, missed = _read_cursors(cursor_file), 0
 
     def events(slot: str) -> Iterator[Json]:
@@ -48,7 +48,7 @@ def write_events(client: Client, slots: list[str], as_csv: bool, output: Path | 
             page = client.get(route("slots", slot, "events"), Json, cursor=cursors.get(slot), limit=_PAGE)
             if page["missed"]:
                 print(f"gap: {page['missed']:,} events of slot {slot} were trimmed before this export", file=sys.stderr)
-                missed += page["missed"]
+                missed += page["missed"] if slot in cursors else 0
             yield from page["events"]
             cursors[slot] = page["next"]
             if not page["more"]:
