@@ -24,6 +24,7 @@ class Meters:
     def __init__(self, worker: Worker, folder: Path) -> None:
         self._worker = worker
         self._file = folder / f"{secrets.token_hex(8)}.json"
+        self._writing = asyncio.Lock()
         # By route and status: the requests in each latency bucket, then their total seconds.
         self._requests: defaultdict[tuple[str, int], list[float]] = defaultdict(lambda: [0] * (len(LATENCY_BOUNDS) + 2))
 
@@ -33,29 +34,32 @@ class Meters:
         cells[-1] += seconds
 
     async def share(self) -> None:
-        try:
-            while True:
-                await asyncio.sleep(_WRITE_EVERY_SECONDS)
-                self._write()
-        finally:
-            self._write()
+        while True:
+            await asyncio.sleep(_WRITE_EVERY_SECONDS)
+            await self._write()
 
-    def of_all_workers(self) -> Counts:
-        self._write()
+    async def of_all_workers(self) -> Counts:
+        await self._write()  # or a later scrape of another worker could see less
         totals: defaultdict[tuple[str, ...], float] = defaultdict(float)
         for file in self._file.parent.glob("*.json"):
             for *key, count in orjson.loads(file.read_bytes()):
                 totals[tuple(key)] += count
         return totals
 
-    def _write(self) -> None:
-        rows = [
+    async def _write(self) -> None:
+        async with self._writing:
+            await asyncio.to_thread(self._replace, orjson.dumps(self._rows()))
+
+    def _rows(self) -> list[tuple[str | float, ...]]:
+        return [
             *(("requests", route, str(status), str(cell), count)
               for (route, status), cells in self._requests.items() for cell, count in enumerate(cells) if count),
             *((name, count) for name, count in self._worker.counts.items()),
             ("round_trips", self._worker.link.round_trips),
         ]  # fmt: skip
+
+    def _replace(self, content: bytes) -> None:
         with suppress(OSError):  # a full disk must not stop the service
             draft = self._file.with_suffix(".draft")
-            draft.write_bytes(orjson.dumps(rows))
+            draft.write_bytes(content)
             draft.replace(self._file)

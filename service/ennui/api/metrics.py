@@ -35,7 +35,7 @@ class _Collected:
 @router.get("/metrics", response_class=PlainTextResponse)
 async def metrics(mirror: TheMirror, request: Request) -> PlainTextResponse:
     """Request counters cover this instance's workers. Those with a `slot` label cover all instances."""
-    found = [*_of_instance(request.app.state.meters.of_all_workers())]
+    found = [*_of_instance(await request.app.state.meters.of_all_workers())]
     found.append(GaugeMetricFamily("ennui_redis_up", "Whether the last look at Redis worked.", not mirror.fault))
     found.append(GaugeMetricFamily("ennui_catalogue_items", "Items in the catalogue.", len(mirror.index.numbers)))
     if not mirror.fault:

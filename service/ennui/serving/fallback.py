@@ -29,7 +29,8 @@ def degraded_answer(ask: Ask, mirror: Mirror) -> bytes:
     return b"%b%b]}" % (layout.arm_for(b"", ask.segment, None).degraded_start, b",".join(served))
 
 
-def needed_in_an_outage(slot: Slot, mirror: Mirror) -> list[int]:
-    settings = slot.layout.settings
-    ids = chain(settings.fallback, settings.pinned.values())
-    return [*mirror.index.numbers_of(ids), *(item for item in slot.last_good if mirror.index.id_of(item) is not None)]
+def missing_for_an_outage(slot: Slot, mirror: Mirror) -> list[int]:
+    """Items that a degraded answer could hold, whose cards this worker lacks."""
+    settings, index, held = slot.layout.settings, mirror.index, mirror.cards.held
+    named = index.numbers_of(chain(settings.fallback, settings.pinned.values()))
+    return [item for item in chain(named, slot.last_good) if item not in held and index.id_of(item) is not None]

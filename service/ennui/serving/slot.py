@@ -19,6 +19,7 @@ from ennui.store.link import Link
 from ennui.store.log import SlotLog, offset
 from ennui.store.snapshots import Snapshots
 
+IDLE_SECONDS = 0.3
 _LEAST_EVENTS_BETWEEN_SNAPSHOTS = 25_000
 _LAST_GOOD_ITEMS = 200
 
@@ -59,14 +60,19 @@ class Slot:
         async with self._catching_up:
             while True:
                 replica = self.replica or await self._load()
+                before = replica.offset
                 if await self._follow(replica):
-                    if replica is not self.replica:
+                    if replica is not self.replica or (replica.offset > before and self._has_been_idle):
                         replica.counts.catch_up()
                         self.note_served(replica.counts.latest[::-1, 0].tolist())
                     self.replica, self.synced_at = replica, monotonic()
                     return replica
                 self.replica = None
                 await self._confirm()
+
+    @property
+    def _has_been_idle(self) -> bool:
+        return monotonic() - self.synced_at > IDLE_SECONDS
 
     @property
     def needs_snapshot(self) -> bool:

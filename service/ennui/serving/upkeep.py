@@ -3,14 +3,16 @@
 import asyncio
 import logging
 from collections.abc import Awaitable
+from time import monotonic
 from weakref import WeakKeyDictionary
 
 from ennui.errors import EnnuiError
-from ennui.serving.fallback import needed_in_an_outage
+from ennui.serving.fallback import missing_for_an_outage
 from ennui.serving.mirror import REFRESH_SECONDS, Mirror
-from ennui.serving.slot import Slot
+from ennui.serving.slot import IDLE_SECONDS, Slot
 
 _SLOTS_PER_ROUND = 50
+_IDLE_SLOTS_A_SECOND = 50
 _FORGET_AT_ONCE = 100  # fewer deleted histories can wait for the next snapshot
 
 logger = logging.getLogger(__name__)
@@ -41,14 +43,15 @@ class Upkeep:
 
     async def _tend(self, slot: Slot, *, removals_have_paused: bool) -> None:
         mirror = self._mirror
-        replica = slot.replica or await slot.catch_up()
-        if missing := [item for item in needed_in_an_outage(slot, mirror) if item not in mirror.cards.held]:
+        # An idle worker follows the log too, so that its next request finds little to replay.
+        if monotonic() - slot.synced_at > max(IDLE_SECONDS, len(mirror.slots) / _IDLE_SLOTS_A_SECOND):
+            await slot.catch_up()
+        if missing := missing_for_an_outage(slot, mirror):
             await mirror.cards.fetch(mirror.link, mirror.index, missing)
         forgotten = 0
         if removals_have_paused and self._removals_seen.get(slot) != mirror.index.removals:
             self._removals_seen[slot] = mirror.index.removals
-            replica = await slot.catch_up()
-            forgotten = replica.forget(mirror.index.removed)
+            forgotten = (await slot.catch_up()).forget(mirror.index.removed)
         if forgotten >= _FORGET_AT_ONCE or slot.needs_snapshot:
             await slot.save_snapshot(at_once=forgotten >= _FORGET_AT_ONCE)
 
