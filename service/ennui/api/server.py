@@ -54,6 +54,14 @@ class _AppFactory:
         return front
 
 
+class _Supervisor(Multiprocess):
+    def keep_subprocess_alive(self) -> None:
+        # While uvicorn holds a worker's end of their pipe too, one that dies during a ping is waited for as if silent.
+        for worker in self.processes:
+            worker.child_conn.close()
+        super().keep_subprocess_alive()
+
+
 def serve(
     settings: Settings,
     host: str,
@@ -97,7 +105,7 @@ def serve(
             if workers == 1:
                 uvicorn.Server(config).run([listener])
             else:
-                Multiprocess(config, [listener]).run()
+                _Supervisor(config, [listener]).run()
 
 
 async def _check_store(redis_url: str) -> None:
