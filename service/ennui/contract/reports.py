@@ -104,6 +104,7 @@ class Overview(BaseModel):
     now: float
     eligible: int
     fresh: int = Field(description="Eligible items never shown in this slot.")
+    arrivals: int = Field(description="Items that started in the last day, and after the slot's first impression.")
     retirements: int
     traffic: dict[Literal["second", "minute", "hour"], list[TrafficPoint]]
     showing: list[Showing]

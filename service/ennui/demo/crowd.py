@@ -15,17 +15,18 @@ from ennui.policies.base import NO_ITEM
 from ennui.simulation.audience import Audience, audience_of
 from ennui.simulation.world import World
 
-# A front page's day in a few minutes: people click more, and tire sooner, than they really do.
+# A front page, sped up: a story arrives every two seconds, and loses half its appeal in about twelve.
 WORLD = World.model_validate(
     {
-        "requests": 600_000,
-        "requests_per_second": 600,
-        "items": {"count": len(TITLES), "at_start": 120, "median_rate": 0.07, "spread": 0.55},
-        "rotting": {"kind": "slow", "life": 2500, "floor": 0.1},
-        "audience": {"click_delay": 0.5, "viewers": 6000, "repeat": 0.3, "positions": [1, 0.7, 0.5]},
+        "requests": 300_000,
+        "requests_per_second": 300,
+        "items": {"count": len(TITLES), "at_start": 30, "median_rate": 0.12, "spread": 0.5},
+        "rotting": {"kind": "age", "life": 3500, "floor": 0.15},
+        "audience": {"click_delay": 0.15, "viewers": 4000, "repeat": 0.3, "positions": [1, 0.7, 0.5]},
     }
 )
-_REQUESTS_A_CALL = 50
+_REQUESTS_A_CALL = 20
+_CATCH_UP_SECONDS = 0.5
 
 
 class Crowd:
@@ -36,10 +37,12 @@ class Crowd:
 
     def browse(self, stop: threading.Event) -> None:
         """Until told to stop. When a world has run its course, its stories go and another begins."""
+        next_call = time.monotonic()
         for seed in count():
             audience = audience_of(self._world, seed)
             for step in range(0, self._world.requests, _REQUESTS_A_CALL):
-                next_call = time.monotonic() + _REQUESTS_A_CALL / self._world.requests_per_second
+                next_call = max(next_call, time.monotonic() - _CATCH_UP_SECONDS)
+                next_call += _REQUESTS_A_CALL / self._world.requests_per_second
                 self._publish(audience.available(step))
                 self._visit(audience, step)
                 self._click(step)

@@ -20,7 +20,7 @@ from ennui.settings import Settings
 from ennui.simulation.contenders import SIMULATOR_ONLY, contender
 
 _PATIENCE_SECONDS = 60  # the crowd shares a process with the service, and nobody is waiting for its pages
-_CONTROL = Variant(name="random rotation", weight=20, policy=RandomSettings())
+_CONTROL = Variant(name="random", weight=20, policy=RandomSettings())
 
 
 def run(policy: str, host: str, port: int) -> None:
@@ -51,7 +51,8 @@ def experiment_of(policy: str) -> SlotSettings:
     chosen = contender(policy, WORLD).settings
     if isinstance(chosen, SIMULATOR_ONLY):
         raise InvalidError(f"policy {chosen.name} runs only in `ennui simulate`")
-    challenger = Variant.model_validate({"name": chosen.name, "weight": 80, "policy": chosen.model_dump()})
+    name = "also random" if chosen.name == _CONTROL.name else chosen.name
+    challenger = Variant.model_validate({"name": name, "weight": 80, "policy": chosen.model_dump()})
     return SlotSettings(variants=[_CONTROL, challenger])
 
 

@@ -1,6 +1,7 @@
 """The front page of a made-up seaside paper: each subject under each kind of headline, and a picture for it."""
 
 import random
+from datetime import UTC, datetime
 from itertools import product
 
 from ennui.contract.items import Item
@@ -25,6 +26,12 @@ HEADLINES = [
     "A short history of {}",
     "Why everyone is talking about {}",
     "Your memories of {}",
+    "What the council plans for {}",
+    "The secret life of {}",
+    "Is this the end for {}?",
+    "Ten things you never knew about {}",
+    "Behind the scenes at {}",
+    "Our readers rate {}",
 ]
 TITLES = [headline.format(subject) for subject, headline in product(SUBJECTS, HEADLINES)]
 random.Random(0).shuffle(TITLES)
@@ -33,13 +40,13 @@ random.Random(0).shuffle(TITLES)
 def story(number: int) -> Item:
     """Its id is its number in the audience's world."""
     data = {"title": TITLES[number], "url": f"/demo/stories/{number}", "image": f"/demo/pictures/{number}"}
-    return Item(id=str(number), data=data)
+    return Item(id=str(number), data=data, starts_at=datetime.now(UTC))
 
 
 def picture(number: int) -> str:
     """A seascape in SVG, different for each story."""
     draw = random.Random(number).randint
-    sky, sea = draw(-30, 60), draw(165, 250)
+    sky, sea = draw(-25, 38), draw(165, 250)
     waves = "".join(
         f'<path d="M0 {level} C40 {level + draw(-22, 12)} 80 {level + draw(-12, 22)} 120 {level + draw(-10, 8)} V80 H0"'
         f' fill="hsl({sea} 42% {light}%)"/>'

@@ -6,11 +6,13 @@ from ennui.contract.reports import Bucket, ExperimentReport, Learner, Overview, 
 from ennui.errors import NotFoundError
 from ennui.experiments.results import results
 from ennui.ledger.replica import Replica
+from ennui.policies.base import Items
 from ennui.serving.mirror import Mirror
 from ennui.serving.record import Experiment
 from ennui.serving.slot import Slot
 
 _SHOWING = 50
+_DAY_SECONDS = 86_400
 _DUPLICATES_WORTH_A_WARNING = 100
 
 
@@ -61,6 +63,7 @@ async def overview(mirror: Mirror, slot: Slot) -> Overview:
         now=now,
         eligible=len(eligible),
         fresh=len(eligible) - replica.count_shown(eligible),
+        arrivals=_arrivals(mirror, slot, replica, eligible, now),
         retirements=counts.retirement_count,
         traffic={
             scale: [TrafficPoint(at=at, impressions=seen, reward=reward) for at, seen, reward in points]
@@ -91,6 +94,11 @@ def _experiment(replica: Replica, run: Experiment) -> ExperimentReport:
     return ExperimentReport(
         **dict(found), number=run.number, started_at=run.started_at, ended_at=run.ended_at, settings=run.variants
     )
+
+
+def _arrivals(mirror: Mirror, slot: Slot, replica: Replica, eligible: Items, now: float) -> int:
+    began = min(replica.counts.histories[arm.learner].rows["first_at"].min(initial=now) for arm in slot.layout.arms)
+    return int(np.count_nonzero(mirror.index.terms["starts"][eligible] > max(began, now - _DAY_SECONDS) * 1e6))
 
 
 async def _showing(mirror: Mirror, slot: Slot, replica: Replica) -> list[Showing]:

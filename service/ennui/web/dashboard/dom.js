@@ -49,6 +49,7 @@ function patch(old, fresh) {
   }
   for (const name of PROPERTIES) if (name in fresh) old[name] = fresh[name];
   if (old.matches("ennui-chart, img, [data-still]")) return old;
+  if (old.matches("input:not(:focus)") && old.defaultValue !== fresh.defaultValue) old.value = fresh.value;
   for (const name of old.getAttributeNames()) {
     if (name !== "open" && !fresh.hasAttribute(name)) old.removeAttribute(name);
   }

@@ -46,6 +46,7 @@ async function show() {
     if (mine !== turn) return;
     if (error.status === 401) return lock("That is not the admin key.");
     fail(place, error);
+    if (error.status === 404) return;
   }
   // A search reads the whole catalogue, so it is not repeated.
   if (!paused && !place.q) timer = setTimeout(() => document.hidden || show(), UPDATE_MS);

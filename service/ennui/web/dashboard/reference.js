@@ -46,7 +46,7 @@ function fields(schema) {
 
 const bodyOf = (message) => Object.values(message?.content ?? {})[0]?.schema;
 
-function operation({ method, route, description, security, parameters = [], requestBody, responses }) {
+function operation({ method, route, summary, description, security, parameters = [], requestBody, responses }) {
   const body = bodyOf(requestBody);
   const asked = parameters.map((each) => fieldRow(each.name, each.schema, each.required, `in the ${each.in}`));
   const answers = Object.entries(responses).map(([status, response]) => [
@@ -55,7 +55,7 @@ function operation({ method, route, description, security, parameters = [], requ
     prose(response.description),
   ]);
   return h("details",
-    h("summary", badge(TONES[method] ?? "warn", method.toUpperCase()), h("code", route), security && h("small", "Admin key")),
+    h("summary", badge(TONES[method] ?? "warn", method.toUpperCase()), h("code", route), h("small", summary), security && badge("plain", "Admin key")),
     h("div.stack",
       description && h("p", prose(description)),
       asked.length > 0 && table(["Parameter", "Type", "Notes"], asked),

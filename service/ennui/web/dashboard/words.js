@@ -8,7 +8,8 @@ const format = (options) => {
 export const whole = format({ maximumFractionDigits: 0 });
 export const short = format({ notation: "compact", maximumSignificantDigits: 3 });
 export const share = format({ style: "percent" });
-export const change = format({ style: "percent", signDisplay: "exceptZero", maximumFractionDigits: 1 });
+export const change = format({ style: "percent", signDisplay: "exceptZero", minimumFractionDigits: 1, maximumFractionDigits: 1 });
+export const roughChange = format({ style: "percent", signDisplay: "exceptZero", maximumSignificantDigits: 2 });
 const percent = format({ style: "percent", minimumFractionDigits: 1, maximumFractionDigits: 1 });
 const smallPercent = format({ style: "percent", maximumSignificantDigits: 2 });
 
@@ -20,12 +21,12 @@ const UNITS = Object.entries({ day: 86_400, hour: 3600, minute: 60, second: 1 })
 
 export function duration(seconds) {
   const [unit, size] = UNITS.find(([, size]) => seconds >= size) ?? [];
-  return unit ? count(seconds / size, unit) : "under a second";
+  return unit ? count(seconds / size, unit) : `${seconds.toFixed(2)} seconds`;
 }
 
 export function ago(at) {
   const seconds = Date.now() / 1000 - at;
-  return seconds < 2 ? "just now" : `${duration(seconds)} ago`;
+  return seconds < 5 ? "just now" : `${duration(seconds)} ago`;
 }
 
 /** A slot whose rewards run from 0 to 1 counts clicks. Any other speaks of rewards. */

@@ -6,6 +6,8 @@ import { link } from "../place.js";
 export const badge = (tone, text) => h(`span.badge.${tone}`, text);
 export const notice = (tone, ...content) => h(`p.notice.${tone}`, ...content);
 export const empty = (...content) => h("p.empty", ...content);
+
+/** The first class of `kind` also tells a button from its neighbours when the page updates. */
 export const button = (text, onclick, kind = "plain") => h(`button.${kind}`, { type: "button", onclick }, text);
 
 export const card = ({ title, hint, aside }, ...content) =>
@@ -25,7 +27,7 @@ export const table = (headings, rows) =>
   h("div.scroll",
     h("table",
       h("thead", h("tr", headings.map((heading) => h("th", { scope: "col" }, heading)))),
-      h("tbody", rows.map((cells) => h("tr", cells.map((cell) => h("td", cell))))),
+      h("tbody", rows.map((cells) => h("tr", cells.map((cell, at) => h("td", { "data-heading": headings[at] }, cell))))),
     ),
   );
 
@@ -35,7 +37,8 @@ export const navLink = (text, place, current) =>
 /** Links that each set one part of the address. Options are [value, text]. */
 export const choices = (label, place, name, options, chosen) =>
   h("nav.choices", { "aria-label": label },
-    options.map(([value, text]) => navLink(text, { ...place, [name]: value }, value === chosen)),
+    h("small", label),
+    h("div", options.map(([value, text]) => navLink(text, { ...place, [name]: value }, value === chosen))),
   );
 
 const TABS = { overview: "Overview", retired: "Retired", learned: "Learned", experiments: "Experiments", settings: "Settings" };

@@ -9,18 +9,19 @@ export const pinnedAt = (settings, id) => Object.keys(settings.pinned).find((pos
 
 const pinsWithout = ({ pinned }, id) => Object.fromEntries(Object.entries(pinned).filter(([, other]) => other !== id));
 
-export function itemActions({ name: slot, settings }, { id, hidden }, state) {
+export function itemActions({ name: slot, settings, retired_by_hand: byHand }, { id, hidden }, state) {
   const inSlot = (verb) => () => call("POST", path`slots/${slot}/${verb}`, { id });
   const setHidden = (value) => () => call("PATCH", path`items/${id}`, { hidden: value });
   const unpin = () => changeSettings(slot, (now) => ({ pinned: pinsWithout(now, id) }));
-  return h("div.row",
-    pinnedAt(settings, id) ? button("Unpin", act("Unpinned.", unpin)) : button("Pin", () => pin(slot, id)),
-    state === "retired"
-      ? button("Revive", act("Revived. It will get another try.", inSlot("revive")))
-      : button("Retire", act("Retired from this slot until you revive it.", inSlot("retire"))),
+  return h("div.row.actions",
+    pinnedAt(settings, id) ? button("Unpin", act("Unpinned.", unpin), "pin") : button("Pin", () => pin(slot, id), "pin"),
+    // A policy may bring back what it retired; only an editor's retirement lasts.
+    !byHand.includes(id) &&
+      button(state === "retired" ? "Keep retired" : "Retire", act("Retired from this slot until you revive it.", inSlot("retire"))),
+    state === "retired" && button("Revive", act("Revived. It will get another try.", inSlot("revive"))),
     hidden
-      ? button("Put back", act("Put back.", setHidden(false)))
-      : button("Take down", act("Taken down from every slot.", setHidden(true)), "plain.danger"),
+      ? button("Put back", act("Put back.", setHidden(false)), "hide")
+      : button("Take down", act("Taken down from every slot.", setHidden(true)), "hide.danger"),
   );
 }
 

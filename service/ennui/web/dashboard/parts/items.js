@@ -20,10 +20,10 @@ export function picture(item) {
   );
 }
 
-export function itemRow({ item, place, key = item.id, detail, end }) {
+export function itemRow({ item, place, key = item.id, at, detail, end }) {
   const href = link({ ...place, view: "item", id: item.id });
   const title = item.id === null ? h("span.title", "An item since deleted") : h("a.title", { href }, titleOf(item));
-  return h("li", { "data-key": key }, picture(item), h("div.about", title, detail), end);
+  return h("li", { "data-key": key }, picture(item), h("div.about", h("div.headline", title, at && h("time", ago(at))), detail), end);
 }
 
 export async function retirementList(slot, retirements) {
@@ -32,7 +32,8 @@ export async function retirementList(slot, retirements) {
       item: { id, data: await itemData(id) },
       place: { slot, variant, segment },
       key: `${at} ${id}`,
-      detail: h("small", `${reason} `, h("time", [segment, ago(at)].filter(Boolean).join(" · "))),
+      at,
+      detail: h("small", reason, segment && ` Audience: ${segment}.`),
     }),
   );
   return h("ul.items", await Promise.all(rows));

@@ -12,7 +12,7 @@ const hover = (tooltip) => ({ mark: { type: "rule", strokeWidth: 14, opacity: 0 
 export function overTime(name, rows, { format, clock, colour = "var(--accent)" }) {
   const y = number("value", { format, tickCount: 3, minExtent: 38 });
   return chart(`${name} over time`, {
-    height: 140,
+    height: 120,
     data: ROWS,
     encoding: { x: { field: "at", type: "temporal", axis: { title: null, format: clock, tickCount: 4 } } },
     layer: [
@@ -35,7 +35,7 @@ export const sparkline = (name, rows) =>
 
 /** Rows have `views`, `rate`, `low` and `high`. */
 export function life(measure, rows, threshold, retiredAt) {
-  const x = number("views", { title: "Views so far", format: "~s", tickCount: 6 }, { scale: { nice: false } });
+  const x = number("views", { title: "Views so far", format: ",~f", tickCount: 6 }, { scale: { nice: false } });
   const y = (field) => number(field, { format: measure.axis, tickCount: 5 });
   const tooltip = [told("views", "Views so far", ",.0f"), told("rate", measure.name, measure.axis)];
   const label = { type: "text", fontSize: 12, fontWeight: 600, align: "right", dx: -6 };
@@ -63,9 +63,9 @@ export const weights = (title, values) =>
   chart(`Clicks by ${title.toLowerCase()}`, {
     height: 210,
     data: ROWS,
-    mark: { type: "bar", cornerRadiusEnd: 4 },
+    mark: { type: "bar", cornerRadiusEnd: 4, opacity: 0.85 },
     encoding: {
-      x: { field: "number", type: "ordinal", title, scale: { paddingInner: 0.35, paddingOuter: 0.3 } },
+      x: { field: "number", type: "ordinal", title, scale: { paddingInner: 0.45, paddingOuter: 0.3 } },
       y: number("weight", { format: ".0%" }),
       tooltip: [told("number", title, "d"), told("weight", "Clicks, against the first", ".0%")],
     },

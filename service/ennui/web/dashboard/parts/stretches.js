@@ -3,14 +3,15 @@
 import { sum } from "../words.js";
 
 const MOST_STRETCHES = 16;
-const CLICKS_A_STRETCH = 12;
+const CLICKS_A_STRETCH = 20;
 const Z = 1.96;
 
 /** Each stretch's rate and 95% interval, placed at its middle. The first and last also reach out to the ends. */
 export function stretches(buckets, range) {
   const clicks = range?.[1] === 1 ? Math.abs(sum(buckets, "reward")) : Infinity;
   const wanted = Math.min(Math.max(Math.floor(clicks / CLICKS_A_STRETCH), 2), MOST_STRETCHES, buckets.length);
-  const groups = Map.groupBy(buckets, (_, at) => Math.floor((at * wanted) / buckets.length));
+  // Rounding up leaves the longer stretches last, where the newest bucket is only partly full.
+  const groups = Map.groupBy(buckets, (_, at) => Math.ceil(((at + 1) * wanted) / buckets.length));
   let before = 0;
   const rows = [...groups.values()].map((group) => {
     const size = sum(group, "impressions");

@@ -22,8 +22,8 @@ export function fittingSpan({ second, minute, hour }) {
 
 export function trafficCards(points, span, measure) {
   const { name, clock, each } = SPANS[span];
-  // The period under way would always look like a collapse in traffic.
-  const complete = points.length > 2 ? points.slice(0, -1) : points;
+  // The first and last periods are only partly filled, and would look like a collapse in traffic.
+  const complete = points.length > 4 ? points.slice(1, -1) : points;
   const views = complete.map(({ at, impressions }) => ({ at: at * 1000, value: impressions }));
   const step = Math.ceil(complete.length / MOST_RATE_POINTS);
   const period = complete[1]?.at - complete[0]?.at || 1;

@@ -38,7 +38,7 @@ export async function catalogue(place) {
 
 function row(item, slot) {
   const [word] = unavailability(item) ?? [];
-  return itemRow({ item, place: { slot }, detail: h("small.clip", [item.id, ...item.tags].join(" · ")), end: word && badge("warn", word) });
+  return itemRow({ item, place: { slot }, detail: h("small.clip", [`Id ${item.id}`, ...item.tags].join(" · ")), end: word && badge("warn", word) });
 }
 
 function search({ target }) {

@@ -33,9 +33,9 @@ export async function item(place) {
     ),
     notice(tone, { "data-key": "standing" }, sentence),
     variants.length + segments.length > 0 &&
-      h("div.row",
+      h("div.row.apart",
         variants.length > 0 && choices("Variant", place, "variant", variants.map(({ name }) => [name, name]), history.variant),
-        segments.length > 0 && choices("Segment", place, "segment", [[undefined, "Everyone else"], ...segments.map((name) => [name, name])], segment),
+        segments.length > 0 && choices("Audience", place, "segment", [[undefined, "Everyone else"], ...segments.map((name) => [name, name])], segment),
       ),
     views > 0 &&
       figures(
@@ -63,7 +63,7 @@ function standing({ settings }, stored, history) {
   if (position) return ["good", "Pinned", `An editor pinned it at position ${position}, so it is shown however it performs.`];
   if (missing.length) return ["plain", "Not in this slot", `This slot needs the tag ${missing.join(" and ")}, which this item lacks.`];
   if (!history.impressions) return ["plain", "Fresh", "Not tried here yet. It is waiting for its turn."];
-  return ["good", "In play", retirement ? "Retired before, and now back for another try." : "It stays in play for as long as no other item is expected to do better."];
+  return ["good", "In play", retirement ? `Back for another try. Earlier: ${retirement.reason}` : "It stays in play for as long as no other item is expected to do better."];
 }
 
 function lifeCard({ buckets, retirements, threshold }, rows, measure) {

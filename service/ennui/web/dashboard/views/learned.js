@@ -16,7 +16,7 @@ export async function learned(place) {
   const known = (value, note) => (value == null ? "not known yet" : note);
   return [
     slotHeading(place),
-    learners.length > 1 && choices("Variant and segment", place, "learner", names, learners.indexOf(learner)),
+    learners.length > 1 && choices("Learned by", place, "learner", names, learners.indexOf(learner)),
     learner.policy !== "auto" && notice("plain", `${policyName(learner.policy)} does not learn about boredom, positions or delay. Automatic does.`),
     figures(
       { name: "The bar to clear", value: measureOf(settings).rate(threshold), note: known(threshold, "what an item must promise to be shown") },

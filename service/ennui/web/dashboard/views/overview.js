@@ -10,10 +10,11 @@ import { sparkline } from "../parts/plots.js";
 import { stretches } from "../parts/stretches.js";
 import { fittingSpan, SPANS, trafficCards } from "../parts/traffic.js";
 import { link } from "../place.js";
-import { change, count, learns, measureOf, share, short, sum, whole } from "../words.js";
+import { change, count, learns, measureOf, roughChange, share, short, sum, whole } from "../words.js";
 
-const LEADERS = 6;
-const LATEST_RETIREMENTS = 4;
+const LEADERS = 7;
+const LATEST_RETIREMENTS = 5;
+const NEW_VIEWS = 200;
 const LOW_ON_FRESH = 0.2;
 
 export async function overview(place) {
@@ -35,18 +36,18 @@ export async function overview(place) {
   const [title, tabs] = slotHeading(place);
   const spans = Object.entries(SPANS).map(([value, { name }]) => [value, name]);
   return [
-    h("div.row.apart", title, choices("Period", place, "span", spans, span)),
+    h("div.row.apart", title, choices("Last", place, "span", spans, span)),
     tabs,
     warnings,
-    freshWarning(place, fresh, now.eligible),
+    freshWarning(place, fresh, now),
     figures(
       { name: measure.name, value: measure.rate(reward / views), note: `${measure.total(reward)}, ${short(views)} views` },
       experiment ? liftFigure(place, experiment) : { name: "Items shown", value: short(slot.impressions), note: "since the slot began" },
-      { name: "Still fresh", value: whole(fresh), note: `of ${count(now.eligible, "item")}, not tried yet` },
+      { name: "Still fresh", value: whole(fresh), note: [`untried, of ${count(now.eligible, "item")}`, now.arrivals > 0 && `; ${whole(now.arrivals)} came today`] },
       { name: "Retirements", value: whole(now.retirements), note: "since the slot began" },
     ),
     trafficCards(points, span, measure),
-    h("div.columns.uneven",
+    h("div.columns.lists",
       showingCard(place, now.showing, slot.settings, measure),
       card({ title: "Just retired", hint: "What made way, and why.", aside: retirements.length > 0 && h("a", { href: link({ view: "retired", slot: slot.name }) }, "See all") },
         retirements.length ? await retirementList(slot.name, retirements) : empty("Nothing has been retired yet."),
@@ -61,8 +62,9 @@ function freshLeft({ fresh, learners }) {
   return left.length ? Math.min(...left) : fresh;
 }
 
-function freshWarning({ slot }, fresh, eligible) {
-  if (fresh > LOW_ON_FRESH * eligible) return null;
+/** A slot that is fed a steady stream tries each item as it comes, and needs no stock. */
+function freshWarning({ slot }, fresh, { eligible, arrivals }) {
+  if (fresh > LOW_ON_FRESH * eligible || arrivals) return null;
   let text = `Fresh items are running out: ${whole(fresh)} of ${whole(eligible)} left to try.`;
   if (!fresh) text = "Every item has been tried, so there is nothing fresh to replace those that wear out.";
   if (!eligible) text = "This slot has nothing to show: its items have all ended, or been taken down or retired by hand.";
@@ -78,7 +80,7 @@ function liftFigure({ slot }, { variants: [control, ...others], sample_ratio_ok:
     name: `Lift over ${control.name}`,
     value: change(best.lift),
     tone: (low > 0 && "good") || (high < 0 && "worn") || "plain",
-    note: note(`likely ${change(low)} to ${change(high)}`),
+    note: note(`likely ${roughChange(low)} to ${roughChange(high)}`),
   };
 }
 
@@ -103,4 +105,8 @@ function showingCard(place, showing, settings, measure) {
 }
 
 /** Fading once its latest rate is clearly below an earlier one. */
-const trend = (life) => life.some(({ low }) => low > life.at(-1).high) && badge("worn", "Fading");
+function trend(life) {
+  const latest = life.at(-1);
+  if (life.some(({ low }) => low > latest.high)) return badge("worn", "Fading");
+  return latest?.views < NEW_VIEWS && badge("good", "New");
+}
