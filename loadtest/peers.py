@@ -119,7 +119,7 @@ def compare(
     policy: Annotated[list[str] | None, typer.Option(show_default=", ".join([*PEERS, *OURS]))] = None,
     seeds: Annotated[int, typer.Option(min=1, max=10_000)] = 2,
     requests: Annotated[int, typer.Option(help="Length of a run.")] = 50_000,
-    items: Annotated[int, typer.Option(min=2, help="Larger catalogues are cut to this.")] = 400,
+    items: Annotated[int, typer.Option(min=2, help="Larger catalogues are cut to this.")] = 100,
     speed: Annotated[bool, typer.Option("--speed", help="Count decisions, with their updates, a CPU second.")] = False,
     seconds: Annotated[float, typer.Option(min=0.01, max=600, help="For each figure of --speed.")] = 1,
 ) -> None:

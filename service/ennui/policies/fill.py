@@ -3,9 +3,9 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from ennui.policies.base import Choices, Items, Requests
+from ennui.policies.base import NO_ITEM, Choices, Items, Requests
 from ennui.policies.compiled import compiled
-from ennui.policies.hashing import EMPTY, cell_of, uniform_at
+from ennui.policies.hashing import EMPTY, cell_of, cells_for, uniform_at
 
 NO_RANKING: Items = np.empty(0, np.int32)
 BLIND_DRAWS = 16  # after so many misses, little of the pool is left and a scan is cheaper
@@ -17,7 +17,8 @@ def fill(requests: Requests, ranking: Items, rng: np.random.Generator, explore: 
     With chance `explore`, and when the ranking runs out, the position gets a uniform draw from the pool instead.
     """
     items = np.empty((requests.size, len(requests.positions)), np.int32)
-    _fill(items, ranking, requests.pool.items, requests.known_starts, requests.known, explore, rng.random())
+    taken, counter = np.empty(cells_for(depth(requests)), np.int32), int(rng.random() * 2**53)
+    _fill(items, ranking, requests.pool.items, requests.known_starts, requests.known, taken, explore, counter)
     return Choices(items, np.zeros(items.shape, np.uint8))
 
 
@@ -36,24 +37,20 @@ def ranked(items: Items, scores: NDArray[np.float64], needed: int) -> Items:
 
 
 @compiled
-def _uniform(state: NDArray[np.int64]) -> float:
-    state[0] += 1
-    return uniform_at(state[0])
-
-
-@compiled
-def _draw(pool: Items, taken: Items, state: NDArray[np.int64]) -> int:
+def _draw(pool: Items, taken: Items, counter: int) -> tuple[int, int]:
+    """Any item of the pool that is not taken, and the next counter."""
     for _ in range(min(BLIND_DRAWS, len(pool))):
-        item = pool[int(_uniform(state) * len(pool))]
+        counter += 1
+        item = pool[int(uniform_at(counter) * len(pool))]
         if taken[cell_of(taken, item)] == EMPTY:
-            return int(item)
-    chosen, free = EMPTY, 0
-    for item in pool:
-        if taken[cell_of(taken, item)] == EMPTY:
+            return item, counter
+    chosen, free = NO_ITEM, 0
+    for index in range(len(pool)):
+        if taken[cell_of(taken, pool[index])] == EMPTY:
             free += 1
-            if _uniform(state) * free < 1:
-                chosen = item
-    return chosen
+            if uniform_at(counter + free) * free < 1:
+                chosen = pool[index]
+    return chosen, counter + free
 
 
 @compiled
@@ -63,26 +60,23 @@ def _fill(
     pool: Items,
     known_starts: NDArray[np.int32],
     known: NDArray[np.void],
+    taken: Items,
     explore: float,
-    seed: float,
+    counter: int,
 ) -> None:
-    state = np.empty(1, np.int64)
-    state[0] = int(seed * 2.0**53)
-    width = rows.shape[1]
     for request in range(len(rows)):
-        first, last = known_starts[request], known_starts[request + 1]
-        size = 4
-        while size < 2 * (last - first + width):
-            size *= 2
-        taken = np.empty(size, np.int32)
-        taken[:] = EMPTY
-        for entry in range(first, last):
+        for cell in range(len(taken)):
+            taken[cell] = EMPTY
+        for entry in range(known_starts[request], known_starts[request + 1]):
             if known[entry]["barred"]:
                 taken[cell_of(taken, known[entry]["item"])] = known[entry]["item"]
         rank = 0
-        for column in range(width):
+        for column in range(rows.shape[1]):
             while rank < len(ranking) and taken[cell_of(taken, ranking[rank])] != EMPTY:
                 rank += 1
-            item = ranking[rank] if rank < len(ranking) and _uniform(state) >= explore else _draw(pool, taken, state)
-            rows[request, column] = item
-            taken[cell_of(taken, item)] = item
+            counter += 1
+            if rank < len(ranking) and uniform_at(counter) >= explore:
+                rows[request, column] = ranking[rank]
+            else:
+                rows[request, column], counter = _draw(pool, taken, counter)
+            taken[cell_of(taken, rows[request, column])] = rows[request, column]
