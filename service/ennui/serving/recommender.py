@@ -1,7 +1,6 @@
 """/recommend: decide a batch on this worker's replicas, store it in one round trip, then answer."""
 
 import asyncio
-import logging
 from collections import Counter, defaultdict
 from collections.abc import Awaitable, Callable
 from functools import partial
@@ -25,9 +24,6 @@ from ennui.store.viewers import ViewerStore
 
 _BATCH_SIZE = 256
 _MOST_ATTEMPTS = 200
-_COMPLAIN_EVERY_SECONDS = 60
-
-logger = logging.getLogger(__name__)
 
 Work = dict[Slot, list[Ticket]]
 
@@ -38,7 +34,6 @@ class Recommender:
         self._viewers = viewers
         self._patience = patience
         self._counts = counts
-        self._quiet_until = 0.0
         self._rng = np.random.default_rng()
         self._batcher = Batcher(self._serve, _BATCH_SIZE)
         self.submit, self.require_room = self._batcher.submit, self._batcher.require_room
@@ -124,7 +119,6 @@ class Recommender:
     def _settle(self, draft: Draft, reply: Any, stored: list[Draft], again: Work) -> None:
         slot = draft.slot
         if isinstance(reply, UnavailableError):
-            self._complain(reply)
             return self._degrade(draft.tickets + draft.postponed)
         verdict, microseconds, *news = reply
         slot.clock.hear(microseconds / 1e6)
@@ -202,12 +196,6 @@ class Recommender:
         waiting = self._batcher.take_waiting()
         self._degrade(tickets + [ticket for ticket in waiting if ticket.arrived < patient])
         self._batcher.put_back([ticket for ticket in waiting if ticket.arrived >= patient])
-
-    def _complain(self, fault: UnavailableError) -> None:
-        """A Redis that is full or read-only still answers the mirror, so nothing else would say so."""
-        if not self._mirror.fault and monotonic() > self._quiet_until:
-            self._quiet_until = monotonic() + _COMPLAIN_EVERY_SECONDS
-            logger.error("Answers are degraded. %s", fault)
 
     def _degrade(self, tickets: list[Ticket]) -> None:
         self._counts["degraded"] += len(tickets)
