@@ -6,7 +6,7 @@ from typing import Final
 import numpy as np
 from numpy.typing import NDArray
 
-from ennui.policies.auto.constants import NEWCOMER_SHARE
+from ennui.policies.auto.constants import NEWCOMER_SHARE, STALE_GUESS
 from ennui.policies.auto.index import priority
 from ennui.policies.auto.kernel import inner
 from ennui.policies.auto.layout import CLASSES, RETIRED, Floats, Record, Records
@@ -17,8 +17,11 @@ from ennui.policies.events import OPENS
 
 # A heap entry's code is an item's number, or minus a node of the tree, or this for the next untried item.
 NEXT_UNTRIED: Final = -(1 << 40)
+UNEXAMINED: Final = -1.0  # as the exposure that this call has added to an entry
 NEWCOMERS: Final = 8
 NEWCOMER_TRIALS: Final = 8  # a newcomer is unproven until it has had this many first tries' worth of exposure
+RETEST_SHARE: Final = 0.1
+RETEST_CLICKS: Final = 40
 GOLDEN: Final = 0.6180339887498949
 
 
@@ -41,6 +44,12 @@ def find_known(table: Items, known: Records, first: int, item: int) -> int:
     while table[place] >= first and known[table[place]].item != item:
         place = (place + 1) & (len(table) - 1)
     return place
+
+
+@inner
+def others_share(slot: Record, item: int, chance: float) -> float:
+    """A random guess at what other workers are giving the item, so that they do not all back the same long shot."""
+    return float(STALE_GUESS * slot.staleness * ((chance * 65536 + item * GOLDEN) % 1))
 
 
 @inner
@@ -98,7 +107,7 @@ def fill(
         for item in pool:
             row = row_for(row_of, item)
             if row >= 0:
-                size = push(heap, size, ranks[row].key, np.int64(item), 0.0)
+                size = push(heap, size, ranks[row].key, np.int64(item), UNEXAMINED)
 
     # Workers that cannot see each other's choices start at different untried items, and wrap around.
     start = newest
@@ -111,6 +120,10 @@ def fill(
     untried = start
     if untried >= 0:
         size = push(heap, size, slot.fresh.index, np.int64(NEXT_UNTRIED), 0.0)
+
+    # Whether people click an item twice can be learned only by sometimes offering it again.
+    retesting = chance < RETEST_SHARE and slot.rewards > 10 * RETEST_CLICKS
+    retesting &= slot.clicked.expected[1] + slot.clicked.awaited[1] < RETEST_CLICKS * slot.noise
 
     for request in range(len(items)):
         first, last = np.int64(known_starts[request]), known_starts[request + 1]
@@ -132,20 +145,26 @@ def fill(
             elif code <= -leaves and code < 0:
                 for row in range((-code - leaves) * BLOCK, min((-code - leaves + 1) * BLOCK, slot.rows)):
                     if is_member(member, ranks[row].item):
-                        size = push(heap, size, ranks[row].key, ranks[row].item, 0.0)
+                        size = push(heap, size, ranks[row].key, ranks[row].item, UNEXAMINED)
                 continue
             elif code < 0:
                 for node in range(-2 * code, -2 * code + 2):
                     if tree[HEADER + node] > -math.inf:
                         size = push(heap, size, tree[HEADER + node], -node, 0.0)
                 continue
+            elif added == UNEXAMINED and slot.staleness > 1:
+                guess = priority(slot, histories[row_for(row_of, code)], others_share(slot, code, chance))
+                size = push(heap, size, guess, code, 0.0)
+                continue
+            added = max(added, 0.0)
             taken -= 1
             heap[taken].value, heap[taken].code, heap[taken].added = value, code, added
             entry = table[find_known(table, known, first, code)]
             if entry >= first:
                 if known[entry].barred:
                     continue
-                weight = min(max(interest(slot, np.int64(known[entry].repeat), known[entry].clicked), 1e-6), 1.0)
+                clicked = known[entry].clicked and not retesting
+                weight = min(max(interest(slot, np.int64(known[entry].repeat), clicked), 1e-6), 1.0)
                 value = value * weight if value > 0 else value * (2 - weight)
             count = shortlist(best, count, wanted, value, taken)
 
@@ -156,10 +175,12 @@ def fill(
             row = row_for(row_of, chosen.code)
             history = histories[row] if row >= 0 else slot.fresh
             items[request, column] = chosen.code
-            if chosen.added == 0 and (row < 0 or history.state == RETIRED):
+            if chosen.added == 0 and (row < 0 or (history.state == RETIRED and not history.retesting)):
                 flags[request, column] = OPENS
             chosen.added += slot.positions.weight[min(positions[column], CLASSES - 1)]
-            chosen.value = priority(slot, history, chosen.added)
+            chosen.value = priority(
+                slot, history, chosen.added + (others_share(slot, chosen.code, chance) if row >= 0 else 0.0)
+            )
         for place in range(taken, len(heap)):
             size = push(heap, size, heap[place].value, heap[place].code, heap[place].added)
 

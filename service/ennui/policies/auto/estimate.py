@@ -16,7 +16,7 @@ from ennui.policies.auto.constants import (
 )
 from ennui.policies.auto.kernel import inner
 from ennui.policies.auto.layout import CURVES, LIVES, Record
-from ennui.policies.auto.wear import SPEEDS, support_curves, trace_curves
+from ennui.policies.auto.wear import INTACT, SPEEDS, support_curves, trace_curves
 
 
 @inner
@@ -54,7 +54,7 @@ def fresh_rate(slot: Record, clicks: float, exposure: float) -> float:
         expected = exposure * math.exp(log_rate)
         shape = precision + expected
         step = (clicks - expected - precision * (log_rate - 0.5 / shape - slot.centre)) / shape
-        log_rate += step
+        log_rate += min(max(step, -2.0), 2.0)
         if abs(step) < 0.02:
             break
     return math.exp(log_rate)
@@ -76,23 +76,26 @@ def estimate_rate(slot: Record, history: Record, surveying: bool) -> float:
     for curve in range(CURVES):
         likelihood[curve] = history.fit[curve] * per_click - shape * math.log(prior + history.worn[curve] * per_click)
         best = max(best, likelihood[curve])
-    trace_curves(slot, history.exposure, slot.clock - history.born)
+    trace_curves(slot, history.shown, slot.clock - history.born)
     total = first = second = wearing = ageing = start = 0.0
+    intact = 0.003  # the chance that the item has not yet worn much, as a fall supposes
     for curve in range(CURVES):
         likelihood[curve] = math.exp(max(likelihood[curve] - best, -200.0))
         odds = likelihood[curve] * slot.curve_prior[curve]
         began = shape / (prior + history.worn[curve] * per_click)
         present = began * slot.curve[curve]
         total += odds
+        intact += slot.curve_prior[curve] * (slot.curve[curve] > INTACT)
         start += odds / began
         first += odds * present
         second += odds * present * present
-        speed = odds * SPEEDS[curve] * (1 - WEAR_FLOOR / slot.curve[curve])
+        # Averaged as roots, so that a faint chance of quick wear does not cut a long horizon short.
+        speed = odds * math.sqrt(SPEEDS[curve] * max(1 - WEAR_FLOOR / slot.curve[curve], 0.0))
         if curve <= LIVES:
             wearing += speed
         else:
             ageing += speed
-    wearing, ageing = wearing / total, ageing / total
+    wearing, ageing = (wearing / total) ** 2, (ageing / total) ** 2
 
     fallen = 0.0
     for window in range(history.marks):
@@ -101,7 +104,7 @@ def estimate_rate(slot: Record, history: Record, surveying: bool) -> float:
             span = history.mark_exposure[window] - (history.mark_exposure[window - 1] if window else 0.0)
             evidence = prior + (history.worn[0] - (1 - FALL_DEPTH) * size) * per_click
             fit = (history.reward - history.mark_reward[window]) * per_click * math.log(FALL_DEPTH)
-            odds = slot.hazard * span * math.exp(min(fit - shape * math.log(evidence) - best, 200.0))
+            odds = intact * slot.hazard * span * math.exp(min(fit - shape * math.log(evidence) - best, 200.0))
             present = FALL_DEPTH * shape / evidence
             fallen += odds
             start += odds * evidence / shape
@@ -118,7 +121,7 @@ def estimate_rate(slot: Record, history: Record, surveying: bool) -> float:
     if surveying:
         count_towards_prior(slot, math.log(rate) - 0.5 / shape - slot.centre, 1 / shape)
         if clicks > 0:
-            support_curves(slot, fallen)
+            support_curves(slot, fallen / intact, clicks)
         slot.falls += fallen / total
         slot.at_risk += history.settled
     uncertainty: float = history.deviation / history.mean

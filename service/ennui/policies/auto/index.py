@@ -2,49 +2,83 @@
 
 import math
 
-from ennui.policies.auto.constants import CAUTION, FORGETTING, OPTIMISM, SKEW, SLOT_HORIZON, TRIAL_CLICKS
-from ennui.policies.auto.delay import catch_up, still_awaited
+from ennui.policies.auto.constants import (
+    CAUTION,
+    FORGETTING,
+    HUMILITY,
+    LEAST_HORIZON,
+    OPTIMISM,
+    OPTIMISM_GROWTH,
+    SKEW,
+    SLOT_HORIZON,
+    TRIAL_CLICKS,
+)
+from ennui.policies.auto.delay import INSTANT, still_awaited
 from ennui.policies.auto.estimate import estimate_rate, estimate_signed
 from ennui.policies.auto.kernel import inner
 from ennui.policies.auto.layout import Record
+from ennui.policies.auto.recovery import judge_retest
+from ennui.policies.auto.tide import read_tide, reweigh
 from ennui.policies.auto.wear import score_curves
 from ennui.policies.auto.windows import mark, overrule
 
-LEAST_HORIZON = 20_000.0  # a slot that has just begun will go on for a while
+FEW_REWARDS = 20  # until then, the slot's plain average is the prior
 BLIND_TRIAL = 20.0  # the length of a first try until a reward has shown their scale
+LARGEST_STAKE = 150.0  # a deviation is given up for each time this much is in flight, per unit of evidence
 WINDOW_CLICKS = 2.0  # the shortest window should hold about this many
+
+
+@inner
+def fade_unconfirmed(slot: Record, history: Record) -> None:
+    if history.unconfirmed > 0:
+        history.unconfirmed *= math.exp((history.stamp - slot.now) / slot.delay.mean)
+    history.stamp = slot.now
 
 
 @inner
 def settle(slot: Record, history: Record) -> None:
     """Turn the exposure whose clicks should have arrived into evidence."""
-    catch_up(slot, history)
-    exposure = max(history.exposure - still_awaited(slot, history.pending) - history.settled, 0.0)
-    if slot.rewards == 0 or (exposure < 1e-6 and history.new_reward == 0):
+    fade_unconfirmed(slot, history)
+    if slot.rewards == 0:
         return
     if not slot.signed:
+        reweigh(slot.tide, history)
+    # A reward that comes at once shows that the other answers of this instant are on their way in.
+    now = slot.now + (2 * INSTANT if history.answered_at == slot.now else 0.0)
+    exposure = max(history.exposure - still_awaited(slot.delay, history.waiting, now) - history.settled, 0.0)
+    if exposure < 1e-6 and history.new_reward == 0:
+        return
+    unmarked = history.settled - (history.mark_exposure[history.marks - 1] if history.marks else 0.0)
+    strength = slot.spread**2 if slot.signed else max(history.mean, slot.fresh.mean)
+    if unmarked >= 1 and unmarked * strength >= WINDOW_CLICKS * slot.noise and history.settled_at < slot.now:
+        mark(history)
+    if not slot.signed:
+        read_tide(slot, history, exposure)
         memory = math.exp(-FORGETTING * history.fading * exposure)
         score_curves(slot, history, exposure, history.new_reward, memory)
     history.settled += exposure
     history.reward += history.new_reward
-    history.new_reward = 0.0
-    unmarked = history.settled - (history.mark_exposure[history.marks - 1] if history.marks else 0.0)
-    strength = slot.spread**2 if slot.signed else history.mean
-    if unmarked >= 1 and unmarked * strength >= WINDOW_CLICKS * slot.noise:
-        mark(history)
+    history.new_reward, history.settled_at = 0.0, slot.now
 
 
 @inner
 def assess(slot: Record, history: Record, surveying: bool) -> None:
     settle(slot, history)
+    needed = judge_retest(slot, history) if history.retesting else 0.0
     brevity = estimate_signed(slot, history, surveying) if slot.signed else estimate_rate(slot, history, surveying)
     horizon = 1 / (brevity + 1 / (SLOT_HORIZON * (slot.clock + LEAST_HORIZON)))
-    bonus = slot.boldness * history.deviation * math.sqrt(OPTIMISM * math.log1p(horizon / history.evidence))
+    reach = math.log1p(horizon / history.evidence)
+    deviations = math.sqrt(reach * (OPTIMISM + OPTIMISM_GROWTH * reach))
+    bonus = slot.boldness * (1 + HUMILITY * slot.ignorance) * deviations * history.deviation
     history.index = history.mean + bonus + (0.0 if slot.signed else SKEW * bonus * bonus / history.mean)
     overrule(slot, history)
     history.assessed_exposure = history.exposure
     history.in_flight = max(history.exposure - history.settled, 0.0) + history.unconfirmed
     history.owed = trial(slot) - history.exposure - history.unconfirmed
+    if history.retesting:
+        history.owed = needed - history.in_flight
+    elif history.owed <= 0:
+        history.revived = 0
 
 
 @inner
@@ -61,9 +95,11 @@ def priority(slot: Record, history: Record, added: float) -> float:
     """The index, less the optimism that exposure in flight is already testing. So a burst spreads over candidates."""
     growth = 1 + (history.in_flight + added) / history.evidence
     value: float = history.mean + (history.index - history.mean) / math.sqrt(growth)
-    value -= CAUTION * history.deviation * math.log(growth)
+    value -= history.deviation * (CAUTION * math.log(growth) + (growth - 1) / LARGEST_STAKE)
     if history.owed > added:
         value = max(value, slot.fresh.index + 1e-3 * slot.fresh.deviation)
+        if history.retesting:
+            value = max(value, history.peak)
         if history.revived:
             return math.inf
     return value

@@ -19,12 +19,11 @@ BLIND_DELAY_SECONDS = 3600.0
 def blank_slot() -> Records:
     slots = np.zeros(1, SLOT)
     slot = slots[0]
-    slot["noise"] = slot["boldness"] = slot["tide"] = 1
+    slot["noise"] = slot["boldness"] = slot["ignorance"] = slot["tide"]["level"] = 1
     slot["centre"], slot["spread"], slot["hazard"] = np.log(BLIND_RATE), SPREAD, 1e-6
-    slot["threshold"] = slot["now"] = -np.inf
+    slot["threshold"] = slot["now"] = slot["tide"]["at"] = -np.inf
     slot["lowest_before"] = np.inf
-    slot["mean_delay"] = BLIND_DELAY_SECONDS
-    slot["delay_share"][-1] = 1
+    slot["delay"]["mean"], slot["delay"]["slower"] = BLIND_DELAY_SECONDS, 1
     slot["curve_prior"] = FIRST_ODDS @ KINSHIP / FIRST_ODDS.sum()
     for name, exponent in ("positions", POSITION_EXPONENT), ("repeats", REPEAT_EXPONENT), ("clicked", CLICKED_EXPONENT):
         slot[name]["exponent"], slot[name]["weight"] = exponent, np.exp(-exponent * LOGS)

@@ -47,7 +47,7 @@ def learned(slot: Record) -> Learned:
     clicked = _measured(slot["clicked"])
     return Learned(
         threshold=threshold_of(slot),
-        click_delay_seconds=median_delay(slot["delay_share"]) if slot["rewards"] else None,
+        click_delay_seconds=median_delay(slot["delay"]) if slot["rewards"] else None,
         position_weights=_measured(slot["positions"]),
         repeat_weights=_measured(slot["repeats"]),
         clicked_weight=clicked[1] if clicked else None,

@@ -23,7 +23,7 @@ def retires(slot: Record, history: Record) -> bool:
     """Retire an item that is below the threshold on settled evidence and has stopped being shown. Say if it is news."""
     if history.state != KEPT or history.index >= slot.threshold or history.owed > 0:
         return False
-    if history.settled < 0.8 * history.exposure or history.settled <= 0:
+    if history.settled < 0.8 * history.exposure or history.settled <= 0 or history.answered_at == slot.now:
         return False
     rest = slot.clock - history.shown_at
     clearly = slot.threshold - history.index > CLEARLY_BELOW * abs(slot.threshold)
@@ -34,3 +34,11 @@ def retires(slot: Record, history: Record) -> bool:
         return False
     history.retired_exposure = history.exposure
     return True
+
+
+@inner
+def deciding_window(slot: Record, history: Record) -> tuple[float, float, float]:
+    """The size, reward and bound of a window that is below the threshold: a recent one, or else the whole history."""
+    if history.bound < slot.threshold:
+        return history.bound_size, history.bound_reward, history.bound
+    return history.settled, history.reward, history.index

@@ -7,10 +7,11 @@ import math
 
 import numpy as np
 
-from ennui.policies.auto.constants import LIFE_SPREAD, WEAR_FLOOR
+from ennui.policies.auto.constants import AGE_HANDICAP, LIFE_SPREAD, WEAR_FLOOR
 from ennui.policies.auto.kernel import inner
 from ennui.policies.auto.layout import CURVES, LIVES, Record
 
+INTACT = 0.6
 LONGEST_WEAR = 2.0**22
 LONGEST_AGE = 2.0**25
 _HALVINGS = math.log(2) * 2.0 ** np.arange(LIVES)
@@ -46,7 +47,8 @@ def trace_curves(slot: Record, exposure: float, age: float) -> None:
 @inner
 def score_curves(slot: Record, history: Record, exposure: float, reward: float, memory: float) -> None:
     """Add newly settled exposure and its reward to the evidence."""
-    trace_curves(slot, history.settled + exposure / 2, history.shown_at - history.born)
+    shown = history.shown * (history.settled + exposure / 2) / (history.exposure + 1e-9)
+    trace_curves(slot, shown, max(history.recent_clock - history.born, 0.0))
     history.kept_reward = history.kept_reward * memory + reward
     for curve in range(CURVES):
         history.worn[curve] = history.worn[curve] * memory + exposure * slot.curve[curve]
@@ -57,13 +59,19 @@ def score_curves(slot: Record, history: Record, exposure: float, reward: float, 
 
 
 @inner
-def support_curves(slot: Record, fall_likelihood: float) -> None:
+def support_curves(slot: Record, fall_likelihood: float, clicks: float) -> None:
     """Count the item whose `slot.likelihood` was just worked out towards the slot's typical curve."""
+    # Wrongly blaming age is never found out, since rested items are not tried again. So age must win by a margin.
+    handicap = math.exp(-AGE_HANDICAP * clicks / (clicks + 50))
+    for curve in range(1 + LIVES, CURVES):
+        slot.likelihood[curve] *= handicap
+    for curve in range(CURVES):
+        slot.likelihood[curve] += fall_likelihood * (1.0 if slot.curve[curve] > INTACT else 0.003)
     for typical in range(CURVES):
-        chance = fall_likelihood
+        chance = 0.0
         for curve in range(CURVES):
             chance += KINSHIP[typical, curve] * slot.likelihood[curve]
-        slot.curve_support[typical] += math.log(chance + 1e-300)
+        slot.curve_support[typical] += math.log(chance + 1e-300) * clicks / (clicks + 3)
 
 
 @inner

@@ -51,18 +51,21 @@ def bounds(slot: Record, size: float, reward: float, nats: float) -> tuple[float
 def overrule(slot: Record, history: Record) -> None:
     """Hold the index to the least of the windows' bounds, after lifting it if the latest ones prove it too low."""
     nats = doubt(slot, history)
-    history.bound_size, history.bound_reward = history.settled, history.reward
-    index = history.estimated_index = history.index
-    for window in range(history.marks):
+    lifted = history.index
+    least = lately = math.inf
+    for window in range(history.marks - 1, -1, -1):
         size = history.settled - history.mark_exposure[window]
         reward = history.reward - history.mark_reward[window]
         if size > 0:
             low, high = bounds(slot, size, reward, nats)
-            if high < index:
-                index, history.bound_size, history.bound_reward = high, size, reward
-            elif low > index and history.fading * size < 0.1:
-                index = low
-    history.mean += index - history.index
+            if high < least:
+                least, history.bound_size, history.bound_reward = high, size, reward
+            lately = min(lately, (3 * reward / size + high) / 4)
+            if history.fading * size < 0.1:
+                lifted = max(lifted, min(low, lately))
+    history.estimated_index, history.bound = lifted, least
+    index = min(lifted, least)
+    history.mean = max(history.mean + index - history.index, min(history.mean, index - history.deviation))
     history.index = index
     if not slot.signed:
         history.mean = max(history.mean, index / 4)
