@@ -2,12 +2,12 @@
 
 import numpy as np
 
+from ennui.policies.auto.conditions import note_conditions
 from ennui.policies.auto.delay import INSTANT, await_clicks, bin_of
 from ennui.policies.auto.index import FEW_REWARDS, fade_unconfirmed
 from ennui.policies.auto.kernel import inner
 from ennui.policies.auto.layout import CLASSES, CURVES, KEPT, RETIRED, Record
 from ennui.policies.auto.retirement import track_threshold
-from ennui.policies.auto.tide import note_hour
 from ennui.policies.auto.weights import interest
 from ennui.policies.events import ASIDE, CLICKED_BEFORE, IMPRESSION, OPENS, UNCONFIRMED, VIEW
 
@@ -32,12 +32,8 @@ def weigh(slot: Record, event: Record) -> tuple[int, int, int, float]:
     """The impression's three classes, and its exposure."""
     position, repeat = min(event.position, CLASSES - 1), min(event.repeat, CLASSES - 1)
     clicked = event.flags & CLICKED_BEFORE != 0
-    return (
-        position,
-        repeat,
-        int(clicked),
-        slot.positions.weight[position] * interest(slot, repeat, clicked) * slot.tide.level,
-    )
+    exposure = slot.positions.weight[position] * interest(slot, repeat, clicked) * slot.tide.level
+    return position, repeat, int(clicked), exposure
 
 
 @inner
@@ -61,7 +57,7 @@ def expose(slot: Record, history: Record, event: Record) -> None:
         slot.exposure += exposure
         history.exposure += exposure
         history.shown_at = slot.clock
-        note_hour(slot, history, exposure)
+        note_conditions(slot, history, exposure, position, repeat)
         if history.settled < 4 * slot.fresh.evidence:
             slot.trying += exposure
         await_clicks(slot.delay, history.waiting, slot.now, exposure)
@@ -86,6 +82,7 @@ def credit(slot: Record, history: Record, event: Record) -> None:
     slot.reward += reward
     slot.largest = max(slot.largest, reward)
     slot.earned += reward
+    # The noise that matters is that of items still on trial, so busy ones count for less.
     share = 1.0 if slot.signed else min(10 * slot.largest / (history.reward + 1e-300), 1.0)
     slot.sampled += share * reward
     slot.squares += share * reward * reward

@@ -124,5 +124,5 @@ def estimate_rate(slot: Record, history: Record, surveying: bool) -> float:
             support_curves(slot, fallen / intact, clicks)
         slot.falls += fallen / total
         slot.at_risk += history.settled
-    uncertainty: float = history.deviation / history.mean
-    return (wearing / WEAR_HORIZON + ageing / AGE_HORIZON) / uncertainty + slot.hazard / FALL_HORIZON
+    uncertainty = history.deviation / history.mean
+    return float((wearing / WEAR_HORIZON + ageing / AGE_HORIZON) / uncertainty + slot.hazard / FALL_HORIZON)

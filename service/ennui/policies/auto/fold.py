@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 
 from ennui.policies.auto.counting import begin, credit, expose, note_showing
 from ennui.policies.auto.index import assess, priority
-from ennui.policies.auto.kernel import inner
+from ennui.policies.auto.kernel import as_bool, inner
 from ennui.policies.auto.layout import Record, Records
 from ennui.policies.auto.recovery import can_afford_retest, nominate, start_retest
 from ennui.policies.auto.retirement import deciding_window, retires
@@ -77,7 +77,7 @@ def fold(
         due = is_new or event.kind == REVIVE
         if due:
             begin(slot, history)
-            assess(slot, history, bool(0))
+            assess(slot, history, as_bool(False))
         if event.kind == REVIVE:
             history.revived = 1
         elif event.kind != REWARD:
@@ -93,14 +93,14 @@ def fold(
         surprise = abs(history.new_reward) / history.evidence
         grown = history.exposure - history.assessed_exposure
         if surprise > 0.2 * history.deviation or grown > STALE * history.evidence + 4 or history.retesting:
-            assess(slot, history, bool(0))
+            assess(slot, history, as_bool(False))
         rank(slot, histories, ranks, changed, row)
 
         if slot.cursor < slot.rows and (slot.events % SURVEY_PACE == 0 or event.kind == REWARD):
             row = slot.cursor
             slot.cursor += 1
             history = histories[row]
-            assess(slot, history, bool(1))
+            assess(slot, history, as_bool(True))
             rank(slot, histories, ranks, changed, row)
             nominate(slot, history, row)
             if retires(slot, history):

@@ -2,6 +2,7 @@
 
 import math
 
+from ennui.policies.auto.conditions import absorb_conditions, restate
 from ennui.policies.auto.constants import (
     CAUTION,
     FORGETTING,
@@ -18,12 +19,13 @@ from ennui.policies.auto.estimate import estimate_rate, estimate_signed
 from ennui.policies.auto.kernel import inner
 from ennui.policies.auto.layout import Record
 from ennui.policies.auto.recovery import judge_retest
-from ennui.policies.auto.tide import read_tide, reweigh
+from ennui.policies.auto.tide import read_tide
 from ennui.policies.auto.wear import score_curves
 from ennui.policies.auto.windows import mark, overrule
 
 FEW_REWARDS = 20  # until then, the slot's plain average is the prior
 BLIND_TRIAL = 20.0  # the length of a first try until a reward has shown their scale
+LONGEST_TRIAL = 1000.0
 LARGEST_STAKE = 150.0  # a deviation is given up for each time this much is in flight, per unit of evidence
 WINDOW_CLICKS = 2.0  # the shortest window should hold about this many
 
@@ -42,7 +44,7 @@ def settle(slot: Record, history: Record) -> None:
     if slot.rewards == 0:
         return
     if not slot.signed:
-        reweigh(slot.tide, history)
+        restate(slot, history)
     # A reward that comes at once shows that the other answers of this instant are on their way in.
     now = slot.now + (2 * INSTANT if history.answered_at == slot.now else 0.0)
     exposure = max(history.exposure - still_awaited(slot.delay, history.waiting, now) - history.settled, 0.0)
@@ -54,6 +56,7 @@ def settle(slot: Record, history: Record) -> None:
         mark(history)
     if not slot.signed:
         read_tide(slot, history, exposure)
+        absorb_conditions(history, exposure)
         memory = math.exp(-FORGETTING * history.fading * exposure)
         score_curves(slot, history, exposure, history.new_reward, memory)
     history.settled += exposure
@@ -87,14 +90,14 @@ def trial(slot: Record) -> float:
     if slot.rewards == 0:
         return BLIND_TRIAL
     length: float = TRIAL_CLICKS * slot.noise / (slot.spread**2 * 4 if slot.signed else slot.fresh.index)
-    return min(length, 50 * BLIND_TRIAL)
+    return min(length, LONGEST_TRIAL)
 
 
 @inner
 def priority(slot: Record, history: Record, added: float) -> float:
     """The index, less the optimism that exposure in flight is already testing. So a burst spreads over candidates."""
     growth = 1 + (history.in_flight + added) / history.evidence
-    value: float = history.mean + (history.index - history.mean) / math.sqrt(growth)
+    value = history.mean + (history.index - history.mean) / math.sqrt(growth)
     value -= history.deviation * (CAUTION * math.log(growth) + (growth - 1) / LARGEST_STAKE)
     if history.owed > added:
         value = max(value, slot.fresh.index + 1e-3 * slot.fresh.deviation)
@@ -102,4 +105,4 @@ def priority(slot: Record, history: Record, added: float) -> float:
             value = max(value, history.peak)
         if history.revived:
             return math.inf
-    return value
+    return float(value)

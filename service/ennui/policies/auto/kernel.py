@@ -10,6 +10,10 @@ import numpy as np
 
 from ennui.policies.compiled import Function
 
+# Numba compiles a function again for each literal or narrower type that it is called with. These prevent that.
+as_int = cast(Callable[[Any], int], np.int64)
+as_bool = cast(Callable[[bool], bool], np.bool_)
+
 
 def inner(function: Function) -> Function:
     """For functions that only compiled code calls. They may not allocate, and so count no references."""

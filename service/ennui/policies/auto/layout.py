@@ -18,6 +18,7 @@ LIVES: Final = 15  # half-lives, doubling
 CURVES: Final = 1 + 2 * LIVES  # no wear, then wear by exposure, then wear by age
 WINDOWS: Final = 10
 WAVES: Final = 4
+CONDITIONS: Final = WAVES + 3
 CLASSES: Final = 64  # positions, or repeats, that are told apart
 
 KEPT: Final = 0
@@ -59,7 +60,6 @@ HISTORY: Final = _record(
     " unworn fading"  # the share of its fresh rate that it has averaged, and how fast it is wearing out
     " kept_reward"  # the reward behind the curves' evidence, which fades
     " shown"  # impressions, which wear an item whatever their weight
-    " recent_height usual_height"  # of the tide
     " peak"  # the highest rate that it has proved
     " retest_rate retest_exposure retest_reward"  # as the retest began
     " retired_exposure",
@@ -67,8 +67,8 @@ HISTORY: Final = _record(
     waiting=WAITING,
     worn=_floats(CURVES),  # exposure, as each curve would have worn it
     fit=_floats(CURVES),  # the sum of reward · ln(curve)
-    recent_phase=_floats(WAVES),
-    usual_phase=_floats(WAVES),
+    recent=_floats(CONDITIONS),  # of the exposure that has yet to settle
+    usual=_floats(CONDITIONS),  # of the evidence
     mark_exposure=_floats(WINDOWS),  # the totals at the start of each window
     mark_reward=_floats(WINDOWS),
 )

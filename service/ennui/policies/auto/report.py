@@ -6,6 +6,7 @@ import numpy as np
 
 from ennui.policies.auto.delay import median_delay
 from ennui.policies.auto.index import assess
+from ennui.policies.auto.kernel import as_bool
 from ennui.policies.auto.layout import RETIRED, WINDOWS, Floats, Record, Records
 from ennui.policies.auto.windows import bounds, doubt
 from ennui.policies.base import Explanation, Learned, Window
@@ -14,7 +15,7 @@ from ennui.policies.base import Explanation, Learned, Window
 def reassess(slots: Records, histories: Records, window_bounds: Floats) -> None:
     """Bring a copy of one history up to date, and work out the bound of each of its windows."""
     slot, history = slots[0], histories[0]
-    assess(slot, history, bool(0))
+    assess(slot, history, as_bool(False))
     nats = doubt(slot, history)
     for window in range(history.marks):
         size, reward = history.settled - history.mark_exposure[window], history.reward - history.mark_reward[window]

@@ -5,7 +5,8 @@ from ennui.policies.auto.layout import KEPT, RETIRED, Record
 
 STRETCH = 128  # impressions
 CLEARLY_BELOW = 0.25  # of the threshold
-NEW_CASE = 1.5  # a returned item's retirement is news once its exposure has grown this much
+# A returned item's retirement is news once its exposure has grown this much: if it is clearly below, and if not.
+NEW_FALL, NEW_CASE = 1.25, 4.0
 
 
 @inner
@@ -30,7 +31,7 @@ def retires(slot: Record, history: Record) -> bool:
     if rest < STRETCH + (0.0 if clearly else (history.shown_at - history.run_began) / 4):
         return False
     history.state = RETIRED
-    if history.exposure < NEW_CASE * history.retired_exposure:
+    if history.exposure < (NEW_FALL if clearly else NEW_CASE) * history.retired_exposure:
         return False
     history.retired_exposure = history.exposure
     return True

@@ -5,7 +5,7 @@ import math
 from ennui.policies.auto.constants import LEAST_PROMISE, MOST_LIFT, PROMISE, SIGNED_PROMISE, SKEW, SPREAD, SPREAD_WEIGHT
 from ennui.policies.auto.delay import fit_delay, still_awaited
 from ennui.policies.auto.index import FEW_REWARDS, assess
-from ennui.policies.auto.kernel import inner
+from ennui.policies.auto.kernel import as_bool, inner
 from ennui.policies.auto.layout import Record
 from ennui.policies.auto.tide import fit_tide
 from ennui.policies.auto.wear import fit_curves
@@ -81,17 +81,17 @@ def price_fresh_items(slot: Record) -> None:
     fresh = slot.fresh
     fresh.born = fresh.shown_at = slot.clock
     slot.boldness = 1.0
-    assess(slot, fresh, bool(0))
+    assess(slot, fresh, as_bool(False))
     if slot.rewards <= FEW_REWARDS or slot.earned_exposure <= 0:
         return
     earned, bonus = slot.earned / slot.earned_exposure, bonus_for(slot, fresh.index) + TINY
     if slot.signed:
         rarity = min(max((earned - fresh.mean) / slot.spread, 1.0), 4.0)  # rarer finds leave more room above them
-        most = earned + SIGNED_PROMISE * rarity * math.sqrt(slot.noise) / (slot.clock + 1) ** (1 / 3)
+        most = earned + SIGNED_PROMISE * rarity**1.3 * math.sqrt(slot.noise) / (slot.clock + 1) ** (1 / 3)
         slot.boldness = min(max(bonus_for(slot, most) / bonus, 0.2), 1.0)
     else:
         most = earned * (1 + PROMISE / (slot.reward / slot.noise) ** (1 / 3))
         excess = 1 - min(max(bonus_for(slot, most) / bonus, 0.2), 1.0)
         shortfall = min(max(bonus_for(slot, LEAST_PROMISE * earned) / bonus - 1, 0.0), MOST_LIFT)
         slot.boldness += shortfall - excess * min(slot.trying / (slot.earned_exposure + slot.awaited), 1.0)
-    assess(slot, fresh, bool(0))
+    assess(slot, fresh, as_bool(False))

@@ -8,7 +8,7 @@ import math
 
 from ennui.policies.auto.constants import TIDE_DRIFT, TIDE_NOISE, TIDE_PROOF, TIDE_SWING
 from ennui.policies.auto.kernel import inner
-from ennui.policies.auto.layout import CURVES, WAVES, Record
+from ennui.policies.auto.layout import WAVES, Record
 
 DAY_SECONDS = 86_400
 STEP_SECONDS = 60  # the level is worked out this often
@@ -27,26 +27,15 @@ def follow_tide(tide: Record, now: float) -> None:
 
 
 @inner
-def note_hour(slot: Record, history: Record, exposure: float) -> None:
-    """Keep the mean phase and height of the exposure that has yet to settle, which already includes this much."""
-    tide = slot.tide
-    share = min(exposure / (history.exposure - history.settled + 1e-9), 1.0)
-    history.recent_clock += share * (slot.clock - history.recent_clock)
-    history.recent_height += share * (tide.height - history.recent_height)
-    for wave in range(WAVES):
-        history.recent_phase[wave] += share * (tide.phase[wave] - history.recent_phase[wave])
-
-
-@inner
 def read_tide(slot: Record, history: Record, exposure: float) -> None:
-    """Learn from the surprise in newly settled exposure, which the history then absorbs."""
+    """Learn from the surprise in newly settled exposure."""
     tide = slot.tide
     borrowed = min(slot.fresh.evidence / history.evidence, 1.0) if history.settled > 0 else 1.0
     forecast = history.mean * exposure
     surprise = history.new_reward - forecast
     for wave in range(WAVES):
-        usual = borrowed * tide.usual_phase[wave] + (1 - borrowed) * history.usual_phase[wave]
-        tide.departure[wave] = history.recent_phase[wave] - usual
+        usual = borrowed * tide.usual_phase[wave] + (1 - borrowed) * history.usual[wave]
+        tide.departure[wave] = history.recent[wave] - usual
         surprise -= forecast * (tide.estimate[wave] - tide.applied[wave]) * tide.departure[wave]
     weight = 1 / (TIDE_NOISE * slot.noise)
     variance = forecast / weight + (history.deviation * exposure) ** 2
@@ -67,36 +56,6 @@ def read_tide(slot: Record, history: Record, exposure: float) -> None:
         tide.estimate[wave] += tide.gain[wave] * weight * min(surprise, 3 * forecast + 3 * slot.noise)
         for other in range(WAVES):
             tide.covariance[wave, other] -= tide.gain[wave] * tide.gain[other] * weight * forecast
-
-    share = exposure / (min(history.evidence, history.settled) + exposure + 1e-9)
-    history.usual_height += share * (history.recent_height - history.usual_height)
-    for wave in range(WAVES):
-        history.usual_phase[wave] += share * (history.recent_phase[wave] - history.usual_phase[wave])
-
-
-@inner
-def reweigh(tide: Record, history: Record) -> None:
-    """Restate a history's evidence by what is now known of the tide when it was shown."""
-    height = tide.offset
-    for wave in range(WAVES):
-        height += tide.applied[wave] * history.usual_phase[wave]
-    height = min(max(height, -WIDEST), WIDEST)
-    if history.settled > 0 and abs(height - history.usual_height) > 0.005:
-        factor = math.exp(height - history.usual_height)
-        history.recent_height += height - history.usual_height
-        history.usual_height = height
-        history.exposure *= factor
-        history.settled *= factor
-        history.mean /= factor
-        history.peak /= factor
-        history.retest_rate /= factor
-        history.retest_exposure *= factor
-        for span in range(history.waiting.count):
-            history.waiting.exposure[span] *= factor
-        for curve in range(CURVES):
-            history.worn[curve] *= factor
-        for window in range(history.marks):
-            history.mark_exposure[window] *= factor
 
 
 @inner

@@ -9,7 +9,7 @@ from ennui.policies.auto.layout import CLASSES, Record
 
 LOGS = np.log(np.arange(1, CLASSES + 1))
 POSITION_EXPONENT = 0.6
-REPEAT_EXPONENT = 0.3
+REPEAT_EXPONENT = 0.4
 CLICKED_EXPONENT = 1.0
 EXPONENT_CLICKS = 5.0  # what the three guesses above are worth
 SHAPE_CLICKS = 100.0  # it takes about this many for one weight to leave the power law
