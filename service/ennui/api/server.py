@@ -77,7 +77,9 @@ def serve(
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
     with embedded.redis_url(settings) as redis_url, tempfile.TemporaryDirectory(prefix="ennui-meters-") as folder:
         asyncio.run(_check_store(redis_url))
-        notice = threading.Timer(_SLOW_WARM_UP_SECONDS, logger.info, ["Compiling the policies; this happens once"])
+        notice = threading.Timer(
+            _SLOW_WARM_UP_SECONDS, logger.info, ["Loading the policies; the first start compiles them"]
+        )
         notice.daemon = True
         notice.start()
         warm_up()
