@@ -9,6 +9,8 @@ from typing import Any, Generic, Protocol, TypeVar
 from ennui import limits
 from ennui.errors import EnnuiError, UnavailableError
 
+_TURNS_BETWEEN_FULL_BATCHES = 16
+
 logger = logging.getLogger(__name__)
 
 
@@ -69,6 +71,10 @@ class Batcher(Generic[J]):
             while waiting:
                 jobs = [waiting.popleft() for _ in range(min(len(waiting), self._batch_size))]
                 await _guarded(jobs, self._handle(jobs))
+                if len(waiting) >= self._batch_size:
+                    # uvloop accepts one connection a turn, and those left waiting could not even be refused.
+                    for _ in range(_TURNS_BETWEEN_FULL_BATCHES):
+                        await asyncio.sleep(0)
         finally:
             self._running = None
 
