@@ -199,5 +199,10 @@ class Recommender:
 
     def _degrade(self, tickets: list[Ticket]) -> None:
         self._counts["degraded"] += len(tickets)
+        bodies: dict[tuple[object, ...], bytes] = {}  # a whole queue may go at once, and most of it asks alike
         for ticket in tickets:
-            answer(ticket, degraded_answer(ticket.ask, self._mirror))
+            ask = ticket.ask
+            alike = (ask.slot, ask.count, ask.segment, ask.tags, ask.exclude, ask.candidates)
+            if alike not in bodies:
+                bodies[alike] = degraded_answer(ask, self._mirror)
+            answer(ticket, bodies[alike])
