@@ -14,6 +14,7 @@ from ennui.policies.base import PolicySettings
 from ennui.policies.fixed import FixedSettings
 from ennui.policies.published import PublishedSettings
 from ennui.simulation.audience import Audience
+from ennui.simulation.report import progress_bar
 
 CONTROL, CHALLENGER = "control", "challenger"
 SECONDS_TO_SPREAD = 1  # by when every worker knows of a new item or slot
@@ -59,8 +60,9 @@ class Stage:
         with suppress(NotFoundError):
             self._admin.delete_slot(self.slot)
         self._admin.remove_items(map(self._id, range(self._stocked)))
-        with ThreadPoolExecutor(8) as threads:
-            list(threads.map(self._admin.erase_viewer, map(self._id, self._viewers)))
+        with progress_bar("Erasing viewers", len(self._viewers)) as advance, ThreadPoolExecutor(4) as threads:
+            for _ in threads.map(self._admin.erase_viewer, map(self._id, self._viewers)):
+                advance(1)
 
     def _id(self, number: int | str) -> str:
         return f"{self.slot}-{number}"
