@@ -5,8 +5,9 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from email.utils import parsedate_to_datetime
 
+from loadtest.faults.ahead import SKEW_SECONDS
 from loadtest.faults.ledger import Click
-from loadtest.faults.stage import SKEW_SECONDS, Stage
+from loadtest.faults.stage import Stage
 from loadtest.faults.trial import ANSWER_SECONDS, RECOVERY_SECONDS, Trial
 from loadtest.processes import wait_until
 

@@ -8,11 +8,8 @@ from pathlib import Path
 
 import psutil
 
-from ennui.programs import program
-from loadtest.faults import relay
+from loadtest.faults import ahead, relay
 from loadtest.processes import Process, RedisServer, Service, free_port, wait_until
-
-SKEW_SECONDS = 60
 
 
 class Relay(Process):
@@ -33,7 +30,8 @@ class Stage:
         self.relay = Relay(folder, self.redis.port)
         self.first = Service(folder / "first", 2, ENNUI_REDIS_URL=self.redis.url)
         through_relay = f"redis://127.0.0.1:{self.relay.port}"
-        self.second = Service(folder / "second", 1, ENNUI_REDIS_URL=through_relay, **_clock_ahead())
+        self.second = Service(folder / "second", 1, ENNUI_REDIS_URL=through_relay)
+        self.second.command[1:3] = ["-P", ahead.__file__]  # in place of `-m ennui`
         self.embedded = Service(folder / "embedded")
 
     def instances(self) -> tuple[Service, Service]:
@@ -67,10 +65,3 @@ class Stage:
         for processes in ((self.first, self.second, self.embedded), (self.relay, self.redis)):
             with ThreadPoolExecutor() as pool:
                 list(pool.map(Process.stop, processes))
-
-
-def _clock_ahead() -> dict[str, str]:
-    library = program("libfaketime", "faketime").parents[1] / "lib" / "faketime" / "libfaketimeMT.so.1"
-    # Files keep their true times, or Numba would take its cache for stale.
-    only_the_wall_clock = {"DONT_FAKE_MONOTONIC": "1", "NO_FAKE_STAT": "1"}
-    return {"LD_PRELOAD": str(library), "FAKETIME": f"+{SKEW_SECONDS}", **only_the_wall_clock}
