@@ -14,7 +14,7 @@ from ennui.client import Client
 from ennui.contract.slots import SlotSettings, Variant
 from ennui.demo import pages
 from ennui.demo.crowd import WORLD, Crowd
-from ennui.errors import EnnuiError, InvalidError
+from ennui.errors import EnnuiError, InvalidError, UnavailableError
 from ennui.policies.random import RandomSettings
 from ennui.settings import Settings
 from ennui.simulation.contenders import SIMULATOR_ONLY, contender
@@ -43,6 +43,9 @@ def run(policy: str, host: str, port: int) -> None:
         )
         try:
             server.serve(settings, host, port, 1, routers=[pages.router], on_bound=start_crowd)
+        except SystemExit as stopped:  # how uvicorn gives up, once it has logged why
+            if stopped.code:
+                raise UnavailableError(f"the demo could not start on {host}:{port}; try another --port") from None
         finally:
             stop.set()
 

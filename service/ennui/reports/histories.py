@@ -104,7 +104,7 @@ def _reason(window: Window | None, *, in_clicks: bool) -> str:
     rate, views = window.reward / (window.size or 1), f"its last {window.size:,.0f} views"
     clicks = f"{window.reward:,.0f} {'click' if round(window.reward) == 1 else 'clicks'} in {views} ({rate:.1%})"
     record = clicks if in_clicks else f"a mean reward of {rate:.3g} over {views}"
-    if window.bound < rate:  # the bound allows for wear, and the item's good record alone would explain nothing
+    if rate - window.bound > abs(rate) / 10:  # the bound allows for wear, and a good record alone explains nothing
         past, promise = (f"{value:.1%}" if in_clicks else f"{value:.3g}" for value in (rate, window.bound))
-        record = f"it has faded, from {past} over {views} to {promise} at best now"
+        record = f"it earned {past} over {views}, but now promises {promise} at best"
     return f"Retired: {record}; another item is expected to do better."

@@ -22,6 +22,7 @@ let timer;
 let turn = 0;
 let shownPage;
 let paused = false;
+let slots;
 
 async function show() {
   clearTimeout(timer);
@@ -32,9 +33,9 @@ async function show() {
     replace(place);
   }
   if (!hasKey()) return lock();
+  if (!VIEWS.has(place.view)) place.view = "overview";
   try {
-    const { slots } = await get("slots");
-    if (!VIEWS.has(place.view)) place.view = "overview";
+    ({ slots } = await get("slots"));
     place.slot ??= await firstSlot(slots);
     if (mine !== turn) return;
     replace({ ...place, ...here() });
@@ -45,6 +46,7 @@ async function show() {
   } catch (error) {
     if (mine !== turn) return;
     if (error.status === 401) return lock("That is not the admin key.");
+    if (slots) sidebar({ slots, place, paused, togglePause, lock });
     fail(place, error);
     if (error.status === 404) return;
   }
@@ -88,6 +90,7 @@ function togglePause() {
 function lock(problem) {
   clearTimeout(timer);
   turn += 1;
+  slots = undefined;
   forgetKey();
   sidebar(null);
   shownPage = "sign-in";

@@ -44,9 +44,15 @@ function fields(schema) {
   return rows.length ? table(["Field", "Type", "Notes"], rows) : h("p", typeOf(schema));
 }
 
+/** The model that a body is, or is a list of. */
+function modelIn(schema) {
+  if (!schema || schema.properties) return schema;
+  return modelIn(components.schemas[schema.$ref?.split("/").pop()] ?? schema.items ?? schema.anyOf?.[0]);
+}
+
 const bodyOf = (message) => Object.values(message?.content ?? {})[0]?.schema;
 
-function operation({ method, route, summary, description, security, parameters = [], requestBody, responses }) {
+function operation({ method, route, description, security, parameters = [], requestBody, responses }) {
   const body = bodyOf(requestBody);
   const asked = parameters.map((each) => fieldRow(each.name, each.schema, each.required, `in the ${each.in}`));
   const answers = Object.entries(responses).map(([status, response]) => [
@@ -55,11 +61,11 @@ function operation({ method, route, summary, description, security, parameters =
     prose(response.description),
   ]);
   return h("details",
-    h("summary", badge(TONES[method] ?? "warn", method.toUpperCase()), h("code", route), h("small", summary), security && badge("plain", "Admin key")),
+    h("summary", badge(TONES[method] ?? "warn", method.toUpperCase()), h("code", route), security && badge("plain", "Admin key"), h("small", prose(description))),
     h("div.stack",
       description && h("p", prose(description)),
       asked.length > 0 && table(["Parameter", "Type", "Notes"], asked),
-      body && [h("h3", "Body"), fields(body)],
+      body && [h("h3", "Body"), !body.properties && h("p", typeOf(body)), modelIn(body) && fields(modelIn(body))],
       table(["Status", "Answer", "Meaning"], answers),
     ),
   );

@@ -22,7 +22,7 @@ export function picture(item) {
 
 export function itemRow({ item, place, key = item.id, at, detail, end }) {
   const href = link({ ...place, view: "item", id: item.id });
-  const title = item.id === null ? h("span.title", "An item since deleted") : h("a.title", { href }, titleOf(item));
+  const title = item.id === null ? h("span.title", "An item since deleted") : h("a.title", { href, title: titleOf(item) }, titleOf(item));
   return h("li", { "data-key": key }, picture(item), h("div.about", h("div.headline", title, at && h("time", ago(at))), detail), end);
 }
 

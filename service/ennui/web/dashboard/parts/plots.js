@@ -40,6 +40,11 @@ export function life(measure, rows, threshold, retiredAt) {
   const tooltip = [told("views", "Views so far", ",.0f"), told("rate", measure.name, measure.axis)];
   const label = { type: "text", fontSize: 12, fontWeight: 600, align: "right", dx: -6 };
   const ends = { data: { name: "ends" } };
+  const data = {
+    rows,
+    ...(threshold !== null && { bar: [{ rate: threshold }] }),
+    ...(retiredAt.length > 0 && { ends: retiredAt.map((views, at) => ({ views, latest: at === 0 })) }),
+  };
   return chart(`${measure.name} over this item's views`, {
     height: 300,
     data: ROWS,
@@ -50,12 +55,8 @@ export function life(measure, rows, threshold, retiredAt) {
       { ...ends, mark: { type: "rule", color: "var(--worn)", strokeWidth: 2 }, encoding: { x } },
       { ...ends, transform: [{ filter: "datum.latest" }], mark: { ...label, color: "var(--worn)", text: "Retired", y: 10 }, encoding: { x } },
       { encoding: { x }, layer: [hover(tooltip)] },
-    ],
-  }, {
-    rows,
-    bar: threshold == null ? [] : [{ rate: threshold }],
-    ends: retiredAt.map((views, at) => ({ views, latest: at === 0 })),
-  });
+    ].filter((layer) => data[layer.data?.name ?? "rows"]),
+  }, data);
 }
 
 /** Weights relative to the first, which is 1. */

@@ -43,6 +43,7 @@ function tell(name, report, dryRun) {
   dialog(`Read ${name}`, (close) => [
     notice(items ? "good" : "warn", `${count(items, "item")} found. `, outcome && `${outcome}.`),
     remarks.map((remark) => h("p.muted", remark)),
+    notes.some((note) => note.includes(" --")) && h("small", "The upload form has the common options under “More options”; ", h("code", "ennui import"), " has them all."),
     bad.length > 0 && [
       notice("worn", `${count(bad.length, "row")} could not be used.`, bad.length > BAD_ROWS_LISTED && ` Here are the first ${BAD_ROWS_LISTED}.`),
       h("pre", bad.slice(0, BAD_ROWS_LISTED).map(({ line, cause }) => `Line ${line}: ${cause}`).join("\n")),

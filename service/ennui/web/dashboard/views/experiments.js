@@ -69,7 +69,7 @@ function start({ name: slot, settings }) {
     const weight = h("input", { type: "number", required: true, min: 0, step: "any", value: 50 });
     const picker = policyPicker(policy);
     const variant = h("fieldset.stack",
-      h("legend", list.children.length ? "Challenger" : "Control: what the others are compared with"),
+      h("legend", list.children.length ? "Challenger" : "Control, to compare against"),
       h("div.fields", field("Name", name), field("Parts of the traffic", weight)),
       picker,
       removable && h("div.row", button("Remove", () => variant.remove())),

@@ -42,7 +42,7 @@ export async function overview(place) {
     freshWarning(place, fresh, now),
     figures(
       { name: measure.name, value: measure.rate(reward / views), note: `${measure.total(reward)}, ${short(views)} views` },
-      experiment ? liftFigure(place, experiment) : { name: "Items shown", value: short(slot.impressions), note: "since the slot began" },
+      experiment ? liftFigure(place, experiment) : { name: "Views", value: short(slot.settings.confirm_views ? slot.views : slot.impressions), note: "since the slot began" },
       { name: "Still fresh", value: whole(fresh), note: [`untried, of ${count(now.eligible, "item")}`, now.arrivals > 0 && `; ${whole(now.arrivals)} came today`] },
       { name: "Retirements", value: whole(now.retirements), note: "since the slot began" },
     ),
@@ -95,7 +95,7 @@ function showingCard(place, showing, settings, measure) {
         h("small", `${share(item.share)} of views`),
         pinnedAt(settings, item.id) ? badge("plain", "Pinned") : trend(life),
       ),
-      end: [sparkline(measure.name, life), h("span.rate", measure.rate(life.at(-1)?.rate))],
+      end: life.length > 0 && [sparkline(measure.name, life), h("span.rate", measure.rate(life.at(-1).rate))],
     });
   });
   const more = showing.length > LEADERS && h("a", { href: link({ ...place, all: place.all ? null : 1 }) }, place.all ? "See fewer" : "See more");
