@@ -7,8 +7,9 @@ from ennui.ledger.traffic import Traffic
 from ennui.policies.events import EVENT, IMPRESSION, REWARD, pack_event
 
 
-def events_of(kind, item, times, reward=0):
-    packed = b"".join(pack_event(kind, 0, 0, 0, item, at, at, reward, 0, 0, 1, 0, 0) for at in times)
+def events_of(kind, item, steps, reward=0):
+    """Served in batches of 100."""
+    packed = b"".join(pack_event(kind, 0, 0, 0, item, 0, step // 100, reward, step, 0, 1, 0, 0) for step in steps)
     return np.frombuffer(bytearray(packed), EVENT)
 
 
@@ -26,8 +27,10 @@ def test_buckets_merge_and_each_reward_lands_where_its_impression_did(impression
     buckets = histories.buckets(7)
     assert len(buckets) <= 32
     assert sum(size for _, size, _ in buckets) == impressions
-    for start, size, reward in buckets:
-        assert reward == sum(at % every == 0 for at in range(int(start), int(start) + size))
+    start = 0
+    for started_at, size, reward in buckets:
+        assert (started_at, reward) == (start // 100, sum(step % every == 0 for step in range(start, start + size)))
+        start += size
 
 
 def test_forgetting_one_item_leaves_the_others_whole():

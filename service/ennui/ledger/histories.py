@@ -25,7 +25,7 @@ _ROW: Final = np.dtype(
         ("trail", "<i4"),  # 0 until the item outgrows one bucket
     ]
 )
-_BUCKET: Final = np.dtype([("started_at", "<f8"), ("reward", "<f8")])
+_BUCKET: Final = np.dtype([("started_at", "<f8"), ("first_step", "<i8"), ("reward", "<f8")])
 Table = NDArray[Any]
 
 
@@ -57,7 +57,7 @@ class Histories:
             return [(float(row["first_at"]), seen, float(row["reward"]))] if seen else []
         width = _width(seen)
         filled = zip(range(0, seen, width), self._trails[row["trail"]].tolist(), strict=False)
-        return [(started_at, min(width, seen - before), reward) for before, (started_at, reward) in filled]
+        return [(started_at, min(width, seen - before), reward) for before, (started_at, _, reward) in filled]
 
     def observe(self, events: Events) -> None:
         highest = int(events["item"].max())
@@ -126,10 +126,11 @@ def _count(events: Table, row_of: Items, rows: Table, trails: Table, used: NDArr
             row.feedback += 1
             row.reward += event.reward
             if row.trail:
-                bucket = (row.seen - 1) // _width(row.seen)
-                while bucket > 0 and trails[row.trail, bucket].started_at > event.served_at:
+                trail, bucket = trails[row.trail], (row.seen - 1) // _width(row.seen)
+                served = (event.served_at, event.step)  # a batch shares its time, and may span buckets
+                while bucket > 0 and (trail[bucket].started_at, trail[bucket].first_step) > served:
                     bucket -= 1
-                trails[row.trail, bucket].reward += event.reward
+                trail[bucket].reward += event.reward
         if event.kind != (VIEW if needs_view else IMPRESSION):
             continue
         if row.seen == _FIRST_WIDTH:
@@ -143,8 +144,10 @@ def _count(events: Table, row_of: Items, rows: Table, trails: Table, used: NDArr
             if width > _width(row.seen):
                 for bucket in range(_BUCKETS // 2):
                     trail[bucket].started_at = trail[2 * bucket].started_at
+                    trail[bucket].first_step = trail[2 * bucket].first_step
                     trail[bucket].reward = trail[2 * bucket].reward + trail[2 * bucket + 1].reward
             trail[row.seen // width].started_at = event.served_at
+            trail[row.seen // width].first_step = event.step
             trail[row.seen // width].reward = 0
         row.seen += 1
     return len(events)
