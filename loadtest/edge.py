@@ -1,22 +1,31 @@
 """`python -m loadtest.edge`: how many times fewer clicks `auto` misses than the better of ε-greedy and Thompson."""
 
 import json
+from collections import deque
 from collections.abc import Iterator
 from statistics import geometric_mean
 from typing import Annotated, Any
 
+import numpy as np
 import typer
 from rich.console import Console
 from rich.table import Table
 
-from ennui.simulation.contenders import contender
+from ennui.errors import NotFoundError
+from ennui.policies.random import RandomSettings
+from ennui.simulation.audience import ClickAudience, audience_of
+from ennui.simulation.chances import Floats
+from ennui.simulation.contenders import compete, contender
 from ennui.simulation.report import plus_minus, progress_bar
-from ennui.simulation.study import Advance, study
+from ennui.simulation.run import BATCH, Oracle, play
+from ennui.simulation.study import Advance, standard_error
 from ennui.simulation.world import World, load_world
 from loadtest.command import run
 from loadtest.random_worlds import describe, random_world
 
 PEERS = ("epsilon-greedy", "thompson")
+BASELINE_BATCHES = {"oracle": 100, "random": 400}  # they learn nothing, so long worlds can go faster
+LEAST_REGRET = 0.001  # of the oracle's clicks: it is greedy, so luck can match it
 FIRST_UNSEEN_WORLD = 1000  # the rule's constants were chosen on worlds below this number
 
 # Clicks per 100 requests of random rotation, the better peer and the oracle: means of 8 seeds in a separate
@@ -35,49 +44,65 @@ REFERENCE = {
 }
 
 
-def measure(name: str, world: World, seeds: range, jobs: int, advance: Advance) -> dict[str, Any]:
+def clicks(world: World, policy: str, seeds: range, advance: Advance) -> Floats:
+    """Per 100 requests, for each seed."""
+    entrant, earned = contender(policy, world), []
+    for seed in seeds:
+        audience = audience_of(world, seed)
+        if policy in BASELINE_BATCHES and isinstance(audience, ClickAudience):
+            baseline = Oracle(audience) if policy == "oracle" else RandomSettings().build(world.reward_range, seed)
+            batch = min(BASELINE_BATCHES[policy], max(BATCH, world.requests // 5000))
+            deque(play(audience, baseline, seed, batch=batch), 0)
+        else:
+            deque(compete(audience, entrant, seed), 0)
+        earned.append(100 * audience.earned / world.requests)
+        advance(1)
+    return np.array(earned)
+
+
+def measure(name: str, world: World, seeds: range, advance: Advance) -> dict[str, Any]:
     """A reference peer misses the same share of the gap between random and oracle here as it did there."""
-    entrants = [contender(policy, world) for policy in ("auto", "random", *(() if name in REFERENCE else PEERS))]
-    auto, random, *peers = (result.summary() for result in study(world, entrants, seeds, jobs=jobs, advance=advance))
-    if peers:
-        peer_regret = min(peer["regret"] for peer in peers)
-    else:
+    auto, random, oracle = (clicks(world, policy, seeds, advance) for policy in ("auto", "random", "oracle"))
+    if name in REFERENCE:
         floor, peer, ceiling = REFERENCE[name]
-        peer_regret = random["regret"] * (ceiling - peer) / (ceiling - floor)
-    oracle = auto["reward_per_request"] + auto["regret"] / world.requests
-    regret = max(auto["regret"], 1.0)  # the oracle is greedy, so luck can match it
+        peer_regret = (oracle - random).mean() * (ceiling - peer) / (ceiling - floor)
+    else:
+        peer_regret = oracle.mean() - max(clicks(world, policy, seeds, advance).mean() for policy in PEERS)
+    least = LEAST_REGRET * oracle.mean()
+    regret, error = max((oracle - auto).mean(), least), standard_error(oracle - auto)
     return {
         "world": name,
-        "random": 100 * random["reward_per_request"],
-        "peer": 100 * (oracle - peer_regret / world.requests),
-        "auto": 100 * auto["reward_per_request"],
-        "oracle": 100 * oracle,
-        "edge": max(peer_regret, 1.0) / regret,
-        "edge_stderr": auto["regret_stderr"] and peer_regret * auto["regret_stderr"] / regret**2,
+        "random": random.mean(),
+        "peer": oracle.mean() - peer_regret,
+        "auto": auto.mean(),
+        "oracle": oracle.mean(),
+        "edge": max(peer_regret, least) / regret,
+        "edge_stderr": error and peer_regret * error / regret**2,
     }
 
 
-def _cases(random: int, seeds: int, first_seed: int) -> Iterator[tuple[str, World, range]]:
-    if not random:
-        yield from ((name, load_world(name), range(first_seed, first_seed + seeds)) for name in REFERENCE)
+def _cases(names: list[str], random: int, seeds: int, first_seed: int) -> Iterator[tuple[str, World, range]]:
+    for name in names or ([] if random else REFERENCE):
+        if name not in REFERENCE:
+            raise NotFoundError(f"no reference for {name!r}; the worlds are {', '.join(REFERENCE)}")
+        yield name, load_world(name), range(first_seed, first_seed + seeds)
     for number in range(FIRST_UNSEEN_WORLD, FIRST_UNSEEN_WORLD + random):
         world, first = random_world(number), first_seed + number * seeds
         yield f"{number}: {describe(world)}", world, range(first, first + seeds)
 
 
 def edge(
+    world: Annotated[list[str] | None, typer.Option(help="Only these of the shipped ten. Repeats.")] = None,
     random: Annotated[int, typer.Option(min=0, max=10_000, help="Worlds to draw, in place of the shipped ten.")] = 0,
     seeds: Annotated[int, typer.Option(min=1, max=10_000)] = 8,
     first_seed: Annotated[int, typer.Option(min=0, max=2**32)] = 0,
-    jobs: Annotated[int, typer.Option(min=1, max=256, help="Processes to run seeds in.")] = 1,
     as_json: Annotated[bool, typer.Option("--json", help="Print a line of JSON a world.")] = False,
 ) -> None:
     """Print clicks per 100 requests and the edge: the better peer's regret divided by auto's."""
-    cases, rows = list(_cases(random, seeds, first_seed)), []
-    runs = 3 + (len(PEERS) if random else 0)
-    with progress_bar("Simulating", runs * seeds * sum(world.requests for _, world, _ in cases)) as advance:
+    cases, rows = list(_cases(world or [], random, seeds, first_seed)), []
+    with progress_bar("Simulating", seeds * (3 * len(cases) + len(PEERS) * random)) as advance:
         for case in cases:
-            rows.append(measure(*case, jobs, advance))
+            rows.append(measure(*case, advance))
             if as_json:
                 print(json.dumps(rows[-1]), flush=True)
     if as_json:
@@ -86,8 +111,8 @@ def edge(
     caption = f"Geometric mean {geometric_mean(edges):.2f}, lowest {min(edges):.2f}"
     table = Table("World", "Random", "Better peer", "auto", "Oracle", "Edge", caption=caption)
     for row in rows:
-        clicks = (f"{row[column]:.2f}" for column in ("random", "peer", "auto", "oracle"))
-        table.add_row(row["world"], *clicks, plus_minus(row["edge"], row["edge_stderr"], ".2f"))
+        figures = (f"{row[column]:.2f}" for column in ("random", "peer", "auto", "oracle"))
+        table.add_row(row["world"], *figures, plus_minus(row["edge"], row["edge_stderr"], ".2f"))
     Console().print(table)
 
 

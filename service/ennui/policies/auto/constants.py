@@ -17,14 +17,14 @@ FALL_HORIZON = 0.5  # per impression between sudden falls
 
 # An untried item's index stays near what the slot has lately earned.
 PROMISE = 9.0  # above it by at most this share, over the cube root of the slot's clicks
-SIGNED_PROMISE = 0.5  # or by about this many deviations of one reward, over the cube root of its impressions
+SIGNED_PROMISE = 0.77  # or by about this many deviations of one reward, over the cube root of its impressions
 LEAST_PROMISE = 1.0
 MOST_LIFT = 0.27  # of optimism, to reach LEAST_PROMISE times the earnings
 
 # Windows overrule the estimate at a confidence of DOUBT + DOUBT_GROWTH · ln(1 + clicks) nats.
 DOUBT = 1.8
 DOUBT_GROWTH = 0.5
-SIGNED_DOUBT = 2.5
+SIGNED_DOUBT = 4.5
 REST_DOUBT = 1.2  # more for each e-fold of rest
 
 # What is believed of a slot's items before their clicks say otherwise.

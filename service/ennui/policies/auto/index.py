@@ -89,7 +89,7 @@ def trial(slot: Record) -> float:
     """The exposure that an item gets on its first try, whatever happens."""
     if slot.rewards == 0:
         return BLIND_TRIAL
-    length: float = TRIAL_CLICKS * slot.noise / (slot.spread**2 * 4 if slot.signed else slot.fresh.index)
+    length: float = TRIAL_CLICKS * slot.noise / (slot.spread**2 * 8 if slot.signed else slot.fresh.index)
     return min(length, LONGEST_TRIAL)
 
 

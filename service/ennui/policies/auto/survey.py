@@ -29,9 +29,11 @@ def fit_slot(slot: Record) -> None:
     slot.ticked_at = slot.exposure
     slot.earned_exposure += arrived
     memory = math.exp(-2 * arrived / min(slot.exposure + 1, LONGEST_MEMORY))
-    slot.earned *= memory * memory
-    slot.trying *= memory * memory
-    slot.earned_exposure *= memory * memory
+    # With signed rewards the earnings set the threshold, so they are kept steadier.
+    recency = memory**0.1 if slot.signed else memory * memory
+    slot.earned *= recency
+    slot.trying *= recency
+    slot.earned_exposure *= recency
 
     settled = max(slot.exposure - slot.awaited, 1.0)
     explained = slot.reward**2 / settled if slot.signed else slot.explained
