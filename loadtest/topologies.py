@@ -123,7 +123,7 @@ class Watched:
         return int(command(self.sentinel, "SENTINEL", "GET-MASTER-ADDR-BY-NAME", PRIMARY_NAME)[1])
 
     def can_fail_over(self) -> bool:
-        replicas: Any = self.sentinel.client.sentinel_slaves(PRIMARY_NAME)  # type: ignore[no-untyped-call]
+        replicas: Any = self.sentinel.client.sentinel_slaves(PRIMARY_NAME)
         return any(replica.get("master-link-status") == "ok" for replica in replicas)
 
 

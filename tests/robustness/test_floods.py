@@ -1,8 +1,10 @@
+import json
 import select
 import signal
 import socket
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import closing, suppress
+from http.client import HTTPConnection
 
 import pytest
 
@@ -23,6 +25,14 @@ def test_an_endless_address_header_or_trailer_is_cut_off(service, start):
                 if not select.select([connection], [], [], 0.01)[0]:
                     connection.sendall(b"a" * limits.HEAD_BYTES)
         assert b"over the limit of 65,536 bytes" in connection.recv(1000)
+
+
+def test_an_address_just_over_the_limit_gets_a_problem_document(service):
+    with closing(HTTPConnection("127.0.0.1", service.port)) as connection:
+        connection.request("GET", "/recommend?viewer=" + "a" * limits.HEAD_BYTES)
+        refusal = connection.getresponse()
+        assert refusal.getheader("Content-Type") == "application/problem+json"
+        assert "over the limit" in json.load(refusal)["detail"]
 
 
 def test_a_long_address_within_the_limit_is_served_again_and_again(service):

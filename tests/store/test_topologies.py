@@ -1,13 +1,15 @@
+import asyncio
 import signal
-import time
+from contextlib import suppress
 
 import pytest
 
+from ennui.errors import UnavailableError
 from ennui.store import keys
+from ennui.store.link import Link
 from loadtest.faults.trial import Trial
-from loadtest.processes import wait_until
 from loadtest.topologies import PRIMARY_NAME, command, running_cluster, running_sentinel, wait_for_copy
-from tests.calls import ok, put_items, recommend, shown
+from tests.calls import ok, put_items, shown
 from tests.store.threaded import Threaded
 
 
@@ -74,20 +76,24 @@ def test_a_sentinel_replaces_a_primary_that_hangs_with_every_click_counted_once(
     assert trial.failures == []
 
 
-def test_writes_leave_a_replaced_primary_that_would_still_take_them(tmp_path):
-    with running_sentinel(tmp_path) as watched, Threaded(watched.url, tmp_path) as service:
-        put_items(service, "only")
-        wait_for_copy(watched.primary, watched.replica)
-        # Otherwise the Sentinel demotes it after some seconds, and that alone would move the writes.
-        command(watched.primary, "ACL", "SETUSER", "default", "-slaveof", "-replicaof")
+def test_a_busy_connection_leaves_a_replaced_primary_that_would_still_take_writes(tmp_path):
+    async def port_in_use(link):
+        with suppress(UnavailableError):  # a Sentinel can be slow to answer during a failover
+            async with link.client() as redis:
+                return (await redis.info("server"))["tcp_port"]
+
+    async def follow(link):
+        assert await port_in_use(link) == watched.primary.port
         command(watched.sentinel, "SENTINEL", "FAILOVER", PRIMARY_NAME)
+        try:
+            async with asyncio.timeout(30):
+                while await port_in_use(link) != watched.replica.port:
+                    pass
+        finally:
+            await link.close()
 
-        def writes_reach_the_new_primary():
-            recommend(service)
-            old, new = (server.client.hget(state_key(service, "default"), "head") for server in servers)
-            time.sleep(0.05)
-            return int(new.partition(b"-")[2]) > int(old.partition(b"-")[2])
-
-        servers = (watched.primary, watched.replica)
-        wait_until(writes_reach_the_new_primary, 60)
+    with running_sentinel(tmp_path) as watched:
+        # Otherwise the Sentinel demotes it after some seconds, and that alone would move the connection.
+        command(watched.primary, "ACL", "SETUSER", "default", "-slaveof", "-replicaof", "-client|kill")
+        asyncio.run(follow(Link(watched.url)))
         assert watched.primary.client.role()[0] == b"master"

@@ -13,7 +13,7 @@ from ennui.api import dashboard, health, items, links, metrics, privacy, public,
 from ennui.api.bodies import add_body_schemas
 from ennui.api.front import Front
 from ennui.api.meters import Meters
-from ennui.api.problems import handle_errors
+from ennui.api.problems import described, handle_errors
 from ennui.contract.public import Problem
 from ennui.serving.warm_up import warm_up
 from ennui.serving.worker import Worker
@@ -59,6 +59,7 @@ def create_app(settings: Settings, redis_url: str, meters_folder: Path) -> Front
         summary="A recommendation service that knows when people are bored.",
         version=version("ennui"),
         lifespan=lifespan,
+        responses=described(400),
         redirect_slashes=False,
         docs_url=None,
         redoc_url=None,

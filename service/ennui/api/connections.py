@@ -3,6 +3,7 @@
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 from ennui import limits
+from ennui.api.problems import problem
 
 
 class BoundedProtocol(HttpToolsProtocol):
@@ -15,8 +16,17 @@ class BoundedProtocol(HttpToolsProtocol):
         if self.cycle is not request:
             self._head_bytes = 0
         elif self._head_bytes > limits.HEAD_BYTES and not self.transport.is_closing():
-            self.send_400_response(f"The address and headers are over the limit of {limits.HEAD_BYTES:,} bytes.")
+            self.send_400_response("")
 
     def on_body(self, body: bytes) -> None:
         self._head_bytes = 0
         super().on_body(body)
+
+    def send_400_response(self, msg: str) -> None:
+        """As a problem document. uvicorn calls this too, for bad HTTP and for an address too long for its parser."""
+        if self._head_bytes > limits.HEAD_BYTES:
+            msg = f"address and headers: not valid HTTP, or over the limit of {limits.HEAD_BYTES:,} bytes"
+        response = problem(400, msg, {"Connection": "close"})
+        headers = b"".join(b"%b: %b\r\n" % header for header in response.raw_headers)
+        self.transport.write(b"HTTP/1.1 400 Bad Request\r\n%b\r\n%b" % (headers, response.body))
+        self.transport.close()
