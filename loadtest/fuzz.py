@@ -51,7 +51,7 @@ def _tokens() -> Harness:
     from ennui.store.meta import Secrets
 
     keyring = Keyring(Secrets("", b"viewers", {1: b"old", 2: b"new"}))
-    issued = [keyring.sign(1, serial, 1, 7, 0, 0, 0, 0, 0, 1.8e9, 60, 5, b"a viewer") for serial in (0, 2**60)]
+    issued = [keyring.sign(1, serial, 1, 7, 0, 0, 0, 0, 0, 1.8e9, 60, 5, b"a viewer", 9) for serial in (0, 2**60)]
 
     def read(data: bytes) -> None:
         with suppress(InvalidError):

@@ -152,3 +152,30 @@ def test_going_back_to_a_policy_finds_what_it_had_learned(service):
     assert history(service, "a")["reward"] == 0
     put_slot(service)
     assert history(service, "a")["reward"] == 1
+
+
+def test_retiring_beats_a_pin_and_an_unshown_item_is_still_fresh_when_revived(service):
+    put_items(service, "a")
+    put_slot(service, pinned={"1": "a"})
+    ok(service.http.post("/slots/default/retire", json={"id": "a"}))
+    assert shown(service) == []
+    put_slot(service)
+    ok(service.http.post("/slots/default/revive", json={"id": "a"}))
+    assert recommend(service)[0]["decision"] == "fresh"
+
+
+def test_takedowns_and_private_tags_hold_while_redis_is_full(service, shared_redis):
+    put_items(service, "hidden", "private", "plain")
+    put_slot(service, "spare")
+    recommend(service, count=3)
+    put_items(service, "private", tags=["only:staff"])
+    ok(service.http.get("/slots/default/overview"))
+    shared_redis.client.config_set("maxmemory", 1)
+    try:
+        ok(service.http.patch("/items/hidden", json={"hidden": True}))
+        ok(service.http.delete("/slots/spare"))
+        time.sleep(0.3)  # for the worker to fetch the changed items again
+        answer = ok(service.http.post("/recommend", json={"count": 3}))
+    finally:
+        shared_redis.client.config_set("maxmemory", 0)
+    assert (answer["degraded"], [item["id"] for item in answer["items"]]) == (True, ["plain"])

@@ -150,3 +150,23 @@ def test_tokens_outlive_a_rotation_unless_revoked(instances, item):
     assert [send(second, item), send(second, newer)] == ["recorded", "recorded"]
     ok(first.http.post("/keys/rotate", json={"revoke_older": True}))
     assert click_all(first, [revoked]) == {"invalid": 1}
+
+
+def test_an_old_link_does_not_reveal_an_item_that_is_embargoed_again(service, item):
+    put_items(service, {"id": "a", "data": {"url": "https://news.example/secret"}, "starts_at": "2999-01-01T00:00:00Z"})
+    assert service.http.get(f"/click/{item['impression']}").status_code == 404
+
+
+def test_a_token_is_not_credited_to_an_item_that_got_its_number_after_a_restore(service, shared_redis, item):
+    ok(service.http.delete("/items/a"))
+    shared_redis.client.hset("ennui:{catalogue}:meta", "last_item", 0)
+    put_items(service, {"id": "b", "data": {"url": "https://news.example/b"}})
+    assert service.http.get(f"/click/{item['impression']}").status_code == 404
+    assert (totals(service)["feedback"], history(service, "b")["feedback"]) == (1, 0)
+
+
+def test_a_reward_on_a_new_scale_does_not_teach_the_policy_of_the_old(service, item):
+    put_slot(service, reward_range=[0, 1000])
+    assert send(service, item, reward=900) == "recorded"
+    put_slot(service)
+    assert (history(service, "a")["impressions"], history(service, "a")["reward"]) == (1, 0)

@@ -89,3 +89,16 @@ def test_when_all_are_retired_the_longest_rested_returns(service):
         openers.append(items[0])
     assert [item["decision"] for item in openers] == ["fresh"] * 3 + ["returned"] * 2
     assert [item["id"] for item in openers[3:]] == [item["id"] for item in openers[:2]]
+
+
+def test_unseen_impressions_do_not_reach_the_horizon(service):
+    put_items(service, *some_ids(5))
+    put_slot(service, policy=QUICK | {"horizon": 10}, confirm_views=True)
+    assert len({item["id"] for item in recommend_many(service, 50)}) == 1
+
+
+def test_the_rule_moves_on_when_its_item_is_pinned(service):
+    put_items(service, *some_ids(20))
+    put_slot(service, policy=QUICK)
+    put_slot(service, policy=QUICK, pinned={"1": recommend(service)[0]["id"]})
+    assert len({item["id"] for item in recommend_many(service, 30, count=2)}) == 2

@@ -41,6 +41,7 @@ def test_a_query_string_takes_the_same_fields(service):
     put_items(service, "untagged")
     answer = ok(service.http.get("/recommend?count=9&tags=x&tags=y&exclude=a&exclude=c%2Cd&_=123"))
     assert [item["id"] for item in answer["items"]] == ["b"]
+    assert ok(service.http.get("/recommend?candidates=&viewer="))["items"] == []
 
 
 def test_a_list_with_an_unknown_slot_counts_nothing(service):

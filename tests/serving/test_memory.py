@@ -46,3 +46,10 @@ def test_each_request_knows_its_own_slots_counts_and_its_bars(showings, data):
     rows = found[: starts[2]].tolist()
     assert len(rows) == len(expected)
     assert {item: "no" if is_barred else repeat for item, repeat, _, is_barred in rows} == expected
+
+
+def test_a_busy_slot_does_not_flush_another_slots_entries():
+    remembered = shown(1)
+    for item in range(1000):
+        remembered = shown(1, item, remembered, slot=2)
+    assert list(recalled(remembered)) == [5]

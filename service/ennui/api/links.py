@@ -31,15 +31,16 @@ router = APIRouter(tags=["public"], responses=described(404, 422, 503))
 @router.head("/click/{token}", include_in_schema=False)
 async def click(worker: TheWorker, request: Request, token: str) -> Response:
     """Records a click and redirects to the item's `url`, even if the click is late or cannot be stored."""
-    item = (await _read(worker, token)).item
+    impression = await _read(worker, token)
     await _record(worker, request, Feedback(impression=token))
-    mirror = worker.mirror
+    mirror, item = worker.mirror, impression.item
     if mirror.index.id_of(item) is None:
         await mirror.refresh()
     card = (await mirror.cards.fetch(worker.link, mirror.index, [item])).get(item)
-    url = card.data.get("url") if card else None
+    may_tell = impression.is_of(mirror.index.id_of(item)) and not mirror.index.is_embargoed(item, mirror.clock.now())
+    url = card.data.get("url") if card and may_tell else None
     if not isinstance(url, str) or not _SAFE_TARGET.match(url.strip()):
-        raise NotFoundError("this link's item was removed, or has no web address in its `url`")
+        raise NotFoundError("this link's item is not available, or has no web address in its `url`")
     return RedirectResponse(url.strip(), 302, _HEADERS)
 
 

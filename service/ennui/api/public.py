@@ -46,13 +46,13 @@ async def recommend(worker: Worker, scope: Scope, headers: Headers, receive: Rec
 async def recommend_by_query(worker: Worker, scope: Scope, headers: Headers, receive: Receive) -> bytes:
     fields: dict[str, Any] = {}
     try:
-        pairs = parse_qsl(scope["query_string"].decode(), errors="strict")
+        pairs = parse_qsl(scope["query_string"].decode(), keep_blank_values=True, errors="strict")
     except UnicodeDecodeError:
         raise InvalidError("query: not valid UTF-8") from None
     for name, value in pairs:
         if name in _LIST_PARAMETERS:
-            fields.setdefault(name, []).append(value)
-        elif name in Ask.model_fields:  # others are cache busters and campaign marks
+            fields.setdefault(name, []).extend([value] if value else [])
+        elif value and name in Ask.model_fields:  # others are cache busters and campaign marks
             fields[name] = value
     return await _ask(worker, validated(Ask, fields), scope, headers)
 

@@ -71,6 +71,9 @@ class Index:
     def admits(self, number: int, tags: Iterable[str]) -> bool:
         return number < len(self.live) and bool(self.live[number]) and all(tag in self.tags[number] for tag in tags)
 
+    def is_embargoed(self, number: int, now: float) -> bool:
+        return number < len(self.terms) and bool(self.terms["starts"][number] > now * 1e6)
+
     def removed(self, numbers: Items) -> Items:
         """Those that were deleted, as against those that this copy has yet to hear of."""
         known = numbers[numbers < len(self.ids)]

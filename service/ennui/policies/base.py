@@ -48,6 +48,7 @@ class Requests(NamedTuple):
     positions: NDArray[np.uint8]  # the positions that each request needs filled, rising; pins leave gaps
     known_starts: NDArray[np.int32]  # request i owns known[known_starts[i]:known_starts[i + 1]]
     known: NDArray[np.void]
+    unconfirmed: bool = False  # whether these impressions will count only once they are seen
 
     @property
     def size(self) -> int:

@@ -122,7 +122,7 @@ class PublishedRule(Policy):
                         steps_left = self._schedule.steps_ahead(blocks)
             if in_pool and item not in barred:
                 choices.items[row, 0] = item
-                steps_left -= 1
+                steps_left -= not requests.unconfirmed
             else:
                 asides.append(row)
         return asides

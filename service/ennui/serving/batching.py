@@ -44,6 +44,10 @@ class Batcher(Generic[J]):
         self._waiting.extendleft(reversed(jobs))
         self._start()
 
+    def postpone(self, jobs: Sequence[J]) -> None:
+        """Send jobs to the back, so that a list that must go one at a time holds up nobody else."""
+        self._waiting.extend(jobs)
+
     def take_waiting(self) -> list[J]:
         jobs = list(self._waiting)
         self._waiting.clear()

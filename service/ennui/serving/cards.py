@@ -45,7 +45,19 @@ class Cards:
     def __init__(self) -> None:
         self.held: OrderedDict[int, Card] = OrderedDict()
         self.generation = 0
+        self.has_overflowed = False
         self._bytes = 0
+
+    def look_up(self, numbers: Iterable[int]) -> tuple[dict[int, Card], list[int]]:
+        """The cards that are held, and the numbers of the rest."""
+        held, cards, missing = self.held, {}, []
+        for number in set(numbers):
+            if number in held:
+                held.move_to_end(number)
+                cards[number] = held[number]
+            else:
+                missing.append(number)
+        return cards, missing
 
     def take(
         self, numbers: Sequence[int], data: Sequence[bytes | None], index: Index, generation: int
@@ -62,13 +74,13 @@ class Cards:
                 self._bytes += cards[number].size
             while self._bytes > _CACHE_BYTES:
                 self._bytes -= self.held.popitem(last=False)[1].size
+                self.has_overflowed = True
         return cards
 
     async def fetch(self, link: Link, index: Index, numbers: Iterable[int]) -> dict[int, Card]:
         """The cards of those that still exist."""
-        wanted = set(numbers)
-        cards = {number: self.held[number] for number in wanted if number in self.held}
-        if missing := list(wanted - cards.keys()):
+        cards, missing = self.look_up(numbers)
+        if missing:
             generation = self.generation
             cards |= self.take(missing, await link.run(items.data_call(missing)), index, generation)
         return cards

@@ -44,7 +44,6 @@ class Decider:
 
     def decide(self, tickets: list[Ticket], rng: np.random.Generator) -> Iterator[Row]:
         layout, exact_learners = self._layout, set()
-        slot_pool = self._pools.eligible(layout.tags, layout.retired_by_hand)
         for (arm, count, tags, candidates, pins), group in self._group(tickets).items():
             policy = self._replica.policy(arm.learner)
             if policy.exact:
@@ -53,10 +52,17 @@ class Decider:
                     continue
                 exact_learners.add(arm.learner)
                 self.exact = True
-            pool = self._narrow(slot_pool, arm, tags, candidates)
+            # A published rule would wait for ever on a current item that a pin keeps from it.
+            without = layout.retired_or_pinned if policy.exact else layout.retired_by_hand
+            slot_pool = self._pools.eligible(layout.tags, without)
+            pool = self._narrow(
+                self._pools.eligible(layout.tags, without, tags) if tags else slot_pool, arm, candidates
+            )
             positions = _open_positions(count, tuple(position for position, _ in pins) if pins else ())
             if len(positions) and len(pool.items):
-                choices = policy.choose(Requests(self._now, pool, slot_pool, positions, *self._known(group, pins)), rng)
+                starts, known = self._known(group, pins)
+                requests = Requests(self._now, pool, slot_pool, positions, starts, known, layout.settings.confirm_views)
+                choices = policy.choose(requests, rng)
                 rows = zip(group, choices.items.tolist(), choices.flags.tolist(), strict=True)
             else:
                 rows = zip(group, ([] for _ in group), ([] for _ in group), strict=True)
@@ -95,9 +101,8 @@ class Decider:
             return tuple(pin for pin in pins if memory.note(remembered, slot, pin[1], self._now)[1] < cap)
         return pins
 
-    def _narrow(self, slot_pool: Pool, arm: Arm, tags: tuple[str, ...], candidates: tuple[str, ...] | None) -> Pool:
+    def _narrow(self, pool: Pool, arm: Arm, candidates: tuple[str, ...] | None) -> Pool:
         index = self._pools.index
-        pool = self._pools.eligible(self._layout.tags, self._layout.retired_by_hand, tags) if tags else slot_pool
         if arm.fixed_ids:
             allowed = set(arm.fixed_ids if candidates is None else candidates)
             listed = [item_id for item_id in dict.fromkeys(arm.fixed_ids) if item_id in allowed]
@@ -117,19 +122,20 @@ class Decider:
         )
 
 
-def passes(ask: Ask, number: int, index: Index) -> bool:
-    """Whether an item is live and clears the request's own filters."""
+def passes(ask: Ask, number: int, layout: Layout, index: Index) -> bool:
+    """Whether an item that an editor named may be shown. It need not carry the slot's tags."""
     if not index.admits(number, ask.tags):
         return False
     item_id = index.ids[number]
-    return item_id not in ask.exclude and (ask.candidates is None or item_id in ask.candidates)
+    barred = item_id in ask.exclude or item_id in layout.retired_by_hand
+    return not barred and (ask.candidates is None or item_id in ask.candidates)
 
 
 def pins_for(ask: Ask, layout: Layout, index: Index) -> Pins:
     return tuple(
         (position, number)
         for position, item_id in layout.pins
-        if position < ask.count and (number := index.numbers.get(item_id)) and passes(ask, number, index)
+        if position < ask.count and (number := index.numbers.get(item_id)) and passes(ask, number, layout, index)
     )
 
 

@@ -13,7 +13,7 @@ from ennui.serving.cards import Card
 from ennui.serving.deciding import PINNED, Decider
 from ennui.serving.slot import Slot
 from ennui.serving.ticket import Ticket
-from ennui.serving.tokens import Keyring
+from ennui.serving.tokens import Keyring, id_mark
 from ennui.store.scripts import Call
 
 # How old a view may be, where the policy does not need every event.
@@ -45,7 +45,7 @@ class Draft:
         self.memories: dict[bytes, bytes] = {}  # as they will be if this batch is stored
         self.items: list[int] = []
         self._endings: list[bytes] = []  # of each item's JSON
-        self.events = self._write_out(memories, keyring)
+        self.events = self._write_out(memories, keyring, pools.index.ids)
 
     @property
     def tickets(self) -> list[Ticket]:
@@ -87,7 +87,7 @@ class Draft:
             ]
             yield ticket, b"%b%b]}" % (arm.answer_start, b",".join(served))
 
-    def _write_out(self, memories: Mapping[bytes, bytes], keyring: Keyring) -> bytes:
+    def _write_out(self, memories: Mapping[bytes, bytes], keyring: Keyring, ids: list[str | None]) -> bytes:
         slot, layout, now = self.slot, self.layout, self.now
         number, experiment, wait, base_flags = (
             slot.number,
@@ -123,8 +123,9 @@ class Draft:
                     )
                 )  # fmt: skip
                 token = sign(
-                    number, serial, learner, item, experiment, variant, position, repeat, flags, now, wait, step, viewer
-                )
+                    number, serial, learner, item, experiment, variant, position, repeat, flags, now, wait, step,
+                    viewer, id_mark(ids[item]),
+                )  # fmt: skip
                 self._endings.append(b'"%b%b' % (token, decision))
                 serial += 1
                 step += 1

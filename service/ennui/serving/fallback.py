@@ -8,6 +8,8 @@ from ennui.serving.layout import answer_start
 from ennui.serving.mirror import Mirror
 from ennui.serving.slot import Slot
 
+_FEW_LAST_GOOD = 3
+
 
 def degraded_answer(ask: Ask, mirror: Mirror) -> bytes:
     slot = mirror.slots.get(ask.slot)
@@ -16,11 +18,12 @@ def degraded_answer(ask: Ask, mirror: Mirror) -> bytes:
     layout, index, cards = slot.layout, mirror.index, mirror.cards.held
     pins = [(position, item) for position, item in pins_for(ask, layout, index) if item in cards]
     chosen = dict.fromkeys((item for _, item in pins), b"pinned")
-    last_good = (item for item in reversed(slot.last_good) if index.admits(item, layout.tags))
+    eligible = mirror.pools.eligible(layout.tags, layout.retired_by_hand).member
+    last_good = (item for item in reversed(slot.last_good) if item < len(eligible) and eligible[item])
     for item in chain(index.numbers_of(layout.settings.fallback), last_good):
         if len(chosen) == ask.count:
             break
-        if item in cards and passes(ask, item, index) and index.ids[item] not in layout.retired_by_hand:
+        if item in cards and passes(ask, item, layout, index):
             chosen.setdefault(item, b"fallback")
     items = list(chosen)[len(pins) :]
     for position, item in pins:
@@ -31,6 +34,8 @@ def degraded_answer(ask: Ask, mirror: Mirror) -> bytes:
 
 def missing_for_an_outage(slot: Slot, mirror: Mirror) -> list[int]:
     """Items that a degraded answer could hold, whose cards this worker lacks."""
-    settings, index, held = slot.layout.settings, mirror.index, mirror.cards.held
-    named = index.numbers_of(chain(settings.fallback, settings.pinned.values()))
-    return [item for item in chain(named, slot.last_good) if item not in held and index.id_of(item) is not None]
+    settings, index, cards = slot.layout.settings, mirror.index, mirror.cards
+    wanted = index.numbers_of(chain(settings.fallback, settings.pinned.values()))
+    # Where the cache is too small for them all, fetching one would only push out another.
+    wanted += list(slot.last_good)[-_FEW_LAST_GOOD:] if cards.has_overflowed else slot.last_good
+    return [item for item in wanted if item not in cards.held and index.id_of(item) is not None]

@@ -36,6 +36,7 @@ class Layout:
         self.tags = frozenset(settings.tags)
         self.fields = tuple(settings.fields)
         self.retired_by_hand = frozenset(record.retired_by_hand)
+        self.retired_or_pinned = self.retired_by_hand | frozenset(settings.pinned.values())
         self.pins = sorted((position - 1, item_id) for position, item_id in settings.pinned.items())
         self.reward_bounds = settings.reward_range or (-limits.REWARD_MAGNITUDE, limits.REWARD_MAGNITUDE)
         self.impression_flags = UNCONFIRMED if settings.confirm_views else 0
@@ -57,6 +58,12 @@ class Layout:
             learner: (line.variant, segment or None)
             for line in record.lines
             for segment, learner in line.learners.items()
+        }
+        self.other_ranges = {
+            learner: line.reward_range
+            for line in record.lines
+            for learner in line.learners.values()
+            if line.reward_range and line.reward_range != settings.reward_range
         }
         self.variant_counts = {experiment.number: len(experiment.variants) for experiment in record.experiments}
 

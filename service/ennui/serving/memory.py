@@ -45,13 +45,20 @@ def note(
         others = memory[:at] + memory[at + _SIZE :]
     elif served:
         was_served = was_seen = was_clicked = 0
-        others = memory[(1 - MOST_ENTRIES) * _SIZE :]
+        others = memory if len(memory) < MOST_ENTRIES * _SIZE else _make_room(memory, slot)
     else:  # feedback must not bring back a viewer who was erased
         return memory, 0, 0, 0
     counts = _COUNTS.pack(
         min(was_served + served, _MOST), min(was_seen + seen, _MOST) | _CLICKED * (was_clicked | clicked), hour
     )
     return others + key + counts, was_served, was_seen, was_clicked
+
+
+def _make_room(memory: bytes, slot: int) -> bytes:
+    """A busy slot drops its own oldest entry, so that it cannot flush what another slot's frequency cap rests on."""
+    own = np.flatnonzero(np.frombuffer(memory, _ENTRY)["slot"] == slot & _SHORT)
+    at = int(own[0]) * _SIZE if len(own) >= MOST_ENTRIES // 4 else 0
+    return memory[:at] + memory[at + _SIZE :]
 
 
 def known(

@@ -1,6 +1,7 @@
 """/recommend: decide a batch on this worker's replicas, store it in one round trip, then answer."""
 
 import asyncio
+import logging
 from collections import Counter, defaultdict
 from collections.abc import Awaitable, Callable
 from functools import partial
@@ -24,6 +25,8 @@ from ennui.store.viewers import ViewerStore
 
 _BATCH_SIZE = 256
 _MOST_ATTEMPTS = 200
+
+logger = logging.getLogger(__name__)
 
 Work = dict[Slot, list[Ticket]]
 
@@ -77,17 +80,20 @@ class Recommender:
         for slot, tickets in work.items():
             if slot.replica is None:
                 self._detour(tickets, slot.catch_up)
-            else:
+                continue
+            try:
                 drafts.append(Draft(slot, slot.replica, tickets, mirror.pools, memories, keyring, self._rng))
+            except Exception:  # a fault in one slot's policy must not break every page
+                logger.exception("Slot %r could not decide", slot.layout.name)
+                self._degrade(tickets)
         drafts = self._set_aside_empty(drafts)
         if not drafts:
             return {}
         patience = self._time_left(deadline)
         calls = [draft.call(patience, just_synced=just_synced) for draft in drafts]
-        held, generation = mirror.cards.held, mirror.cards.generation
-        wanted = {item for draft in drafts for item in draft.items}
-        cards = {item: held[item] for item in wanted if item in held}
-        if missing := list(wanted - cards.keys()):
+        generation = mirror.cards.generation
+        cards, missing = mirror.cards.look_up([item for draft in drafts for item in draft.items])
+        if missing:
             calls.append(items.data_call(missing))
         replies = await mirror.link.run_all(calls, patience)
         if missing:
@@ -113,7 +119,7 @@ class Recommender:
                 for ticket, body in draft.answers({}, None):
                     if ticket.has_refreshed:
                         answer(ticket, body)
-                self._batcher.put_back(draft.postponed)
+                self._batcher.postpone(draft.postponed)
         return [draft for draft in drafts if draft.items]
 
     def _settle(self, draft: Draft, reply: Any, stored: list[Draft], again: Work) -> None:
@@ -131,8 +137,7 @@ class Recommender:
             again[slot] = draft.tickets + draft.postponed
             return None
         stored.append(draft)
-        if draft.postponed:
-            self._batcher.put_back(draft.postponed)
+        self._batcher.postpone(draft.postponed)
         return None
 
     async def _deliver(

@@ -106,17 +106,17 @@ class Recorder:
         return work
 
     def _claims(self, slot: Slot, checked: list[tuple[Report, Impression]]) -> list[Claim]:
-        now = slot.clock.now()
+        now, id_of, other_ranges = slot.clock.now(), self._mirror.index.id_of, slot.layout.other_ranges
         claims: list[Claim] = []
         for report, impression in checked:
-            _, serial, learner, item, experiment, variant, position, repeat, flags, served_at, wait, step, viewer = (
-                impression
-            )
-            feedback, deadline = report.feedback, served_at + wait
-            before, after = (
-                (position, repeat, item, now, served_at),
-                (step, event_viewer(viewer), learner, experiment, variant),
-            )
+            _, serial, learner, item, experiment, variant, position, repeat, flags, served_at, *_ = impression
+            feedback, deadline = report.feedback, served_at + impression.wait
+            if not impression.is_of(id_of(item)):
+                item = learner = experiment = 0  # only the slot's totals take it
+            elif (old_range := other_ranges.get(learner)) and not old_range[0] <= feedback.reward <= old_range[1]:
+                learner = experiment = 0  # they were set up for rewards on another scale
+            before = (position, repeat, item, now, served_at)
+            after = (impression.step, event_viewer(impression.viewer), learner, experiment, variant)
             if feedback.event == "view" or flags & UNCONFIRMED:
                 kind = VIEW_CLAIM if feedback.event == "view" else IMPLIED_VIEW_CLAIM
                 view_flags = flags if flags & UNCONFIRMED else flags | MUTED  # it counted as seen when served

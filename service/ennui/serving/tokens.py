@@ -6,13 +6,14 @@ from binascii import b2a_base64
 from hashlib import blake2b
 from hmac import compare_digest
 from typing import NamedTuple
+from zlib import crc32
 
 from ennui.errors import InvalidError
 from ennui.store.meta import Secrets
 
 NO_VIEWER = bytes(8)
 
-_PAYLOAD = struct.Struct("<HIQIiHBBBBdfq8sx")  # the key's id, then an Impression
+_PAYLOAD = struct.Struct("<HIQIiHBBBBdfq8sI")  # the key's id, then an Impression
 _PAYLOAD_LENGTH = _PAYLOAD.size // 3 * 4
 _SIGNATURE_BYTES = 12
 _URL_SAFE = bytes.maketrans(b"+/", b"-_")
@@ -33,6 +34,15 @@ class Impression(NamedTuple):
     wait: float
     step: int
     viewer: bytes
+    id_mark: int
+
+    def is_of(self, item_id: str | None) -> bool:
+        """False if a restore or a failover has given the item's number to another."""
+        return item_id is None or id_mark(item_id) == self.id_mark
+
+
+def id_mark(item_id: str | None) -> int:
+    return crc32(item_id.encode()) if item_id else 0
 
 
 class UnconfirmedError(InvalidError):

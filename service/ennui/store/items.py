@@ -16,6 +16,7 @@ from ennui.store.link import Link
 from ennui.store.scripts import Argument, Call, Script
 
 _WRITE, _REMOVE, _READ = Script("write_items"), Script("remove_items"), Script("read_fields")
+_TAKE_DOWN = Script("write_items", even_when_full=True)
 _KEYS = (keys.META, keys.CHANGES, keys.NUMBERS, keys.LISTINGS, keys.DATA)
 _KEEP = ""
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
@@ -40,7 +41,7 @@ async def write(link: Link, items: Sequence[Item]) -> ItemsWritten:
 
 
 async def set_hidden(link: Link, item_id: str, hidden: bool) -> None:
-    await link.run(_WRITE(_KEYS, item_id, _KEEP, orjson.dumps(hidden), _KEEP, _KEEP))
+    await link.run(_TAKE_DOWN(_KEYS, item_id, _KEEP, orjson.dumps(hidden), _KEEP, _KEEP))
 
 
 async def remove(link: Link, ids: Sequence[str]) -> int:

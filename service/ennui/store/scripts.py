@@ -15,8 +15,10 @@ class Call(NamedTuple):
 
 
 class Script:
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, *, even_when_full: bool = False) -> None:
         text = (_FOLDER / f"{name}.lua").read_text()
+        if even_when_full:
+            text = text.replace("#!lua\n", "#!lua flags=allow-oom\n")
         self.source = text.replace("--include log", (_FOLDER / "log.lua").read_text())
         self.sha = hashlib.sha1(self.source.encode(), usedforsecurity=False).hexdigest()
 

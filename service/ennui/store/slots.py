@@ -10,6 +10,7 @@ from ennui.store.link import Link
 from ennui.store.scripts import Script
 
 _WRITE, _READ = Script("write_slot"), Script("read_fields")
+_DELETE = Script("write_slot", even_when_full=True)
 
 
 async def names(link: Link) -> set[str]:
@@ -29,7 +30,8 @@ async def next_number(link: Link) -> int:
 
 async def replace(link: Link, name: str, expected: bytes | None, record: bytes | None) -> bool:
     """False if the stored record is no longer the expected one."""
-    call = _WRITE((keys.META, keys.CHANGES, keys.SLOTS), name, expected or b"", record or b"", limits.SLOTS)
+    script = _WRITE if record else _DELETE
+    call = script((keys.META, keys.CHANGES, keys.SLOTS), name, expected or b"", record or b"", limits.SLOTS)
     outcome: bytes = await link.run(call)
     if outcome == b"full":
         raise InvalidError(f"the limit of {limits.SLOTS:,} slots is reached")
