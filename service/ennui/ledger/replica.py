@@ -7,9 +7,10 @@ import numpy as np
 
 from ennui.ledger.counts import Counts, split
 from ennui.policies.base import Items, Policy, Snapshot
-from ennui.policies.events import EVENT, MUTED
+from ennui.policies.events import EVENT, MUTED, REVIVE
 
-_FLAGS = slice(1, None, EVENT.itemsize)
+# Slicing the bytes is much quicker than NumPy for a few events.
+_KINDS, _FLAGS = slice(0, None, EVENT.itemsize), slice(1, None, EVENT.itemsize)
 
 
 class Replica:
@@ -47,7 +48,7 @@ class Replica:
         self.place, self.offset = place, offset
         self.counts.observe(packed)
         events = np.frombuffer(bytearray(packed), EVENT)
-        self._mark_shown(events["item"])
+        self._mark_shown(events["item"][events["kind"] < REVIVE] if max(packed[_KINDS]) >= REVIVE else events["item"])
         if max(packed[_FLAGS]) >= MUTED:  # the highest flag
             events = events[events["flags"] < MUTED]
         for learner, own in split(events, "learner"):
