@@ -2,6 +2,7 @@
 
 import socket
 import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
@@ -55,7 +56,11 @@ class Stage:
         return found
 
     def wait_for_workers(self) -> None:
-        wait_until(lambda: len(self.workers()) == 2, 120, "two workers running")
+        def both_run() -> bool:
+            time.sleep(0.1)  # listing sockets is costly, and would slow the start that it waits for
+            return len(self.workers()) == 2
+
+        wait_until(both_run, 120, "two workers running")
 
     def tracebacks(self) -> list[str]:
         logs = [service.log for service in (self.first, self.second, self.embedded) if service.log.exists()]
