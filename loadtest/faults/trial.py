@@ -65,7 +65,10 @@ class Trial:
         """Wait for traffic to flow well, and note how long trouble lasted from now."""
         began = time.monotonic()
         self.traffic.start_counting()
-        wait_until(self.traffic.flows_well, _GIVE_UP_SECONDS, "traffic flowing well")
+        try:
+            wait_until(self.traffic.flows_well, _GIVE_UP_SECONDS, "traffic flowing well")
+        except TimeoutError as error:
+            raise TimeoutError("\n".join([str(error), *self.failures[:5]])) from None
         seconds = self.traffic.last_trouble_at - began
         self.ledger.expect_in_time(seconds <= RECOVERY_SECONDS, f"recovery took {seconds:.1f} s")
         self.recovery_seconds = max(self.recovery_seconds, seconds)
