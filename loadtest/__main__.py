@@ -38,6 +38,7 @@ def load_test(
     rates: Annotated[Path | None, typer.Option(help="A CSV of impressions, clicks and perhaps titles.")] = None,
     seed: Annotated[int, typer.Option(min=0, max=2**32)] = 0,
     connections: Annotated[int, typer.Option(min=1, max=256)] = 16,
+    batch: Annotated[int, typer.Option(min=1, max=1000, help="Requests in each call.")] = 1,
     against: Annotated[str | None, typer.Option(help="Run an A/B experiment with this policy as the control.")] = None,
     public_url: Annotated[str | None, typer.Option(help="A gateway, for /recommend and /feedback.")] = None,
     compare_seeds: Annotated[
@@ -61,7 +62,7 @@ def load_test(
         try:
             stage.open(challenger, control)
             with progress_bar("Playing", loaded.requests) as advance:
-                traffic = Player(audience, stage, public_url or admin.url).play(connections, advance)
+                traffic = Player(audience, stage, public_url or admin.url, batch).play(connections, advance)
             experiment = admin.get(route("slots", stage.slot, "experiment"), Results) if control else None
         finally:
             stage.close()

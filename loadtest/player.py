@@ -37,8 +37,8 @@ class Traffic:
 
 
 class Player:
-    def __init__(self, audience: Audience, stage: Stage, url: str) -> None:
-        self._audience, self._stage, self._url = audience, stage, url
+    def __init__(self, audience: Audience, stage: Stage, url: str, batch: int = 1) -> None:
+        self._audience, self._stage, self._url, self._batch = audience, stage, url, batch
         self._width = len(audience.world.audience.positions)
         self._traffic = Traffic()
         self._lock = threading.Lock()
@@ -71,25 +71,35 @@ class Player:
         with httpx.Client(base_url=self._url, timeout=TIMEOUT_SECONDS, headers=headers) as http:
             while not self._stop.is_set():
                 with self._lock:
-                    step = self._step
-                    due = self._awaited and (self._awaited[0][0] <= step or step == last)
-                    feedback = heapq.heappop(self._awaited) if due else None
-                    self._step += not feedback and step < last
-                if feedback:
-                    self._report(http, *feedback[1:])
-                elif step < last:
-                    self._visit(http, step)
+                    step, due = self._step, self._take_due()
+                    size = 0 if due else min(self._batch, last - step)
+                    self._step += size
+                if due:
+                    self._report(http, due)
+                elif size:
+                    self._visit(http, range(step, step + size))
                 else:
                     return
 
-    def _visit(self, http: httpx.Client, step: int) -> None:
-        ask = {"slot": self._stage.slot, "count": self._width}
-        if (viewer := self._audience.viewer(step)) is not None:
-            ask["viewer"] = self._stage.viewer_id(viewer)
-        answer = self._post(http, "/recommend", ask, lambda answer: "degraded" if answer["degraded"] else None)
-        if answer is None:
-            return
-        served, variant = answer["items"], answer["variant"]
+    def _take_due(self) -> list[dict[str, Any]]:
+        now = math.inf if self._step == self._audience.world.requests else self._step
+        due: list[dict[str, Any]] = []
+        while self._awaited and self._awaited[0][0] <= now and len(due) < self._batch:
+            _, token, reward = heapq.heappop(self._awaited)
+            due.append({"impression": token, "reward": reward})
+        return due
+
+    def _visit(self, http: httpx.Client, steps: range) -> None:
+        asks = [{"slot": self._stage.slot, "count": self._width} for _ in steps]
+        for step, ask in zip(steps, asks, strict=True):
+            if (viewer := self._audience.viewer(step)) is not None:
+                ask["viewer"] = self._stage.viewer_id(viewer)
+        answers = self._post(http, "/recommend", asks, lambda answer: "degraded" if answer["degraded"] else None)
+        for step, answer in zip(steps, answers, strict=True):
+            if answer:
+                self._react(step, answer["items"], answer["variant"])
+
+    def _react(self, step: int, served: list[dict[str, Any]], variant: str | None) -> None:
         row = self._stage.numbers([item["id"] for item in served]) + [NO_ITEM] * (self._width - len(served))
         with self._lock:
             (reactions,) = self._audience.show(step, np.array([row], np.int32)).tolist()
@@ -99,28 +109,31 @@ class Player:
                 if due < math.inf:
                     heapq.heappush(self._awaited, (due, item["impression"], reward))
 
-    def _report(self, http: httpx.Client, token: str, reward: float) -> None:
-        feedback = {"impression": token, "reward": reward}
-        if self._post(http, "/feedback", feedback, lambda receipt: receipt["status"].removeprefix("recorded")):
-            with self._lock:
-                self._traffic.reward += reward
+    def _report(self, http: httpx.Client, feedback: list[dict[str, Any]]) -> None:
+        receipts = self._post(http, "/feedback", feedback, lambda receipt: receipt["status"].removeprefix("recorded"))
+        with self._lock:
+            self._traffic.reward += sum(each["reward"] for each, ok in zip(feedback, receipts, strict=True) if ok)
 
-    def _post(self, http: httpx.Client, path: str, body: object, fault_in: Callable[[Any], str | None]) -> Any:
-        """The reply, or None once its fault has been counted."""
-        started, reply = time.perf_counter(), None
+    def _post(
+        self, http: httpx.Client, path: str, bodies: list[dict[str, Any]], fault_in: Callable[[Any], str | None]
+    ) -> list[Any]:
+        """A reply for each body, or None once its fault has been counted."""
+        started, replies, failure = time.perf_counter(), [None] * len(bodies), None
         try:
-            response = http.post(path, content=orjson.dumps(body))
-            reply = orjson.loads(response.content) if response.is_success else None
-            fault = fault_in(reply) if reply else f"status {response.status_code}"
+            response = http.post(path, content=orjson.dumps(bodies if self._batch > 1 else bodies[0]))
+            if response.is_success:
+                replies = orjson.loads(response.content) if self._batch > 1 else [orjson.loads(response.content)]
+            else:
+                failure = f"status {response.status_code}"
         except (httpx.HTTPError, orjson.JSONDecodeError) as error:
-            fault = type(error).__name__
+            failure = type(error).__name__
         seconds = time.perf_counter() - started
+        faults = [failure or fault_in(reply) for reply in replies]
         with self._lock:
             self._traffic.latencies[path].append(seconds)
-            self._failures = self._failures + 1 if fault else 0
-            if not fault:
-                return reply
-            self._traffic.errors[f"{path}: {fault}"] += 1
+            self._failures = self._failures + 1 if all(faults) else 0
+            self._traffic.errors.update(f"{path}: {fault}" for fault in faults if fault)
             if self._failures >= FAILURES_IN_A_ROW:
-                raise UnavailableError(f"gave up after {FAILURES_IN_A_ROW:,} failed calls in a row ({path}: {fault})")
-        return None
+                cause = f"{path}: {faults[0]}"
+                raise UnavailableError(f"gave up after {FAILURES_IN_A_ROW:,} failed calls in a row ({cause})")
+        return [None if fault else reply for reply, fault in zip(replies, faults, strict=True)]

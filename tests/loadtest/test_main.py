@@ -38,10 +38,12 @@ def assert_nothing_is_left(service):
     assert service.http.get("/items").json()["total"] == 0
 
 
-def test_an_experiment_is_played_counted_and_cleared_away(instances, shared_redis, tmp_path):
+@pytest.mark.parametrize("batch", [1, 7])
+def test_an_experiment_is_played_counted_and_cleared_away(instances, shared_redis, tmp_path, batch):
     admin, public = instances
     (tmp_path / "own.toml").write_text(WORLD)
-    summary = finish(start(admin, tmp_path / "own.toml", "--against", "random", "--public-url", public.url))
+    asked = ["--against", "random", "--public-url", public.url, "--batch", batch]
+    summary = finish(start(admin, tmp_path / "own.toml", *asked))
     variants = summary["experiment"]["variants"]
     assert sum(variant["impressions"] for variant in variants) == summary["impressions"] == 2400
     assert sum(variant["reward"] for variant in variants) == summary["recorded_reward"]
