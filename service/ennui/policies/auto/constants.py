@@ -17,7 +17,7 @@ FALL_HORIZON = 0.5  # per impression between sudden falls
 
 # An untried item's index stays near what the slot has lately earned.
 PROMISE = 9.0  # above it by at most this share, over the cube root of the slot's clicks
-SIGNED_PROMISE = 0.77  # or by about this many deviations of one reward, over the cube root of its impressions
+SIGNED_PROMISE = 0.54  # or by about this many deviations of one reward, over the cube root of its impressions
 LEAST_PROMISE = 1.0
 MOST_LIFT = 0.27  # of optimism, to reach LEAST_PROMISE times the earnings
 

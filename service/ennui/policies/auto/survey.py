@@ -89,7 +89,7 @@ def price_fresh_items(slot: Record) -> None:
     earned, bonus = slot.earned / slot.earned_exposure, bonus_for(slot, fresh.index) + TINY
     if slot.signed:
         rarity = min(max((earned - fresh.mean) / slot.spread, 1.0), 4.0)  # rarer finds leave more room above them
-        most = earned + SIGNED_PROMISE * rarity**1.3 * math.sqrt(slot.noise) / (slot.clock + 1) ** (1 / 3)
+        most = earned + SIGNED_PROMISE * rarity**1.7 * math.sqrt(slot.noise) / (slot.clock + 1) ** (1 / 3)
         slot.boldness = min(max(bonus_for(slot, most) / bonus, 0.2), 1.0)
     else:
         most = earned * (1 + PROMISE / (slot.reward / slot.noise) ** (1 / 3))
