@@ -1,0 +1,50 @@
+"""The manual's shell examples, run as written against a service on another port."""
+
+import json
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def run_example(service, page, holding):
+    (example,) = [
+        block for block in re.findall(r"```sh\n(.*?)```", (ROOT / page).read_text(), re.S) if holding in block
+    ]
+    script = example.replace("http://127.0.0.1:8000", service.url).replace(".venv", sys.prefix)
+    env = service.env | {"PATH": f"{Path(sys.executable).parent}:{service.env['PATH']}"}
+    return subprocess.run(["bash", "-ec", script], cwd=ROOT, env=env, check=True, capture_output=True, text=True).stdout
+
+
+def test_the_readme_imports_recommends_and_records_a_click(service):
+    output = run_example(service, "README.md", "/feedback")
+    assert '"decision":"fresh"' in output
+    assert '{"status":"recorded"}' in output
+
+
+def test_the_curl_loop_shows_the_published_rule_keep_retire_and_draw(service):
+    service.http.put("/items", json=[{"id": name} for name in "abc"])
+    *runs, retirements = run_example(service, "docs/rule.md", "uniq -c").splitlines()
+    times, decisions, ids = zip(*map(str.split, runs), strict=True)
+    assert (times, decisions) == (("1", "127", "1", "1"), ("fresh", "kept", "fresh", "kept"))
+    assert ids[0] == ids[1] != ids[2] == ids[3]
+    assert [each["id"] for each in json.loads(retirements)["retirements"]] == [ids[0]]
+
+
+def test_the_launcher_runs_the_command_from_any_folder(tmp_path):
+    assert "serve" in subprocess.check_output([ROOT / "scripts/ennui", "--help"], cwd=tmp_path, text=True)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_every_link_leads_to_a_file_and_a_heading(page):
+    for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+        target = page.parent / path if path else page
+        assert target.exists(), path
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text(), re.M)
+            assert anchor in [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
