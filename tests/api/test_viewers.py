@@ -46,7 +46,7 @@ def test_a_viewers_id_is_stored_nowhere_and_their_memory_expires(service, shared
     put_items(service, "a")
     send(service, ok(service.http.get("/recommend", params={"viewer": viewer}))["items"][0])
     redis.config_set("rdbcompression", "no")
-    assert not any(b"ann-1234" in key + redis.dump(key) for key in redis.keys())
+    assert not any(b"ann-1234" in key + redis.dump(key) for key in redis.scan_iter())
     assert "ann-1234" not in service.log.read_text()
     (key,) = redis.keys("ennui:{viewers*")
     assert 0 < redis.ttl(key) <= 60 * 86_400

@@ -28,5 +28,5 @@ class BoundedProtocol(HttpToolsProtocol):
             msg = f"address and headers: not valid HTTP, or over the limit of {limits.HEAD_BYTES:,} bytes"
         response = problem(400, msg, {"Connection": "close"})
         headers = b"".join(b"%b: %b\r\n" % header for header in response.raw_headers)
-        self.transport.write(b"HTTP/1.1 400 Bad Request\r\n%b\r\n%b" % (headers, response.body))
+        self.transport.write(b"HTTP/1.1 400 Bad Request\r\n%b\r\n%b" % (headers, bytes(response.body)))
         self.transport.close()

@@ -92,3 +92,18 @@ def test_being_filtered_out_does_not_count_against_an_item():
     assert BEST not in site.visit(20_000, barred=[BEST])
     assert site.policy.explain(BEST, site.now).state == "kept"
     assert share(site.visit(2000), BEST) > 0.9
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.parametrize("batches", [1, 30], ids=["after each burst", "every 3,000 impressions"])
+def test_clicks_reported_in_clumps_do_not_keep_the_best_item_out(seed, batches):
+    site, shown = Site(ONE_STANDS_OUT, seed), []
+    for _ in range(40):
+        clicked = []
+        for _ in range(batches):
+            served = site.serve(3000 // batches)
+            shown.append(served["item"])
+            clicked.append(served[site.luck.random(len(served)) < site.rates[served["item"]]])
+            site.now += 60 / batches
+        site.report(np.concatenate(clicked), REWARD, 1)
+    assert share(np.concatenate(shown[len(shown) // 4 :]), BEST) > 0.9

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from ennui.policies.auto.clumps import note_arrival
 from ennui.policies.auto.conditions import note_conditions
 from ennui.policies.auto.delay import INSTANT, await_clicks, bin_of
 from ennui.policies.auto.index import FEW_REWARDS, fade_unconfirmed
@@ -78,6 +79,8 @@ def credit(slot: Record, history: Record, event: Record) -> None:
     slot.delay.counts[bin_of(event.at - event.served_at)] += 1
     if event.at - event.served_at < INSTANT:
         history.answered_at = slot.now
+    else:
+        note_arrival(slot)
     history.new_reward += reward
     slot.reward += reward
     slot.largest = max(slot.largest, reward)

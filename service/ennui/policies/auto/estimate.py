@@ -100,7 +100,7 @@ def estimate_rate(slot: Record, history: Record, surveying: bool) -> float:
     fallen = 0.0
     for window in range(history.marks):
         size = history.settled - history.mark_exposure[window]
-        if 0 < size < history.worn[0]:
+        if 4 * slot.slack < size < history.worn[0]:
             span = history.mark_exposure[window] - (history.mark_exposure[window - 1] if window else 0.0)
             evidence = prior + (history.worn[0] - (1 - FALL_DEPTH) * size) * per_click
             fit = (history.reward - history.mark_reward[window]) * per_click * math.log(FALL_DEPTH)

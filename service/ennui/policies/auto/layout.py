@@ -95,6 +95,8 @@ TIDE: Final = _record(
     gain=_floats(WAVES),  # scratch
 )
 
+CLUMP: Final = _record("clicks silent_exposure silent_seconds began_exposure began_at ended_exposure ended_at")
+
 SLOT: Final = _record(
     " now"
     " clock"  # impressions seen
@@ -112,9 +114,11 @@ SLOT: Final = _record(
     " began_at ticked_at awaited"
     " ignorance"  # of the prior itself, from 1 down to 0
     " nominee_claim retested_at retest_cost retests recoveries"
+    " slack"  # see clumps.py
     " staleness"  # the impressions that a worker has not yet seen when it decides
     " crowding",  # how many untried items the workers must spread over so as not to collide
     "rows events next_tick cursor rewards signed shown changes nominee",
+    clump=CLUMP,
     delay=DELAY,
     waiting=WAITING,
     curve_prior=_floats(CURVES),

@@ -44,7 +44,7 @@ def bounds(slot: Record, size: float, reward: float, nats: float) -> tuple[float
         width = math.sqrt(2 * margin * size)
         return (reward - width) / size, (reward + width) / size
     width = math.sqrt(2 * margin * max(reward, 0.0))
-    return (reward - width) / size, (reward + width + margin) / size
+    return (reward - width) / (size + slot.slack), (reward + width + margin) / max(size - slot.slack, size / 100)
 
 
 @inner
