@@ -17,7 +17,7 @@ _AGREE_SECONDS = 60
 
 
 def command(server: RedisServer, *words: object) -> Any:
-    return server.client.execute_command(*words)  # type: ignore[no-untyped-call]
+    return server.client.execute_command(*words)
 
 
 def wait_for_copy(primary: RedisServer, replica: RedisServer) -> None:

@@ -36,7 +36,7 @@ async def _follow_sentinels(pool: SentinelConnectionPool) -> None:
     try:
         while True:
             with suppress(RedisError, OSError):
-                primary = await pool.get_master_address()  # type: ignore[no-untyped-call]
+                primary = await pool.get_master_address()
                 if primary != known:  # the pool has closed its idle connections, but not those in use
                     await pool.update_active_connections_for_reconnect()
                 known = primary
