@@ -16,7 +16,7 @@ from ennui.serving.editing import item_number
 from ennui.serving.mirror import Mirror
 from ennui.store import items
 
-_ITEMS_PER_TURN = 100  # of the event loop, so that requests get theirs
+_ITEMS_PER_TURN = 50  # of the event loop, so that requests get theirs
 
 router = admin_router("items")
 

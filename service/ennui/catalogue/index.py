@@ -28,6 +28,7 @@ class Index:
         self.postings = Postings()
         self.terms = np.zeros(0, _TERMS)
         self.live = np.zeros(0, np.bool_)  # listed, not hidden and within its schedule
+        self.public = np.zeros(0, np.bool_)  # live, and with no private tag
         self.started_lately = np.zeros(0, np.int32)  # scheduled items, in the order that they started
         self._scheduled = np.zeros(0, np.int32)
         self.version = 0
@@ -101,7 +102,8 @@ class Index:
 
     def _judge(self, numbers: Items, now: float) -> None:
         terms, moment = self.terms[numbers], int(now * 1e6)
-        self.live[numbers] = terms["listed"] & ~terms["hidden"] & (terms["starts"] <= moment) & (moment < terms["ends"])
+        live = terms["listed"] & ~terms["hidden"] & (terms["starts"] <= moment) & (moment < terms["ends"])
+        self.live[numbers], self.public[numbers] = live, live & ~terms["private"]
         self.version += 1
 
     def _reserve(self, number: int) -> None:
@@ -112,4 +114,4 @@ class Index:
         if number >= len(self.live):
             more = number + number // 4 + 1 - len(self.live)
             self.terms = np.concatenate([self.terms, np.zeros(more, _TERMS)])
-            self.live = np.concatenate([self.live, np.zeros(more, np.bool_)])
+            self.live, self.public = np.pad(self.live, (0, more)), np.pad(self.public, (0, more))

@@ -32,13 +32,12 @@ class Pools:
 
     def _find(self, slot_tags: frozenset[str], without: frozenset[str], tags: frozenset[str]) -> Items:
         index = self.index
+        allowed = index.live if any(tag.startswith(PRIVATE_TAG_PREFIX) for tag in slot_tags) else index.public
         if slot_tags or tags:
             found = index.postings.with_all(slot_tags | tags)
-            found = found[index.live[found]]
+            found = found[allowed[found]]
         else:
-            found = np.flatnonzero(index.live).astype(np.int32)
-        if not any(tag.startswith(PRIVATE_TAG_PREFIX) for tag in slot_tags):
-            found = found[~index.terms["private"][found]]
+            found = np.flatnonzero(allowed).astype(np.int32)
         if without:
             found = found[~np.isin(found, index.numbers_of(without))]
         if len(index.started_lately):  # an item is new from when its embargo lifts

@@ -22,7 +22,7 @@ _KEEP = ""
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MICROSECOND = timedelta(microseconds=1)
 # Redis runs one script at a time, so a short one keeps /recommend from waiting.
-_ITEMS_PER_SCRIPT = 100
+_ITEMS_PER_SCRIPT = 50
 _ITEMS_PER_SCAN = 2000
 
 

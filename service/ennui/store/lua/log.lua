@@ -26,5 +26,5 @@ end
 
 local function announce(meta, changes, change)
   redis.call('HSET', meta, 'head', append(changes, redis.call('HGET', meta, 'head'), 1, change, microseconds()))
-  redis.call('XTRIM', changes, 'MAXLEN', 512)
+  redis.call('XTRIM', changes, 'MAXLEN', 2048)
 end
