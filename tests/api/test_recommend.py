@@ -87,7 +87,8 @@ def test_every_policy_keeps_to_the_filters(service, policy):
 
 def test_fixed_shows_its_list_in_order(service):
     put_items(service, "a", "b", "c", "d")
-    put_slot(service, policy={"name": "fixed", "items": ["c", "gone", "a", "b"]})
+    (warning,) = put_slot(service, policy={"name": "fixed", "items": ["c", "gone", "a", "b"]})["warnings"]
+    assert warning.endswith("not in the catalogue: gone.")
     assert shown(service, count=9) == ["c", "a", "b"]
     assert shown(service, count=9, candidates=["b", "c", "d"]) == ["c", "b"]
 

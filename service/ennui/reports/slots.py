@@ -31,9 +31,10 @@ async def totals(mirror: Mirror, slot: Slot) -> SlotReport:
             "A high share of feedback is duplicate. Readers may be sharing tokens, as they do when a page or a reply "
             "that holds one is cached."
         )
-    named = dict.fromkeys([*layout.settings.pinned.values(), *layout.settings.fallback])
+    listed = (item_id for arm in layout.arms for item_id in arm.fixed_ids or ())
+    named = dict.fromkeys([*layout.settings.pinned.values(), *layout.settings.fallback, *listed])
     if absent := [item_id for item_id in named if item_id not in mirror.index.numbers]:
-        warnings.append(f"These pinned or fallback items are not in the catalogue: {', '.join(absent[:10])}.")
+        warnings.append(f"These pinned, fallback or fixed items are not in the catalogue: {', '.join(absent[:10])}.")
     return SlotReport.model_validate(
         counts
         | {

@@ -64,16 +64,6 @@ class Draft:
             deadline=self.slot.clock.now() + patience,
         )
 
-    def remember_again(self, viewer: bytes, stored: bytes, over_cap: set[tuple[bytes, int]]) -> bytes:
-        """Add this batch to a memory that another worker wrote meanwhile, and note what that puts past the cap."""
-        cap, seen = self.layout.settings.frequency_cap, not self.layout.impression_flags
-        for item in (item for row in self.rows if row.ticket.viewer == viewer for item in row.items):
-            over_cap.discard((viewer, item))
-            stored, served, _, _ = memory.note(stored, self.slot.number, item, self.now, served=1, seen=seen)
-            if cap and served >= cap:
-                over_cap.add((viewer, item))
-        return stored
-
     def answers(
         self, cards: Mapping[int, Card], over_cap: set[tuple[bytes, int]] | None
     ) -> Iterator[tuple[Ticket, bytes]]:

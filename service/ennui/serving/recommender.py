@@ -16,6 +16,7 @@ from ennui.serving.cards import Card
 from ennui.serving.draft import Draft
 from ennui.serving.fallback import degraded_answer
 from ennui.serving.mirror import Mirror
+from ennui.serving.remembering import remember
 from ennui.serving.slot import Slot
 from ennui.serving.ticket import Ticket
 from ennui.serving.tokens import Keyring
@@ -143,33 +144,11 @@ class Recommender:
     async def _deliver(
         self, drafts: list[Draft], cards: dict[int, Card], memories: dict[bytes, bytes], deadline: float
     ) -> None:
-        over_cap = await self._remember(drafts, memories, deadline) if memories else {}
+        over_cap = await remember(self._viewers, drafts, memories, self._time_left(deadline)) if memories else {}
         for draft in drafts:
             for ticket, body in draft.answers(cards, over_cap.get(draft)):
                 answer(ticket, body)
             draft.slot.note_served(draft.items)
-
-    async def _remember(
-        self, drafts: list[Draft], memories: dict[bytes, bytes], deadline: float
-    ) -> dict[Draft, set[tuple[bytes, int]]]:
-        """Done before answering, so that a viewer's next request finds it on any worker."""
-        over_cap: dict[Draft, set[tuple[bytes, int]]] = defaultdict(set)
-
-        def redo(viewer: bytes, stored: bytes) -> bytes:
-            for draft in drafts:
-                if viewer in draft.memories:
-                    stored = draft.remember_again(viewer, stored, over_cap[draft])
-            memories[viewer] = stored
-            return stored
-
-        changes: dict[bytes, tuple[bytes, bytes]] = {}
-        for draft in drafts:
-            for viewer, new in draft.memories.items():
-                old = changes[viewer][0] if viewer in changes else memories[viewer]
-                changes[viewer] = (old, redo(viewer, old) if viewer in changes else new)
-                memories[viewer] = changes[viewer][1]
-        await self._viewers.update(changes, redo, self._time_left(deadline))
-        return over_cap
 
     def _time_left(self, deadline: float) -> float:
         # Time spent in this worker's queue is not Redis's fault, so Redis always gets some.
