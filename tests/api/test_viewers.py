@@ -73,7 +73,7 @@ def test_one_viewer_can_neither_promote_nor_retire_an_item(service):
 
 
 def test_a_slot_learns_that_viewers_tire_and_moves_each_on(service):
-    put_items(service, *some_ids(10))
+    put_items(service, *some_ids(3))  # each viewer comes four times, so some repeats are certain
     seen = Counter()
     for visit in range(40):
         viewers = [f"v{visit // 4}-{number}" for number in range(200)]
@@ -83,7 +83,7 @@ def test_a_slot_learns_that_viewers_tire_and_moves_each_on(service):
         seen.update((viewer, item["id"]) for viewer, item in zip(viewers, items, strict=True))
         click_all(service, first_sights[::3])
     assert ok(service.http.get("/slots/default/overview"))["learners"][0]["learned"]["repeat_weights"][1] < 0.6
-    assert len({shown(service, viewer="newcomer")[0] for _ in range(4)}) == 4
+    assert len({shown(service, viewer="newcomer")[0] for _ in range(3)}) == 3
 
 
 def test_a_gateways_headers_are_ignored_from_an_untrusted_peer(service):
