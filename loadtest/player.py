@@ -29,7 +29,8 @@ class Traffic:
     """What was sent and what came of it. The counts by variant are under None outside an experiment."""
 
     seconds: float = 0
-    impressions: Counter[str | None] = field(default_factory=Counter)
+    impressions: int = 0
+    requests: Counter[str | None] = field(default_factory=Counter)
     chances: defaultdict[str | None, float] = field(default_factory=lambda: defaultdict(float))
     reward: float = 0  # of the feedback that the service recorded
     latencies: defaultdict[str, "array[float]"] = field(default_factory=lambda: defaultdict(lambda: array("d")))
@@ -103,7 +104,8 @@ class Player:
         row = self._stage.numbers([item["id"] for item in served]) + [NO_ITEM] * (self._width - len(served))
         with self._lock:
             (reactions,) = self._audience.show(step, np.array([row], np.int32)).tolist()
-            self._traffic.impressions[variant] += len(served)
+            self._traffic.impressions += len(served)
+            self._traffic.requests[variant] += 1
             for item, (chance, reward, due) in zip(served, reactions, strict=False):
                 self._traffic.chances[variant] += chance
                 if due < math.inf:

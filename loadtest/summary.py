@@ -21,7 +21,7 @@ def summarise(world: World, traffic: Traffic, random: float, oracle: float) -> S
     reward = sum(traffic.chances.values()) / world.requests
     return {
         "requests": world.requests,
-        "impressions": traffic.impressions.total(),
+        "impressions": traffic.impressions,
         "reward_per_request": reward,
         "recorded_reward": traffic.reward,
         "random": random,
@@ -45,7 +45,7 @@ def against_simulator(reward: float, simulated: Summary) -> Summary:
 
 def against_truth(results: Results, traffic: Traffic) -> Summary:
     """The service's result, and the lift in the true chances of what each variant showed."""
-    control, challenger = (traffic.chances[name] / (traffic.impressions[name] or 1) for name in (CONTROL, CHALLENGER))
+    control, challenger = (traffic.chances[name] / (traffic.requests[name] or 1) for name in (CONTROL, CHALLENGER))
     return results.model_dump() | {"true_lift": (challenger - control) / abs(control) if control else None}
 
 

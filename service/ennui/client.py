@@ -13,15 +13,24 @@ from pydantic import BaseModel, TypeAdapter, ValidationError
 from pydantic_core import to_json
 
 from ennui import limits
+from ennui.contract.imports import Merged, Row
 from ennui.contract.items import Item, ItemPage, ItemsRemoved, ItemsWritten
 from ennui.contract.public import Answer, Ask, Feedback, Receipt
-from ennui.errors import EnnuiError, InvalidError, NotFoundError, TooLargeError, UnauthorizedError, UnavailableError
+from ennui.errors import (
+    ChangedError,
+    EnnuiError,
+    InvalidError,
+    NotFoundError,
+    TooLargeError,
+    UnauthorizedError,
+    UnavailableError,
+)
 
 T = TypeVar("T")
 Json = dict[str, Any]
 
 _ERRORS: dict[int, type[EnnuiError]] = {
-    **{error.status: error for error in (InvalidError, NotFoundError, TooLargeError, UnauthorizedError)},
+    **{error.status: error for error in (ChangedError, InvalidError, NotFoundError, TooLargeError, UnauthorizedError)},
     **dict.fromkeys((429, 502, 503, 504), UnavailableError),
     400: InvalidError,
 }
@@ -78,10 +87,12 @@ class Client:
         tags: Iterable[str] = (),
         exclude: Iterable[str] = (),
         candidates: Iterable[str] | None = None,
+        user_agent: str | None = None,
     ) -> Answer:
+        """Given the reader's `user_agent`, a crawler's page is answered but not counted."""
         ask = {"slot": slot, "viewer": viewer, "count": count, "segment": segment}
         filters = {"tags": tags, "exclude": exclude, "candidates": candidates}
-        return self.call("POST", "/recommend", Answer, ask | filters, public=True)
+        return self.call("POST", "/recommend", Answer, ask | filters, headers={"User-Agent": user_agent}, public=True)
 
     def recommend_many(self, asks: Iterable[Ask]) -> list[Answer]:
         calls = _batches(asks, limits.REQUESTS_PER_CALL)
@@ -105,9 +116,24 @@ class Client:
         return self.url + route("view", impression)
 
     def put_items(self, items: Iterable[Item | Mapping[str, Any]]) -> ItemsWritten:
-        bodies = (body for batch in _batches(items, _PAGE) for body in _within_body_limit(batch))
-        counts = [self.call("PUT", "/items", ItemsWritten, body) for body in bodies]
-        return ItemsWritten(**{name: sum(getattr(each, name) for each in counts) for name in ItemsWritten.model_fields})
+        written = ItemsWritten()
+        for body in _bodies(items):
+            written.count(self.call("PUT", "/items", ItemsWritten, body))
+        return written
+
+    def merge_items(self, rows: Sequence[Row], *, overwrite: bool = False, dry_run: bool = False) -> Merged:
+        """As an import: what a row leaves out is kept."""
+        merged, query = Merged(), {"overwrite": overwrite, "dry_run": dry_run}
+        for body in _bodies(rows):
+            merged.count(part := self.call("POST", "/items/merge", Merged, body, query=query, retry=True))
+            merged.refused |= part.refused
+            merged.changes += part.changes
+            merged.withheld += part.withheld
+        return merged
+
+    def patch_item(self, item_id: str, changes: Mapping[str, Any]) -> Item:
+        """Changes only what it names, inside `data` too. None removes."""
+        return self.call("PATCH", route("items", item_id), Item, changes, retry=True)
 
     def item(self, item_id: str) -> Item:
         return self.get(route("items", item_id), Item)
@@ -121,7 +147,7 @@ class Client:
                 return
 
     def hide(self, item_id: str, hidden: bool = True) -> None:
-        self.call("PATCH", route("items", item_id), object, {"hidden": hidden}, retry=True)
+        self.patch_item(item_id, {"hidden": hidden})
 
     def remove_items(self, ids: Iterable[str]) -> int:
         calls = _batches(ids, _PAGE)
@@ -133,8 +159,17 @@ class Client:
     def slot(self, name: str) -> Json:
         return self.get(route("slots", name), Json)
 
-    def put_slot(self, name: str, settings: BaseModel | Mapping[str, Any] | None = None) -> None:
-        self.call("PUT", route("slots", name), object, settings or {})
+    def put_slot(
+        self, name: str, settings: BaseModel | Mapping[str, Any] | None = None, *, if_match: str | None = None
+    ) -> None:
+        """`if_match` is the `etag` that `slot` gave. If the slot has changed since, this raises `ChangedError`."""
+        if isinstance(settings, BaseModel):  # its default of no pins must not erase the editors'
+            settings = settings.model_dump(include=settings.model_fields_set)
+        self.call("PUT", route("slots", name), object, settings or {}, headers={"If-Match": if_match})
+
+    def patch_slot(self, name: str, changes: Mapping[str, Any], *, if_match: str | None = None) -> Json:
+        """Changes only the settings that it names."""
+        return self.call("PATCH", route("slots", name), Json, changes, headers={"If-Match": if_match}, retry=True)
 
     def delete_slot(self, name: str) -> None:
         self.call("DELETE", route("slots", name), object)
@@ -163,16 +198,18 @@ class Client:
         body: object = None,
         *,
         query: Mapping[str, Any] | None = None,
+        headers: Mapping[str, str | None] | None = None,
         retry: bool | None = None,
         public: bool = False,
     ) -> T:
         """`body` is sent as JSON, or as it is if bytes. Unless told otherwise, only GET and PUT are retried."""
+        given = {name.encode(): " ".join(value.split()).encode() for name, value in (headers or {}).items() if value}
         request = self._http.build_request(
             method,
             path,
             params={name: value for name, value in (query or {}).items() if value is not None},
             content=body if body is None or isinstance(body, bytes) else to_json(body),
-            headers={b"Content-Type": b"application/json"} | ({} if public else self._admin),
+            headers={b"Content-Type": b"application/json"} | ({} if public else self._admin) | given,
             timeout=self._http.timeout if public else self._admin_timeout,
         )
         may_retry = method in ("GET", "PUT") if retry is None else retry
@@ -217,6 +254,10 @@ def _batches(values: Iterable[T], size: int) -> Iterator[list[T]]:
     rest = iter(values)
     while batch := list(islice(rest, size)):
         yield batch
+
+
+def _bodies(values: Iterable[object]) -> Iterator[bytes]:
+    return (body for batch in _batches(values, _PAGE) for body in _within_body_limit(batch))
 
 
 def _within_body_limit(values: Sequence[object]) -> list[bytes]:

@@ -17,6 +17,12 @@ class NotFoundError(EnnuiError):
     status = 404
 
 
+class ChangedError(EnnuiError):
+    """What `If-Match` named has been changed since it was read."""
+
+    status = 412
+
+
 class TooLargeError(EnnuiError):
     status = 413
 

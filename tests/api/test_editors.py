@@ -5,7 +5,19 @@ from urllib.parse import quote
 import pytest
 
 from loadtest.processes import wait_until
-from tests.calls import history, ok, put_items, put_slot, recommend, recommend_many, send, shown, some_ids, teach
+from tests.calls import (
+    click_all,
+    history,
+    ok,
+    put_items,
+    put_slot,
+    recommend,
+    recommend_many,
+    send,
+    shown,
+    some_ids,
+    teach,
+)
 
 AWKWARD_IDS = ["https://a.example/b?c=d#e", "{a}:b", "007", "🥱", "a\n,true\n,b", "%2F", " ", "remove", 'q"\\']
 
@@ -159,7 +171,7 @@ def test_retiring_beats_a_pin_and_an_unshown_item_is_still_fresh_when_revived(se
     put_slot(service, pinned={"1": "a"})
     ok(service.http.post("/slots/default/retire", json={"id": "a"}))
     assert shown(service) == []
-    put_slot(service)
+    put_slot(service, pinned={})
     ok(service.http.post("/slots/default/revive", json={"id": "a"}))
     assert recommend(service)[0]["decision"] == "fresh"
 
@@ -179,3 +191,21 @@ def test_takedowns_and_private_tags_hold_while_redis_is_full(service, shared_red
     finally:
         shared_redis.client.config_set("maxmemory", 0)
     assert (answer["degraded"], [item["id"] for item in answer["items"]]) == (True, ["plain"])
+
+
+@pytest.mark.parametrize("confirm_views", [False, True])
+@pytest.mark.parametrize("policy", ["auto", "epsilon-greedy"])
+def test_clicks_in_flight_do_not_count_towards_a_revived_items_new_try(service, policy, confirm_views):
+    put_items(service, *some_ids(4))
+    put_slot(service, policy={"name": policy}, confirm_views=confirm_views)
+    teach(service, "item-1")
+    in_flight = recommend_many(service, 1000, candidates=["item-1"])
+    ok(service.http.post("/slots/default/revive", json={"id": "item-1"}))
+    new_try = recommend_many(service, 20, candidates=["item-1"])
+    ok(service.http.post("/feedback", json=[{"impression": each["impression"], "event": "view"} for each in new_try]))
+    before = history(service, "item-1")["reward"]
+    click_all(service, in_flight[:300])
+    found = history(service, "item-1")
+    assert found["reward"] == before + 300
+    assert found["index"] < 2
+    assert not any(window["reward"] for window in found["windows"])

@@ -109,38 +109,23 @@ def test_unconfirmed_impressions_retire_nothing(service, policy):
     assert ok(service.http.get("/slots/default/retirements"))["total"] == 0
 
 
-def test_a_link_records_once_and_always_redirects(service, item):
-    link = f"/click/{item['impression']}"
-    for response in (service.http.head(link), service.http.get(link, headers={"Sec-Purpose": "prefetch;prerender"})):
-        assert (response.status_code, totals(service)["feedback"]) == (302, 0)
-    for _ in range(2):
-        assert service.http.get(link).headers["location"] == "https://news.example/a?x=1"
-    assert totals(service)["feedback"] == 1
-
-
-@pytest.mark.parametrize("url", ["javascript:alert(1)", " JavaScript:alert(1)", "data:text/html,x", None, 7])
-def test_a_link_leads_only_to_the_web(service, url):
-    put_items(service, {"id": "a", "data": {"url": url}})
-    response = service.http.get(f"/click/{recommend(service)[0]['impression']}")
-    assert (response.status_code, "location" in response.headers) == (404, False)
-
-
-def test_a_url_cannot_add_headers(service):
-    put_items(service, {"id": "a", "data": {"url": "https://news.example/\r\nSet-Cookie: a=b"}})
-    response = service.http.get(f"/click/{recommend(service)[0]['impression']}")
-    assert (response.status_code, "set-cookie" in response.headers) == (302, False)
-
-
 def test_a_pixel_records_a_view(service, item):
     response = service.http.get(f"/view/{item['impression']}")
     assert (response.headers["content-type"], response.content[:6]) == ("image/gif", b"GIF89a")
     assert totals(service)["views"] == 1
 
 
-def test_a_shared_token_is_flagged(service, item):
+def test_a_shared_token_is_flagged_whatever_came_before_and_only_while_it_lasts(service, item):
+    def view(items):
+        ok(service.http.post("/feedback", json=[{"impression": each["impression"], "event": "view"} for each in items]))
+
+    for _ in range(5):
+        view(recommend_many(service, 1000))
     assert totals(service)["warnings"] == []
-    click_all(service, [item] * 200)
+    view([item] * 200)
     assert "cached" in totals(service)["warnings"][0]
+    view(recommend_many(service, 500))
+    assert totals(service)["warnings"] == []
 
 
 def test_tokens_outlive_a_rotation_unless_revoked(instances, item):
@@ -150,11 +135,6 @@ def test_tokens_outlive_a_rotation_unless_revoked(instances, item):
     assert [send(second, item), send(second, newer)] == ["recorded", "recorded"]
     ok(first.http.post("/keys/rotate", json={"revoke_older": True}))
     assert click_all(first, [revoked]) == {"invalid": 1}
-
-
-def test_an_old_link_does_not_reveal_an_item_that_is_embargoed_again(service, item):
-    put_items(service, {"id": "a", "data": {"url": "https://news.example/secret"}, "starts_at": "2999-01-01T00:00:00Z"})
-    assert service.http.get(f"/click/{item['impression']}").status_code == 404
 
 
 def test_a_token_is_not_credited_to_an_item_that_got_its_number_after_a_restore(service, shared_redis, item):
@@ -170,3 +150,14 @@ def test_a_reward_on_a_new_scale_does_not_teach_the_policy_of_the_old(service, i
     assert send(service, item, reward=900) == "recorded"
     put_slot(service)
     assert (history(service, "a")["impressions"], history(service, "a")["reward"]) == (1, 0)
+
+
+def test_a_token_is_not_credited_to_a_slot_that_got_its_number_after_a_restore(service, shared_redis):
+    put_items(service, "a")
+    put_slot(service, "lost")
+    (item,) = recommend(service, slot="lost")
+    ok(service.http.delete("/slots/lost"))
+    shared_redis.client.hincrby("ennui:{catalogue}:meta", "last_slot", -1)
+    time.sleep(1.1)
+    put_slot(service, "later")
+    assert (send(service, item), totals(service, "later")["feedback"]) == ("late", 0)

@@ -1,7 +1,22 @@
+import random
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
-from tests.calls import click_all, history, ok, put_items, put_slot, recommend, recommend_many, send, shown, some_ids
+import pytest
+
+from tests.calls import (
+    click_all,
+    history,
+    ok,
+    put_items,
+    put_slot,
+    recommend,
+    recommend_many,
+    send,
+    shown,
+    some_ids,
+    totals,
+)
 
 
 def test_a_cap_holds_across_workers_and_for_that_viewer_alone(instances):
@@ -93,3 +108,67 @@ def test_a_gateways_headers_are_ignored_from_an_untrusted_peer(service):
     answers = ok(service.http.post("/recommend", json=[{}] * 60, headers=headers))
     assert all(answer["items"] for answer in answers)
     assert {answer["variant"] for answer in answers} == {"a", "b"}
+
+
+def visit(service, viewers, chance, draw, **ask):
+    """One request for each viewer. Returns the pairs of viewer and item that were shown, and those clicked."""
+    answers = ok(service.http.post("/recommend", json=[{"viewer": viewer, **ask} for viewer in viewers]))
+    served = [(viewer, item) for viewer, answer in zip(viewers, answers, strict=True) for item in answer["items"]]
+    clicked = [(viewer, item) for viewer, item in served if draw.random() < chance(viewer, item["id"])]
+    click_all(service, [item for _, item in clicked])
+    return [[(viewer, item["id"]) for viewer, item in pairs] for pairs in (served, clicked)]
+
+
+@pytest.mark.parametrize(("viewer", "settings"), [("undefined", {}), ("u42", {}), ("u42", {"frequency_cap": 2})])
+def test_an_id_that_stands_for_a_crowd_is_no_viewer_and_the_slot_says_so_while_it_lasts(service, viewer, settings):
+    put_items(service, *some_ids(5))
+    put_slot(service, **settings)
+    draw = random.Random(0)
+    for best in ("item-1", "item-3"):
+        for _ in range(40):
+            served, _ = visit(service, [viewer] * 100, lambda _, item: 0.3 if item == best else 0.03, draw)  # noqa: B023
+        assert served.count((viewer, best)) > 70
+    assert "share one viewer id" in totals(service)["warnings"][0]
+    visit(service, [f"v{number}" for number in range(1000)], lambda *_: 0, draw)
+    assert totals(service)["warnings"] == []
+
+
+def test_a_crowd_is_split_between_variants_and_a_keen_reader_beside_it_is_still_a_viewer(service):
+    put_items(service, "a")
+    put_slot(service, frequency_cap=3, variants=[{"name": "a"}, {"name": "b"}])
+    asks = [{"viewer": "keen" if number % 10 == 0 else " NULL"} for number in range(1000)]
+    answers = [answer for _ in range(2) for answer in ok(service.http.post("/recommend", json=asks))]
+    assert sum(len(answer["items"]) for answer in answers) == 1800 + 3
+    assert 800 < sum(answer["variant"] == "a" and bool(answer["items"]) for answer in answers) < 1000
+    assert ok(service.http.get("/slots/default/experiment"))["sample_ratio_ok"]
+
+
+def test_a_reader_is_moved_on_from_what_they_just_clicked_however_good_it_is(instances):
+    first, second = instances
+    put_items(first, *some_ids(12))
+    draw, readers = random.Random(0), [f"reader-{number}" for number in range(50)]
+    for turn in range(30):
+        strangers = [f"{turn}-{number}" for number in range(100)]
+        visit(first, strangers, lambda _, item: 0.6 if item == "item-1" else 0.01, draw)
+    _, clicked = visit(first, readers, lambda _, item: item == "item-1", draw, count=3)
+    assert len(clicked) > 40
+    for turn in range(10):
+        served, _ = visit((first, second)[turn % 2], readers, lambda *_: 0, draw, count=3)
+        assert (len(served), set(served) & set(clicked)) == (150, set())
+
+
+@pytest.mark.parametrize(("second_click", "least", "most"), [(0.5, 0.7, 1), (0, 0, 0.05)])
+def test_a_clicked_item_comes_back_only_where_readers_prove_to_click_twice(service, second_click, least, most):
+    put_items(service, *some_ids(12))
+    draw, readers, read, shares = random.Random(0), [f"reader-{number}" for number in range(400)], set(), []
+
+    def chance(viewer, item):
+        return (second_click if (viewer, item) in read else 0.5) * (1 if item == "item-1" else 0.02)
+
+    for _ in range(40):
+        draw.shuffle(readers)
+        for start in range(0, 400, 50):
+            served, clicked = visit(service, readers[start : start + 50], chance, draw)
+            shares.append(len(read.intersection(served)) / 50)
+            read.update(clicked)
+    assert least <= sum(shares[-80:]) / 80 <= most

@@ -5,6 +5,7 @@ import shutil
 import pytest
 from playwright.sync_api import sync_playwright
 
+CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
 QUIET = [
     "--disable-gpu",
     "--disable-quic",
@@ -17,12 +18,25 @@ QUIET = [
 
 # Playwright's sync API keeps an event loop running in this thread, which would break asyncio.run in other tests.
 @pytest.fixture(scope="module")
-def browser():
+def playwright():
     with sync_playwright() as playwright:
-        path = shutil.which("chromium") or shutil.which("chromium-browser")
-        chromium = playwright.chromium.launch(executable_path=path, args=QUIET)
-        yield chromium
-        chromium.close()
+        yield playwright
+
+
+@pytest.fixture(scope="module")
+def browser(playwright):
+    chromium = playwright.chromium.launch(executable_path=CHROMIUM, args=QUIET)
+    yield chromium
+    chromium.close()
+
+
+@pytest.fixture
+def everyday_page(playwright, tmp_path):
+    """With a profile on disk, since Chromium prefetches nothing in a private window."""
+    with playwright.chromium.launch_persistent_context(
+        tmp_path / "profile", executable_path=CHROMIUM, args=QUIET
+    ) as context:
+        yield context.new_page()
 
 
 @pytest.fixture

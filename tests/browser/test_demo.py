@@ -31,6 +31,10 @@ def test_the_demos_links_work_and_ctrl_c_leaves_nothing(page, tmp_path):
             page.get_by_role("link", name=title).click()
         page.get_by_role("link", name="how this one is doing").click()
         expect(page.locator(".hero h1")).to_have_text(title, timeout=30_000)
+        for _ in range(5):
+            page.goto(example)
+            expect(page.get_by_role("heading", level=2)).to_have_count(3, timeout=30_000)
+            assert title not in page.get_by_role("heading", level=2).all_text_contents()
         page.goto("about:blank")
 
         children = psutil.Process(demo.pid).children(recursive=True)

@@ -110,3 +110,27 @@ def test_recipe_a_cached_page_gives_each_reader_a_token_of_their_own(page, site,
         page.click("#hero a")
         wait_for(page, lambda: len(events(client, "hero", "reward")) == readers)  # noqa: B023
     assert len({json.loads(ask)["viewer"] for ask in asks} - {None}) == 1
+
+
+@pytest.mark.parametrize(
+    "template",
+    [
+        '<div style="display: contents"><a data-ennui-href="url" data-ennui-text="title"></a></div>',
+        '<div style="display: contents"><p style="display: contents"><b data-ennui-text="title"></b></p></div>',
+        '<a style="display: contents" data-ennui-href="url" data-ennui-text="title"></a>',
+        '<div style="height: 2000vh" data-ennui-text="title"></div>',
+    ],
+    ids=["a root with no box", "two levels of them", "only text in it", "twenty windows tall"],
+)
+def test_a_view_is_reported_once_on_screen_whatever_the_templates_box(page, site, client, service, tmp_path, template):
+    client.put_items([{"id": "a", "data": {"title": "A", "url": "/a"}}])
+    (tmp_path / "homepage.html").write_text(
+        f"""<!doctype html><link rel="icon" href="data:,"><div style="height: 200vh"></div>
+        <div id="box" data-ennui-slot="box" style="display: grid"><template>{template}</template></div>
+        <script src="{service.url}/ennui.js"></script>"""
+    )
+    visit(page, site)
+    page.wait_for_timeout(300)
+    assert events(client, "box", "view") == []
+    page.evaluate("scrollTo(0, 2 * innerHeight)")
+    wait_for(page, lambda: events(client, "box", "view"))

@@ -19,7 +19,7 @@ def test_pools_agree_with_a_plain_reading_of_the_catalogue(changes):
     pools = Pools(index)
     for now, (number, terms, wanted) in enumerate(changes):
         catalogue[number] = terms
-        index.update([number], [terms and (str(number), *terms, None)], now)
+        index.update([number], [terms and (str(number), *terms[:3], "", None, terms[3], None)], now)
         index.advance(now)
         expected = [
             number
@@ -30,7 +30,7 @@ def test_pools_agree_with_a_plain_reading_of_the_catalogue(changes):
 
 
 def test_an_item_is_the_newest_when_its_embargo_lifts():
-    index = Index()
-    index.update([1, 2], [("early", [], 5_000_000, None, False, None), ("plain", [], None, None, False, None)], 0)
+    index, rest = Index(), (None, "", None, False, None)
+    index.update([1, 2], [("early", [], 5_000_000, *rest), ("plain", [], None, *rest)], 0)
     index.advance(5)
     assert eligible(Pools(index)) == [2, 1]

@@ -6,9 +6,6 @@ from functools import partial
 
 import pytest
 
-from ennui.catalogue.loading import chunks
-from ennui.catalogue.reading import Reading
-from ennui.contract.imports import ImportOptions
 from tests.commands import run_ennui
 from tests.sites import serving_folder
 
@@ -107,8 +104,7 @@ def test_a_polled_feed_is_followed_through_an_outage(service, tmp_path):
     assert stored(service) == ["b", "c"]
 
 
-def test_a_sorted_file_is_shuffled_across_chunks():
-    reading = Reading("\n".join(["id", *map(str, range(3000))]).encode(), ImportOptions())
-    sent = [[int(item.id) for item in chunk] for chunk in chunks(reading)]
-    assert sorted(number for chunk in sent for number in chunk) == list(range(3000))
-    assert [1300 < sum(chunk) / len(chunk) < 1700 for chunk in sent] == [True] * 3
+def test_a_sorted_file_is_shuffled_across_chunks(service, load):
+    load("\n".join(["id", *map(str, range(3000))]))
+    oldest = [int(item["id"]) for item in service.http.get("/items?limit=1000").json()["items"]]
+    assert 1300 < sum(oldest) / len(oldest) < 1700

@@ -37,7 +37,7 @@ def test_a_clear_lift_is_measured_and_its_winner_named(anonymous):
     assert ennui.lift == pytest.approx(0.5)
     assert 0.15 < ennui.lift_interval[0] < 0.3 < 0.75 < ennui.lift_interval[1] < 0.95
     assert (report.winner, report.sample_ratio_ok) == ("ennui", True)
-    assert report.verdict.startswith("ennui wins. ennui earns 50.0% more per impression than control (95% interval +")
+    assert report.verdict.startswith("ennui wins. ennui earns 50.0% more per request than control (95% interval +")
 
 
 def test_the_control_can_win():

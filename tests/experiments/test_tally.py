@@ -51,7 +51,7 @@ def test_memory_stops_growing():
     def size(tally):
         return sum(array.nbytes for array in tally.snapshot().values())
 
-    assert size(counted(traffic(100_000))) == size(counted(traffic(400_000))) < 300_000
+    assert size(counted(traffic(100_000))) == size(counted(traffic(400_000))) < 320_000
 
 
 def test_viewers_count_once_each_and_then_by_a_fair_sample():

@@ -17,7 +17,7 @@ median_rate = 0.2
 spread = 0.8
 [audience]
 click_delay = 1
-viewers = 50
+viewers = 600
 positions = [1, 0.5]
 """
 

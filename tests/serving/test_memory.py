@@ -1,6 +1,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
+from ennui.policies.base import ANSWERS_AFTER_A_CLICK, CLICKED_EARLIER, CLICKED_RECENTLY
 from ennui.serving import memory
 
 NOW, WEEK = 1_800_000_000, 7 * 86_400
@@ -20,11 +21,20 @@ def shown(times, item=5, remembered=b"", slot=1):
 def test_counts_halve_each_week_so_that_a_capped_item_comes_back():
     remembered = memory.note(shown(4), 1, 5, NOW, clicked=1)[0]
     assert [recalled(remembered, NOW + weeks * WEEK, cap=4)[5] for weeks in (0, 1, 3, 100)] == [
-        (4, True, True),
-        (2, True, False),
+        (4, CLICKED_RECENTLY, True),
+        (2, CLICKED_EARLIER, False),
         (0, False, False),
         (0, False, False),
     ]
+
+
+def test_a_click_is_recent_for_ten_answers_of_its_own_slot_or_until_the_hour_after_next():
+    remembered = memory.note(shown(1), 1, 5, NOW, clicked=1)[0]
+    assert [recalled(remembered, NOW + hours * 3600)[5][1] for hours in (1, 2)] == [CLICKED_RECENTLY, CLICKED_EARLIER]
+    for _ in range(ANSWERS_AFTER_A_CLICK):
+        assert recalled(remembered) == {5: (1, CLICKED_RECENTLY, False)}
+        remembered = memory.note_answer(memory.note_answer(remembered, 2), 1)
+    assert recalled(remembered) == {5: (1, CLICKED_EARLIER, False)}
 
 
 def test_memory_is_bounded_and_drops_the_least_recent():

@@ -2,7 +2,9 @@ from ennui.serving.tokens import Impression, Keyring
 from ennui.store.meta import Secrets
 
 KEYRING = Keyring(Secrets("admin", bytes(range(32)), {1: bytes(32)}))
-IMPRESSION = Impression(3, 2**62, 4, 2**31 - 1, 5, 15, 49, 127, 31, 1_800_000_000.125, 86_400.0, 2**40, b"12345678", 9)
+IMPRESSION = Impression(
+    3, 2**62, 4, 2**31 - 1, 5, 15, 49, 127, 31, 1_800_000_000.125, 86_400.0, 2**40, b"12345678", 9, b"abc"
+)
 
 
 def test_a_token_carries_its_impression():
@@ -12,4 +14,4 @@ def test_a_token_carries_its_impression():
 def test_tokens_and_viewers_hashes_stay_the_same_across_releases():
     assert KEYRING.hash_viewer("u42").hex() == "506ff58c46db3b94"
     token = "AQADAAAAAAAAAAAAAEAEAAAA____fwUADzF_HwAACIB00tpBAMCoRwAAAAAAAQAAMTIzNDU2NzgJAAAA1192"
-    assert KEYRING.read(token + "9b5facc81aa464cedf59") == IMPRESSION
+    assert KEYRING.read(token + "9b5facc81aa464cedf59") == IMPRESSION._replace(link_mark=bytes(3))

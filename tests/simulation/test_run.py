@@ -41,7 +41,8 @@ def test_events_and_viewers_memories_are_what_the_service_would_keep():
         if index == observed:
             viewer = audience.viewer(REGULARS.requests - BATCH) + 1
             remembered = {(item, n, (who, item) in clicked, False) for (who, item), n in seen.items() if who == viewer}
-            assert set(last_requests.known[: last_requests.known_starts[1]].tolist()) == remembered
+            known = last_requests.known[: last_requests.known_starts[1]].tolist()
+            assert {(item, n, bool(click), barred) for item, n, click, barred in known} == remembered
         if event["kind"] == IMPRESSION:
             assert (event["repeat"], bool(event["flags"] & CLICKED_BEFORE)) == (seen[pair], pair in clicked)
             seen[pair] += 1

@@ -3,28 +3,25 @@
 import asyncio
 from typing import Annotated
 
-from fastapi import Query, Request
-from pydantic import BaseModel, ConfigDict, RootModel
+from fastapi import Query, Request, Response
+from pydantic import ConfigDict, RootModel
 
 from ennui import limits
 from ennui.api.access import TheMirror, admin_router
-from ennui.api.bodies import as_list, json_body, read_json, validated
+from ennui.api.bodies import Model, as_list, json_body, read_json, validated
+from ennui.api.merging import merge_rows
+from ennui.api.patches import IfMatch, patch_body, patched_item, read_patch
+from ennui.api.problems import described
+from ennui.contract.imports import Merged, Row
 from ennui.contract.items import Item, ItemId, ItemPage, ItemsRemoved, ItemsWritten
-from ennui.errors import NotFoundError
 from ennui.reports import catalogue
-from ennui.serving.editing import item_number
+from ennui.serving.editing import item_number, unknown_item
 from ennui.serving.mirror import Mirror
 from ennui.store import items
 
 _ITEMS_PER_TURN = 50  # of the event loop, so that requests get theirs
 
 router = admin_router("items")
-
-
-class Visibility(BaseModel):
-    model_config = ConfigDict(extra="forbid")
-
-    hidden: bool
 
 
 class Ids(RootModel[list[ItemId]]):
@@ -34,11 +31,7 @@ class Ids(RootModel[list[ItemId]]):
 @router.put("/items", openapi_extra=json_body(list[Item]))
 async def put_items(mirror: TheMirror, request: Request) -> ItemsWritten:
     """Adds or replaces items, and keeps their histories. If any item is invalid, none is written."""
-    checked = []
-    for place, value in enumerate(as_list(await read_json(request), limits.ITEMS_PER_CALL, "items"), 1):
-        checked.append(validated(Item, value, str(place - 1)))
-        if place % _ITEMS_PER_TURN == 0:
-            await asyncio.sleep(0)
+    checked = await _read_list(request, Item)
     await mirror.refresh()
     written = await items.write(mirror.link, checked)
     await mirror.refresh()
@@ -64,19 +57,37 @@ async def remove_items(mirror: TheMirror, request: Request) -> ItemsRemoved:
     return await _remove(mirror, ids)
 
 
+@router.post("/items/merge", openapi_extra=json_body(list[Row]))
+async def merge_items(mirror: TheMirror, request: Request, overwrite: bool = False, dry_run: bool = False) -> Merged:
+    """Lays rows over the stored items, as `ennui import` does. What a row leaves out is kept."""
+    rows = await _read_list(request, Row)
+    await mirror.refresh()
+    merged = await merge_rows(mirror.link, rows, overwrite=overwrite, dry_run=dry_run)
+    await mirror.refresh()
+    return merged
+
+
 @router.get("/items/{item_id:text}")
-async def get_item(mirror: TheMirror, item_id: str) -> Item:
-    number = await item_number(mirror, item_id)
-    if found := await items.read(mirror.link, [number]):
-        return found[number]
-    raise NotFoundError("id: the item has just been removed")
+async def get_item(mirror: TheMirror, item_id: str, response: Response) -> Item:
+    await mirror.refresh()
+    (stored,) = await items.read_by_id(mirror.link, [item_id])
+    response.headers["ETag"] = _etag(stored)
+    return _existing(item_id, stored)
 
 
-@router.patch("/items/{item_id:text}", openapi_extra=json_body(Visibility))
-async def hide_item(mirror: TheMirror, item_id: str, request: Request) -> Item:
-    """Takes an item down, or puts it back, and changes nothing else about it."""
-    await items.set_hidden(mirror.link, item_id, validated(Visibility, await read_json(request)).hidden)
-    return await get_item(mirror, item_id)
+@router.patch("/items/{item_id:text}", openapi_extra=patch_body(Item), responses=described(412))
+async def patch_item(mirror: TheMirror, item_id: str, check: IfMatch, request: Request, response: Response) -> Item:
+    """Changes only what it names, inside `data` too. `{"hidden": true}` takes the item down."""
+    patch = await read_patch(request, Item)
+
+    def change(item_id: str, stored: items.Stored) -> Item:
+        item = _existing(item_id, stored)
+        check(_etag(stored))
+        return patched_item(item, patch)
+
+    await mirror.refresh()
+    await items.update(mirror.link, [item_id], change, even_when_full=patch.keys() == {"hidden"})
+    return await get_item(mirror, item_id, response)
 
 
 @router.delete("/items/{item_id:text}")
@@ -84,6 +95,25 @@ async def delete_item(mirror: TheMirror, item_id: str) -> ItemsRemoved:
     """Removes an item and its histories."""
     await item_number(mirror, item_id)
     return await _remove(mirror, [item_id])
+
+
+async def _read_list(request: Request, model: type[Model]) -> list[Model]:
+    checked = []
+    for place, value in enumerate(as_list(await read_json(request), limits.ITEMS_PER_CALL, "items"), 1):
+        checked.append(validated(model, value, str(place - 1)))
+        if place % _ITEMS_PER_TURN == 0:
+            await asyncio.sleep(0)
+    return checked
+
+
+def _existing(item_id: str, stored: items.Stored) -> Item:
+    if stored.item is None:
+        raise unknown_item(item_id)
+    return stored.item
+
+
+def _etag(stored: items.Stored) -> str:
+    return f'"{stored.digest}"'
 
 
 async def _remove(mirror: Mirror, ids: list[str]) -> ItemsRemoved:

@@ -1,22 +1,22 @@
 """Feedback from email and from pages with no script: a link that records a click, and an image that records a view."""
 
 import asyncio
-import re
-from contextlib import suppress
+from urllib.parse import unquote_plus
 
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import RedirectResponse
 
 from ennui.api.access import TheWorker
-from ennui.api.problems import described
+from ennui.api.problems import described, problem
+from ennui.api.public import is_counted
 from ennui.contract.public import Feedback
-from ennui.errors import NotFoundError, UnavailableError
+from ennui.errors import NotFoundError
+from ennui.serving.mirror import Mirror
 from ennui.serving.recorder import Report
-from ennui.serving.tokens import Impression, UnconfirmedError
+from ennui.serving.tokens import Impression, UnconfirmedError, link_mark
 from ennui.serving.worker import Worker
 
 _PREFETCH_HEADERS = ("sec-purpose", "purpose", "x-purpose", "x-moz")
-_SAFE_TARGET = re.compile(r"(?i)https?://|/")
 _HEADERS = {"Cache-Control": "no-store", "X-Robots-Tag": "noindex"}
 _CLEAR_PIXEL = (
     b"GIF89a\x01\x00\x01\x00\x80\x00\x00\x00\x00\x00\x00\x00\x00"  # one pixel, two colours
@@ -27,21 +27,20 @@ _CLEAR_PIXEL = (
 router = APIRouter(tags=["public"], responses=described(404, 422, 503))
 
 
-@router.get("/click/{token}", status_code=302, response_class=RedirectResponse)
+@router.get("/click/{token}", status_code=302, response_class=RedirectResponse, responses=described(403))
 @router.head("/click/{token}", include_in_schema=False)
 async def click(worker: TheWorker, request: Request, token: str) -> Response:
-    """Records a click and redirects to the item's `url`, even if the click is late or cannot be stored."""
+    """Records a click and redirects to the item's `url`, with this link's query, even while Redis is out."""
+    if _is_prefetch(request):
+        # A browser would reuse a prefetched redirect, and never tell of the click. To nginx, 503 is a dead instance.
+        return problem(403, "this link records a click, so it cannot be prefetched")
     impression = await _read(worker, token)
     await _record(worker, request, Feedback(impression=token))
-    mirror, item = worker.mirror, impression.item
-    if mirror.index.id_of(item) is None:
-        await mirror.refresh()
-    card = (await mirror.cards.fetch(worker.link, mirror.index, [item])).get(item)
-    may_tell = impression.is_of(mirror.index.id_of(item)) and not mirror.index.is_embargoed(item, mirror.clock.now())
-    url = card.data.get("url") if card and may_tell else None
-    if not isinstance(url, str) or not _SAFE_TARGET.match(url.strip()):
+    if worker.mirror.index.id_of(impression.item) is None:
+        await worker.mirror.refresh()
+    if not (link := _link(worker.mirror, impression)):
         raise NotFoundError("this link's item is not available, or has no web address in its `url`")
-    return RedirectResponse(url.strip(), 302, _HEADERS)
+    return RedirectResponse(_with_query(link, request.scope["query_string"].decode(errors="replace")), 302, _HEADERS)
 
 
 @router.get("/view/{token}", response_class=Response, responses={200: {"content": {"image/gif": {}}}})
@@ -61,12 +60,43 @@ async def _read(worker: Worker, token: str) -> Impression:
         return worker.recorder.read(token)
 
 
-async def _record(worker: Worker, request: Request, feedback: Feedback) -> None:
+def _is_prefetch(request: Request) -> bool:
     purpose = " ".join(request.headers.get(name, "") for name in _PREFETCH_HEADERS).lower()
-    if request.method == "HEAD" or "prefetch" in purpose or "preview" in purpose:
-        return
-    report = Report(feedback)
-    with suppress(UnavailableError):
-        worker.recorder.submit([report])
-        # A reader is not kept waiting for a slow Redis, and the click is still stored if it recovers.
+    return "prefetch" in purpose or "preview" in purpose
+
+
+async def _record(worker: Worker, request: Request, feedback: Feedback) -> None:
+    if request.method == "GET" and not _is_prefetch(request):
+        report = Report(feedback, counted=is_counted(worker, dict(request.headers.raw)))
+        worker.retries.submit([report])
+        # A reader is not kept waiting for a slow Redis.
         await asyncio.wait([report.reply], timeout=worker.settings.redis_patience_seconds)
+
+
+def _link(mirror: Mirror, impression: Impression) -> str:
+    """The item's link. One that it got after this impression is told only if the slot may still show the item."""
+    index, item = mirror.index, impression.item
+    item_id = index.id_of(item)
+    if item_id is None or not impression.is_of(item_id) or index.is_embargoed(item, mirror.clock.now()):
+        return ""
+    link, terms, slot = index.links[item], index.terms[item], mirror.slots_by_number.get(impression.slot)
+    is_closed = terms["hidden"] or (
+        terms["private"] and not (slot and slot.layout.admits_private(item_id, index.tags[item]))
+    )
+    return "" if is_closed and link_mark(link) != impression.link_mark else link.decode()
+
+
+def _with_query(link: str, query: str) -> str:
+    """Campaign marks replace the link's own. Its other parameters stand, so that nobody can bend it to another page."""
+    if not query:
+        return link
+    address, hash_sign, fragment = link.partition("#")
+    path, _, own_query = address.partition("?")
+    own, given = (
+        [(unquote_plus(pair.partition("=")[0]), pair) for pair in text.split("&") if pair]
+        for text in (own_query, query)
+    )
+    replaced = {name for name, _ in given if name.startswith("utm_")}
+    kept = {name for name, _ in own} - replaced
+    pairs = [pair for name, pair in own if name in kept] + [pair for name, pair in given if name not in kept]
+    return f"{path}{'?' * bool(pairs)}{'&'.join(pairs)}{hash_sign}{fragment}"

@@ -19,7 +19,7 @@ from ennui.reports.slots import current
 from ennui.serving.mirror import Mirror
 
 _MOST_SLOTS = 100
-_FEEDBACK_STATUSES = ("recorded", "duplicate", "late", "invalid", "unavailable")
+_FEEDBACK_STATUSES = ("recorded", "duplicate", "late", "ignored", "invalid", "unavailable")
 
 router = admin_router("operations")
 
@@ -64,6 +64,7 @@ def _of_instance(counts: Counts) -> Iterator[Metric]:
         feedback.add_metric([status], counts.get((status,), 0))
     yield from (requests, latency, feedback)
     yield CounterMetricFamily("ennui_degraded_answers", "Answers given without Redis.", counts.get(("degraded",), 0))
+    yield CounterMetricFamily("ennui_crawler_calls", "Calls that counted for nothing.", counts.get(("crawler",), 0))
     yield CounterMetricFamily("ennui_redis_round_trips", "Round trips to Redis.", counts.get(("round_trips",), 0))
 
 

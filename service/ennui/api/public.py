@@ -14,11 +14,12 @@ from starlette.types import Receive, Scope
 from ennui import limits
 from ennui.api.access import TheWorker
 from ennui.api.bodies import as_list, json_body, parse_json, read_body, validated
+from ennui.api.crawlers import is_crawler
 from ennui.api.problems import described
-from ennui.contract.public import Answer, Ask, Feedback, Receipt
+from ennui.contract.public import Answer, Ask, Feedback, Receipt, Status
 from ennui.errors import EnnuiError, InvalidError
 from ennui.serving.recorder import Report
-from ennui.serving.ticket import Ticket
+from ennui.serving.ticket import Caller, Ticket
 from ennui.serving.worker import Worker
 
 Headers = Mapping[bytes, bytes]
@@ -26,19 +27,20 @@ Handler = Callable[[Worker, Scope, Headers, Receive], Awaitable[bytes]]
 Result = TypeVar("Result")
 
 _LIST_PARAMETERS = ("tags", "exclude", "candidates")
-_RECEIPTS = {status: orjson.dumps({"status": status}) for status in ("recorded", "duplicate", "late")}
+_RECEIPTS = {status: orjson.dumps({"status": status}) for status in ("recorded", "duplicate", "late", "ignored")}
+_READER, _CRAWLER = Caller(), Caller(counted=False)
 
 
 async def recommend(worker: Worker, scope: Scope, headers: Headers, receive: Receive) -> bytes:
     value = parse_json(await read_body(receive, headers.get(b"content-length"), limits.PUBLIC_BODY_BYTES) or b"{}")
+    caller = _caller(worker, scope, headers)
     if not isinstance(value, list):
-        return await _ask(worker, validated(Ask, value), scope, headers)
-    from_gateway = _from_gateway(worker, scope, headers)
+        return await _ask(worker, validated(Ask, value), caller)
     asks = enumerate(as_list(value, limits.REQUESTS_PER_CALL, "requests"))
     worker.recommender.require_room(len(value))  # before validating, so that a refusal costs little
-    tickets = [Ticket(validated(Ask, ask, str(place)), *from_gateway) for place, ask in asks]
+    tickets = [Ticket(validated(Ask, ask, str(place)), caller) for place, ask in asks]
     for name in {ticket.ask.slot for ticket in tickets} - worker.mirror.slots.keys():
-        await _ask(worker, Ask(slot=name, candidates=()), scope, headers)  # a 404 must come before anything is counted
+        await _ask(worker, Ask(slot=name, candidates=()), _CRAWLER)  # a 404 must come before anything is counted
     worker.recommender.submit(tickets)
     return b"[%b]" % b",".join([_raised(await ticket.reply) for ticket in tickets])
 
@@ -54,24 +56,24 @@ async def recommend_by_query(worker: Worker, scope: Scope, headers: Headers, rec
             fields.setdefault(name, []).extend([value] if value else [])
         elif value and name in Ask.model_fields:  # others are cache busters and campaign marks
             fields[name] = value
-    return await _ask(worker, validated(Ask, fields), scope, headers)
+    return await _ask(worker, validated(Ask, fields), _caller(worker, scope, headers))
 
 
 async def feedback(worker: Worker, scope: Scope, headers: Headers, receive: Receive) -> bytes:
     value = parse_json(await read_body(receive, headers.get(b"content-length"), limits.PUBLIC_BODY_BYTES))
+    counted = is_counted(worker, headers)
     if not isinstance(value, list):
-        report = Report(validated(Feedback, value))
-        worker.recorder.submit((report,))
-        return _RECEIPTS[_raised(await report.reply)]
+        (outcome,) = await _record(worker, [Report(validated(Feedback, value), counted=counted)], headers)
+        return _RECEIPTS[_raised(outcome)]
     entries: list[Report | InvalidError] = []
     worker.recorder.require_room(len(as_list(value, limits.FEEDBACK_PER_CALL, "pieces of feedback")))
     for element in value:
         try:
-            entries.append(Report(validated(Feedback, element)))
+            entries.append(Report(validated(Feedback, element), counted=counted))
         except InvalidError as error:
             entries.append(error)
-    worker.recorder.submit([entry for entry in entries if isinstance(entry, Report)])
-    outcomes = [await entry.reply if isinstance(entry, Report) else entry for entry in entries]
+    recorded = iter(await _record(worker, [entry for entry in entries if isinstance(entry, Report)], headers))
+    outcomes = [next(recorded) if isinstance(entry, Report) else entry for entry in entries]
     return b"[%b]" % b",".join(
         orjson.dumps({"status": "invalid", "reason": str(outcome)})
         if isinstance(outcome, InvalidError)
@@ -80,10 +82,23 @@ async def feedback(worker: Worker, scope: Scope, headers: Headers, receive: Rece
     )
 
 
-async def _ask(worker: Worker, ask: Ask, scope: Scope, headers: Headers) -> bytes:
-    ticket = Ticket(ask, *_from_gateway(worker, scope, headers))
+def is_counted(worker: Worker, headers: Headers) -> bool:
+    if is_crawler(headers.get(b"user-agent", b"")):
+        worker.counts["crawler"] += 1
+        return False
+    return True
+
+
+async def _ask(worker: Worker, ask: Ask, caller: Caller) -> bytes:
+    ticket = Ticket(ask, caller)
     worker.recommender.submit((ticket,))
     return _raised(await ticket.reply)
+
+
+async def _record(worker: Worker, reports: list[Report], headers: Headers) -> list[Status | EnnuiError]:
+    is_from_page = b"origin" in headers  # which may be gone by the time of a 503
+    (worker.retries if is_from_page else worker.recorder).submit(reports)
+    return [await report.reply for report in reports]
 
 
 def _raised(reply: Result | EnnuiError) -> Result:
@@ -92,12 +107,13 @@ def _raised(reply: Result | EnnuiError) -> Result:
     return reply
 
 
-def _from_gateway(worker: Worker, scope: Scope, headers: Headers) -> tuple[str | None, str | None]:
-    """The viewer and the variant that a trusted proxy names."""
+def _caller(worker: Worker, scope: Scope, headers: Headers) -> Caller:
+    if not is_counted(worker, headers):
+        return _CRAWLER
     viewer, variant = headers.get(b"x-ennui-viewer", b""), headers.get(b"x-ennui-variant", b"")
     if not (viewer or variant) or not scope["client"] or not _is_trusted(worker, scope["client"][0]):
-        return None, None
-    return viewer.decode(errors="replace") or None, variant.decode(errors="replace") or None
+        return _READER
+    return Caller(True, viewer.decode(errors="replace") or None, variant.decode(errors="replace") or None)
 
 
 @lru_cache(maxsize=256)

@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from fastapi import Query
+from fastapi import Query, Response
 
 from ennui.api.access import TheMirror, TheSlot, admin_router
 from ennui.contract.reports import (
@@ -18,10 +18,18 @@ from ennui.contract.reports import (
 )
 from ennui.reports import events, histories, slots
 from ennui.serving.editing import item_number
+from ennui.serving.mirror import Mirror
+from ennui.serving.slot import Slot
 
 Cursor = Query(ge=0, lt=2**62, description="The previous page's `next`.")
 
 router = admin_router("reports")
+
+
+async def slot_report(mirror: Mirror, slot: Slot, response: Response) -> SlotReport:
+    report = await slots.totals(mirror, slot)
+    response.headers["ETag"] = report.etag
+    return report
 
 
 @router.get("/slots")
@@ -31,9 +39,9 @@ async def list_slots(mirror: TheMirror) -> SlotNames:
 
 
 @router.get("/slots/{name}")
-async def get_slot(mirror: TheMirror, slot: TheSlot) -> SlotReport:
+async def get_slot(mirror: TheMirror, slot: TheSlot, response: Response) -> SlotReport:
     """Settings and lifetime totals."""
-    return await slots.totals(mirror, slot)
+    return await slot_report(mirror, slot, response)
 
 
 @router.get("/slots/{name}/overview")

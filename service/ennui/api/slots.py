@@ -1,10 +1,15 @@
 """Admin routes that change slots."""
 
-from fastapi import Request
+from functools import partial
+
+from fastapi import Request, Response
 from pydantic import BaseModel, ConfigDict
 
 from ennui.api.access import SlotName, TheMirror, admin_router
 from ennui.api.bodies import json_body, read_json, validated
+from ennui.api.patches import IfMatch, patch_body, patched_settings, read_patch
+from ennui.api.problems import described
+from ennui.api.reports import slot_report
 from ennui.contract.items import ItemId
 from ennui.contract.reports import SlotReport
 from ennui.contract.slots import Name, SlotSettings
@@ -26,17 +31,37 @@ class VariantChoice(BaseModel):
     variant: Name
 
 
-@router.put("/slots/{name}", openapi_extra=json_body(SlotSettings, required=False))
-async def put_slot(mirror: TheMirror, name: SlotName, request: Request) -> SlotReport:
-    """Creates a slot or replaces its settings. A policy that stays keeps what it has learned."""
+@router.put("/slots/{name}", openapi_extra=json_body(SlotSettings, required=False), responses=described(412))
+async def put_slot(
+    mirror: TheMirror, name: SlotName, check: IfMatch, request: Request, response: Response
+) -> SlotReport:
+    """Creates a slot or replaces its settings, but keeps `pinned` if that is left out.
+
+    A policy that stays keeps what it has learned.
+    """
     settings = validated(SlotSettings, await read_json(request))
-    return await totals(mirror, await editing.put_settings(mirror, name, settings))
+
+    def replace(stored: SlotSettings) -> SlotSettings:
+        return (
+            settings if "pinned" in settings.model_fields_set else settings.model_copy(update={"pinned": stored.pinned})
+        )
+
+    return await slot_report(mirror, await editing.change_settings(mirror, name, replace, check, create=True), response)
 
 
-@router.delete("/slots/{name}", status_code=204)
-async def delete_slot(mirror: TheMirror, name: SlotName) -> None:
+@router.patch("/slots/{name}", openapi_extra=patch_body(SlotSettings), responses=described(412))
+async def patch_slot(
+    mirror: TheMirror, name: SlotName, check: IfMatch, request: Request, response: Response
+) -> SlotReport:
+    """Changes only the settings that it names."""
+    change = partial(patched_settings, patch=await read_patch(request, SlotSettings))
+    return await slot_report(mirror, await editing.change_settings(mirror, name, change, check, create=False), response)
+
+
+@router.delete("/slots/{name}", status_code=204, responses=described(412))
+async def delete_slot(mirror: TheMirror, name: SlotName, check: IfMatch) -> None:
     """Removes a slot with its histories, events and experiments."""
-    await editing.delete(mirror, name)
+    await editing.delete(mirror, name, check)
 
 
 @router.post("/slots/{name}/retire", openapi_extra=json_body(ItemChoice))
@@ -53,8 +78,8 @@ async def revive(mirror: TheMirror, name: SlotName, request: Request) -> SlotRep
     return await totals(mirror, await editing.revive(mirror, name, choice.id))
 
 
-@router.post("/slots/{name}/promote", openapi_extra=json_body(VariantChoice))
-async def promote(mirror: TheMirror, name: SlotName, request: Request) -> SlotReport:
+@router.post("/slots/{name}/promote", openapi_extra=json_body(VariantChoice), responses=described(412))
+async def promote(mirror: TheMirror, name: SlotName, check: IfMatch, request: Request) -> SlotReport:
     """Ends the experiment and gives one variant, with what it has learned, all the traffic."""
     choice = validated(VariantChoice, await read_json(request))
-    return await totals(mirror, await editing.promote(mirror, name, choice.variant))
+    return await totals(mirror, await editing.promote(mirror, name, choice.variant, check))

@@ -5,13 +5,21 @@ Standard input holds a line of JSON (a `Job`) and then the file. Standard output
 
 import asyncio
 import sys
+from collections.abc import Coroutine, Iterator, Sequence
+from typing import TypeVar
 
 from pydantic import BaseModel
 
-from ennui.contract.imports import ImportOptions, ImportReport
+from ennui.api.merging import merge_rows
+from ennui.contract.imports import ImportOptions, ImportReport, Merged, Row
+from ennui.contract.items import Item
 from ennui.errors import EnnuiError
 from ennui.store import items
 from ennui.store.link import Link
+
+_ITEMS_PER_READ = 250
+
+T = TypeVar("T")
 
 
 class Job(BaseModel):
@@ -26,30 +34,39 @@ class Outcome(BaseModel):
     detail: str = ""
 
 
+class _StoredCatalogue:
+    """What `loading.load` needs, straight from Redis. It is called from other threads than the loop's."""
+
+    def __init__(self, link: Link) -> None:
+        self._link = link
+        self._loop = asyncio.get_running_loop()
+
+    def merge_items(self, rows: Sequence[Row], *, overwrite: bool, dry_run: bool) -> Merged:
+        return self._wait(merge_rows(self._link, rows, overwrite=overwrite, dry_run=dry_run))
+
+    def items(self, *, source: str) -> Iterator[Item]:
+        numbers = self._wait(items.numbers_from(self._link, source))
+        for start in range(0, len(numbers), _ITEMS_PER_READ):
+            yield from self._wait(items.read(self._link, numbers[start : start + _ITEMS_PER_READ])).values()
+
+    def remove_items(self, ids: Sequence[str]) -> int:
+        return self._wait(items.remove(self._link, ids))
+
+    def _wait(self, work: Coroutine[None, None, T]) -> T:
+        return asyncio.run_coroutine_threadsafe(work, self._loop).result()
+
+
 async def _run(job: Job, data: bytes) -> ImportReport:
     # Imported here, since the workers import this module and have no use for the readers.
-    from ennui.catalogue.loading import chunks, collect_garbage_seldom, has_left, may_remove
-    from ennui.catalogue.reading import Reading, read_catalogue
+    from ennui.catalogue.loading import collect_garbage_seldom, load
+    from ennui.catalogue.reading import Reading
 
     collect_garbage_seldom()
-    if job.options.dry_run:
-        return read_catalogue(data, job.options)[1]
-    reading, link = Reading(data, job.options), Link(job.redis_url)
-    report = reading.report
+    reading, link = Reading.of_file(data, job.options), Link(job.redis_url)
     try:
-        for chunk in chunks(reading):
-            report.count(await items.write(link, chunk))
-        if may_remove(reading):
-            left = {
-                listing[0]
-                async for _, listings in items.scan_listings(link)
-                for listing in filter(None, listings)
-                if listing[5] == report.source and has_left(reading, listing[0], hidden=listing[4])
-            }
-            report.removed = await items.remove(link, list(left))
+        return await asyncio.to_thread(load, reading, reading.rows(shuffled=True), _StoredCatalogue(link))
     finally:
         await link.close()
-    return report
 
 
 def main() -> None:

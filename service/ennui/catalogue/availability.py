@@ -7,6 +7,7 @@ from ennui.catalogue.columns import Columns, plain
 from ennui.catalogue.records import Fields
 
 OUT_OF_STOCK = "out of stock"
+NO_ITEM = ("variation", "not a post")  # reasons that say nothing of an item with the row's id
 
 _NO = ("false", "no", "n", "f", "0", "falsch", "faux", "falso", "nein", "non")
 YES = ("true", "yes", "y", "t", "1", "wahr", "vrai", "verdadero", "ja", "oui")
@@ -19,6 +20,7 @@ _STATUSES = {
     **_SOLD_OUT,
 }
 _UNPUBLISHED = _STATUSES | dict.fromkeys(_NO, "unpublished")
+_SCHEDULED = ("future", "scheduled")
 _STATUS_COLUMNS = ("status", "poststatus", "productstatus", "publishstatus", "publicationstatus", "state")
 _STOCK_COLUMNS = ("instock", "isinstock", "available", "availability", "stockstatus")
 _WORDPRESS_PLUMBING = (
@@ -69,8 +71,12 @@ class Availability:
             return "private"
         return OUT_OF_STOCK if self._quantities and self._none_left(fields) else None
 
+    @property
+    def is_stated(self) -> bool:
+        return bool(self._marks or self._quantities)
+
     def is_scheduled(self, fields: Fields) -> bool:
-        return bool(self._statuses) and mark(fields.get(self._statuses[0])) in ("future", "scheduled")
+        return bool(self._statuses) and mark(fields.get(self._statuses[0])) in _SCHEDULED
 
     def says_anything_of_stock(self, fields: Fields) -> bool:
         return any(name in fields for name in (*self._stock, *self._quantities, *self._backorders))
@@ -86,6 +92,14 @@ class Availability:
         untracked = self._trackers and all(mark(fields.get(name, "no")) in _NO for name in self._trackers)
         backordered = any(mark(fields.get(name)) in (*YES, "continue", "notify") for name in self._backorders)
         return not (untracked or backordered or any(name in fields for name in self._stock))
+
+
+def is_scheduled(data: Fields) -> bool:
+    """Of a stored item, whose data keeps its source's status column."""
+    return any(
+        isinstance(value, str) and value.lower() in _SCHEDULED and plain(name) in _STATUS_COLUMNS
+        for name, value in data.items()
+    )
 
 
 def mark(value: object) -> str:

@@ -1,21 +1,20 @@
-"""One record of a source, made into an item."""
+"""One record of a source, made into a row: an item, and what it clears of a stored one."""
 
 from typing import Any
 
 from ennui.catalogue.availability import YES, Availability, mark
 from ennui.catalogue.columns import Columns, Roles, plain
 from ennui.catalogue.dates import DateReader
-from ennui.catalogue.exported import is_exported
+from ennui.catalogue.exported import is_exported, is_whole_export
 from ennui.catalogue.records import Fields, Record
 from ennui.catalogue.values import UrlTemplate, as_text, composed, first_image, read_id, read_title, split_tags
-from ennui.contract.imports import ImportOptions
-from ennui.contract.items import Item
+from ennui.contract.imports import ImportOptions, Row
 
 _UTC_DATES = ("postdategmt", "dategmt")
 _PUBLICATION_DATES = (*_UTC_DATES, "publishedat", "publishdate", "datepublished", "postdate", "date")
 
 
-class ItemBuilder:
+class RowBuilder:
     """Raises ValueError, with the cause, for a record that makes no item."""
 
     def __init__(self, records: list[Record], columns: Columns, roles: Roles, options: ImportOptions) -> None:
@@ -25,7 +24,7 @@ class ItemBuilder:
         self._published, self._in_utc = columns.among(_PUBLICATION_DATES), columns.among(_UTC_DATES)
         self._hidden = columns.among(["hidden", "ishidden"])
         dated = (*roles.starts_at, *roles.ends_at, *self._published)
-        self._dates = DateReader(options, (fields.get(name) for name in dated for _, fields in records))
+        self._dates = DateReader(options, (each.fields.get(name) for name in dated for each in records))
         # A single category stays in `data` as well, for a page that wants to print it.
         lists = [name for name in roles.tags if plain(name).endswith("s")]
         self._used_up = [*lists, *roles.starts_at, *roles.ends_at, *self._hidden]
@@ -35,6 +34,9 @@ class ItemBuilder:
             ("image", roles.image, first_image),
         ]
         self._tags_seen: dict[str, list[str]] = {}
+        # By column: what it clears in a stored item, for the row to fill again. Others clear their own place in `data`.
+        self._clears = {name: f"data.{field}" for field, names, _ in self._shown for name in names}
+        self._clears |= {name: field for field in ("tags", "starts_at", "ends_at") for name in getattr(roles, field)}
 
     def id_of(self, fields: Fields) -> str:
         name = _first(fields, self._roles.id)
@@ -44,21 +46,29 @@ class ItemBuilder:
         as_written = isinstance(value, str) and is_exported(fields)
         return self._options.id_prefix + str(value if as_written else read_id(value, name))
 
-    def build(self, item_id: str, fields: Fields) -> Item:
-        item = self._as_exported(fields) if is_exported(fields) else self._as_meant(fields)
+    def build_skipped(self, item_id: str, fields: Fields, reason: str) -> Row:
+        """Its title tells whether a stored item with its id is the same one."""
+        title = read_title(fields.get(_first(fields, self._roles.title) or ""))
+        return Row(id=item_id, data={"title": title} if title else {}, skipped=reason)
+
+    def build(self, item_id: str, record: Record) -> Row:
+        fields = record.fields
+        item = self._as_exported(fields) if is_exported(fields) else self._as_meant(record)
         item["id"] = item_id
         if self._template:
             item["data"]["url"] = self._template.fill(item["data"] | fields)
         if self._options.tag and isinstance(item["tags"], list):
             item["tags"] = item["tags"] + [tag for tag in self._options.tag if tag not in item["tags"]]
-        # An import may take an item down, but only an editor brings one back.
         item["hidden"] = (self._hidden and any(mark(fields.get(name)) in YES for name in self._hidden)) or None
-        return Item.model_validate(item)
+        return Row.model_validate(item)
 
     def _as_exported(self, fields: Fields) -> Fields:
-        return {"tags": [], **fields, **self._schedule(fields)}
+        clears: list[str] = [name for name in ("tags", "starts_at", "ends_at") if name in fields]
+        clears += ["data", "withheld"] * is_whole_export(fields)
+        return {"tags": [], **fields, **self._schedule(fields), "clears": clears}
 
-    def _as_meant(self, fields: Fields) -> Fields:
+    def _as_meant(self, record: Record) -> Fields:
+        fields = record.fields
         roles, data, rest = self._roles, {}, fields.copy()
         rest.pop(_first(fields, roles.id) or "", None)
         for field, names, read in self._shown:
@@ -74,7 +84,16 @@ class ItemBuilder:
         for name in sorted(rest):  # So that moving a column changes no item.
             value = rest[name]
             data.setdefault(name, composed(value) if isinstance(value, str) else value)
-        return {"data": data, "tags": list(dict.fromkeys(tags)), **self._schedule(fields)}
+        clears = self._cleared(record, data)
+        return {"data": data, "tags": list(dict.fromkeys(tags)), **self._schedule(fields), "clears": clears}
+
+    def _cleared(self, record: Record, data: Fields) -> list[str]:
+        """The fields of the record's columns, less those in `data`, which need no clearing first."""
+        empty = [name for name in record.named if name not in record.fields]
+        clears = {self._clears[name] for name in (*record.fields, *empty) if name in self._clears}
+        clears.update(f"data.{name}" for name in empty)
+        clears.difference_update(f"data.{name}" for name in data)
+        return [*clears, "withheld"] if self._availability.is_stated else list(clears)
 
     def _split(self, value: Any) -> list[str]:
         if not isinstance(value, str):

@@ -9,6 +9,7 @@ from typing import Any
 from ennui import limits
 from ennui.catalogue.columns import is_id_name, is_usual_name
 from ennui.catalogue.exported import is_exported
+from ennui.catalogue.paging import json_paging
 from ennui.catalogue.records import BadRow, Entries, Record, collect, quoted
 from ennui.catalogue.values import without_markup
 from ennui.errors import InvalidError, TooLargeError
@@ -39,10 +40,13 @@ def read_json(text: str, filename: str) -> Entries:
         if not _is_one_item(document):
             raise InvalidError(f"the JSON holds no list of items: {quoted(text.strip())}")
         return collect([_record(text.count("\n", 0, at) + 1, document)])
+    paging = json_paging(document, path)
     del document
     for step in path:
         at = [start for key, start, _ in _members(text, at) if key == step][-1]
-    return collect(_entries(text, at))
+    entries = collect(_entries(text, at))
+    entries.paging = paging
+    return entries
 
 
 def _is_one_item(value: Any) -> bool:
@@ -130,4 +134,4 @@ def _record(line: int, value: Any) -> Record | BadRow:
             member = without_markup(member["rendered"]) if name == "title" else member["rendered"]
         if member is not None and member != "":
             fields[name] = member
-    return Record(line, fields)
+    return Record(line, fields, tuple(name for name in value if name not in fields))

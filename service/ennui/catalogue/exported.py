@@ -8,7 +8,7 @@ from ennui.catalogue.tables import Table
 from ennui.contract.items import Item
 
 _SHOWN = ("title", "url", "image")
-CSV_COLUMNS = ("id", *_SHOWN, "tags", "starts_at", "ends_at", "hidden", "source", "data")
+CSV_COLUMNS = ("id", *_SHOWN, "tags", "starts_at", "ends_at", "hidden", "source", "data", "withheld")
 
 _FIELDS = frozenset(Item.model_fields)
 _GUARDED = ("=", "+", "-", "@", "'", "\uff1d", "\uff0b", "\uff0d", "\uff20")
@@ -16,6 +16,14 @@ _GUARDED = ("=", "+", "-", "@", "'", "\uff1d", "\uff0b", "\uff0d", "\uff20")
 
 def is_exported(fields: Fields) -> bool:
     return "data" in fields and isinstance(fields["data"], dict) and "id" in fields and fields.keys() <= _FIELDS
+
+
+def is_whole_export(fields: Fields) -> bool:
+    return fields.keys() | {"withheld"} == _FIELDS
+
+
+def is_exported_table(header: list[str]) -> bool:
+    return {*header, "withheld"} == set(CSV_COLUMNS)
 
 
 def as_cell(value: Any) -> str | float:
@@ -44,5 +52,7 @@ def read_exported_table(table: Table) -> Entries:
         except (ValueError, TypeError, RecursionError):
             entries.bad_rows.append(BadRow(line, "data must be a JSON object, and tags a JSON list"))
         else:
-            entries.records.append(Record(line, {"id": "", "source": None, **row, "data": data, "tags": tags}))
+            entries.records.append(
+                Record(line, {**dict.fromkeys(_FIELDS), "id": "", **row, "data": data, "tags": tags})
+            )
     return entries

@@ -11,7 +11,7 @@ from urllib.parse import urljoin
 from lxml import etree
 
 from ennui import limits
-from ennui.catalogue.records import BadRow, Entries, Fields, Record, collect, quoted
+from ennui.catalogue.records import BadRow, Entries, Fields, Paging, Record, collect, quoted
 from ennui.catalogue.text import decode
 from ennui.catalogue.values import without_markup
 from ennui.errors import InvalidError, TooLargeError
@@ -34,7 +34,9 @@ def read_feed(data: bytes, address: str, encoding: str | None) -> Entries:
     # What hand-built feeds get wrong. Anything else, a download cut short above all, is refused.
     body = _CONTROL.sub(b"", _AMPERSAND.sub(_escape, trimmed.encode(errors="replace")))
     try:
-        entries = collect(_records(body, lines_above, address))
+        paging = Paging()
+        entries = collect(_records(body, lines_above, address, paging))
+        entries.paging = paging
     except etree.XMLSyntaxError as error:
         raise InvalidError(
             f"line {(error.lineno or 1) + lines_above}: the feed is not valid XML: {error.msg}"
@@ -52,7 +54,8 @@ def _escape(found: re.Match[bytes]) -> bytes:
     return b"".join(b"&#%d;" % ord(letter) for letter in letters) if letters else b"&amp;" + found[0][1:]
 
 
-def _records(body: bytes, lines_above: int, address: str) -> Iterator[Record | BadRow]:
+def _records(body: bytes, lines_above: int, address: str, paging: Paging) -> Iterator[Record | BadRow]:
+    """Fills in `paging` once the last is taken."""
     safely: Any = {"encoding": "utf-8", "resolve_entities": False, "remove_comments": True, "remove_pis": True}
     _, root = next(etree.iterparse(io.BytesIO(body), events=("start",), **safely))
     if _name(root) not in ("rss", "feed", "RDF"):
@@ -60,7 +63,8 @@ def _records(body: bytes, lines_above: int, address: str) -> Iterator[Record | B
     doctype = root.getroottree().docinfo.internalDTD
     if doctype is not None and doctype.entities():
         raise InvalidError("the feed declares XML entities, which are not read")
-    for _, entry in etree.iterparse(io.BytesIO(body), tag=("{*}item", "{*}entry"), **safely):
+    parser: Any = etree.iterparse(io.BytesIO(body), tag=("{*}item", "{*}entry"), **safely)
+    for _, entry in parser:
         if _name(entry.getparent()) in ("channel", "feed", "RDF"):
             line = entry.sourceline + lines_above
             try:
@@ -68,6 +72,12 @@ def _records(body: bytes, lines_above: int, address: str) -> Iterator[Record | B
             except ValueError as error:
                 yield BadRow(line, f"a link is not valid: {error}")
             entry.clear()
+    head = parser.root.find("{*}channel") if _name(parser.root) == "rss" else parser.root
+    links = {link.get("rel"): link.get("href") for link in ([] if head is None else head.iterchildren("{*}link"))}
+    paging.next, paging.has_previous = (
+        links.get("next") or None,
+        bool(links.get("previous") or links.get("prev")),
+    )  # RFC 5005
 
 
 def _name(element: Element) -> str:
@@ -148,8 +158,8 @@ def _read_link(element: Element, name: str, fields: Fields) -> None:
 
 def _attach_featured_images(entries: Entries) -> None:
     """In a WordPress export, a post's featured image is another entry."""
-    files = {fields.get("post_id"): fields.get("attachment_url") for _, fields in entries.records}
-    for _, fields in entries.records:
+    files = {each.fields.get("post_id"): each.fields.get("attachment_url") for each in entries.records}
+    for fields in (record.fields for record in entries.records):
         if "thumbnail_id" in fields and (image := files.get(fields.pop("thumbnail_id"))):
             fields.setdefault("image", image)
     if "image" not in entries.columns:

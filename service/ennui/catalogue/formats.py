@@ -5,7 +5,7 @@ import re
 from ennui.catalogue.archives import unpack
 from ennui.catalogue.columns import is_usual_name, plain
 from ennui.catalogue.documents import read_json
-from ennui.catalogue.exported import CSV_COLUMNS, read_exported_table
+from ennui.catalogue.exported import is_exported_table, read_exported_table
 from ennui.catalogue.feeds import read_feed
 from ennui.catalogue.records import Entries
 from ennui.catalogue.tables import read_table
@@ -20,6 +20,7 @@ _JSON = re.compile(rb'\{|\[([\[\]{"]|$)|//|/\*')
 
 
 def read_entries(data: bytes, options: ImportOptions) -> Entries:
+    """Of one file, or one page."""
     data, filename = unpack(data, options.filename)
     start, name = data[:65_536].translate(None, _UNSEEN), filename.lower()
     if _WEB_PAGE.match(start):
@@ -40,6 +41,6 @@ def read_entries(data: bytes, options: ImportOptions) -> Entries:
         encoding=options.encoding,
         sheet=options.sheet,
     )
-    if sorted(table.header) == sorted(CSV_COLUMNS):
+    if is_exported_table(table.header):
         return read_exported_table(table)
     return Entries(table.header, table.records(), table.bad_rows, table.notes)

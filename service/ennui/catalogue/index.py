@@ -1,4 +1,4 @@
-"""A worker's copy of the catalogue, without the items' data."""
+"""A worker's copy of the catalogue, without the items' data but for their links."""
 
 import math
 import sys
@@ -18,6 +18,10 @@ _TERMS = np.dtype([("listed", "?"), ("hidden", "?"), ("private", "?"), ("starts"
 _ABSENT = (False, False, False, 0, 0)
 
 
+def is_private(tags: Iterable[str]) -> bool:
+    return any(tag.startswith(PRIVATE_TAG_PREFIX) for tag in tags)
+
+
 class Index:
     """Items are known by number. Numbers rise with arrival and are never used again."""
 
@@ -25,6 +29,7 @@ class Index:
         self.numbers: dict[str, int] = {}
         self.ids: list[str | None] = []
         self.tags: list[tuple[str, ...]] = []
+        self.links: list[bytes] = []  # held here, so that /click redirects while Redis is out
         self.postings = Postings()
         self.terms = np.zeros(0, _TERMS)
         self.live = np.zeros(0, np.bool_)  # listed, not hidden and within its schedule
@@ -87,17 +92,18 @@ class Index:
             if self.numbers.get(old_id) == number:
                 del self.numbers[old_id]
         if listing is None:
-            self.ids[number], self.tags[number] = None, ()
+            self.ids[number], self.tags[number], self.links[number] = None, (), b""
             self.removals += 1
             return _ABSENT
-        item_id, tags, starts, ends, hidden, _ = listing
-        self.ids[number] = item_id
+        item_id, tags, starts, ends, link, withheld, hidden, _ = listing
+        self.ids[number], self.links[number] = item_id, link.encode()
         self.numbers[item_id] = number
         self.tags[number] = tuple(map(sys.intern, tags))
         private = False
         if tags:
             self.postings.add(number, tags)
-            private = PRIVATE_TAG_PREFIX in "".join(tags) and any(tag.startswith(PRIVATE_TAG_PREFIX) for tag in tags)
+            private = PRIVATE_TAG_PREFIX in "".join(tags) and is_private(tags)
+        hidden = hidden or withheld is not None
         return True, hidden, private, -_NEVER if starts is None else starts, _NEVER if ends is None else ends
 
     def _judge(self, numbers: Items, now: float) -> None:
@@ -111,6 +117,7 @@ class Index:
         if missing > 0:
             self.ids += [None] * missing
             self.tags += [()] * missing
+            self.links += [b""] * missing
         if number >= len(self.live):
             more = number + number // 4 + 1 - len(self.live)
             self.terms = np.concatenate([self.terms, np.zeros(more, _TERMS)])

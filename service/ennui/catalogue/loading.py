@@ -1,15 +1,30 @@
-"""What the command and the upload route share in putting a reading into the catalogue."""
+"""Puts a reading into the catalogue, for the command and the upload route alike."""
 
 import gc
-from collections.abc import Iterator
-from itertools import islice
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from itertools import chain, islice
+from typing import Protocol
 
 from ennui import limits
 from ennui.catalogue.reading import Reading
-from ennui.contract.imports import ImportOptions
+from ennui.contract.imports import ImportOptions, ImportReport, Merged, NamedItem, Row
 from ennui.contract.items import Item
+from ennui.errors import EnnuiError
 
-_CHUNK_ITEMS = 1000
+_CHUNK_ROWS = 1000
+_CALLS_AT_ONCE = 3
+
+
+class Catalogue(Protocol):
+    """The part of `Client` that an import uses."""
+
+    def merge_items(self, rows: Sequence[Row], *, overwrite: bool, dry_run: bool) -> Merged: ...
+
+    def items(self, *, source: str) -> Iterable[Item]: ...
+
+    def remove_items(self, ids: Sequence[str]) -> int: ...
 
 
 def collect_garbage_seldom() -> None:
@@ -17,39 +32,80 @@ def collect_garbage_seldom() -> None:
     gc.set_threshold(2_000_000)
 
 
-def chunks(reading: Reading) -> Iterator[list[Item]]:
-    """Items written later are tried first, so they are shuffled: a file's order must not decide what is seen."""
-    source = reading.report.source = _source_name(reading.options)
-    items = reading.items(shuffled=True)
-    while chunk := list(islice(items, _CHUNK_ITEMS)):
-        for item in chunk:
+def load(
+    reading: Reading,
+    rows: Iterable[Row],
+    catalogue: Catalogue,
+    *,
+    advance: Callable[[int], None] = lambda _: None,
+    read_again: Callable[[], Reading] | None = None,
+) -> ImportReport:
+    """`rows` are the reading's. A dry run takes the same path, so that it tells just what a real one would do."""
+    options, report, calls = reading.options, reading.report, deque[Future[Merged]]()
+    report.source = _source_name(options)
+
+    def take(merged: Merged) -> None:
+        report.count(merged)
+        report.changes += merged.changes
+        report.withheld += merged.withheld
+        for item_id, cause in merged.refused.items():
+            reading.reject(item_id, cause)
+        advance(merged.added + merged.changed + merged.unchanged)
+
+    with ThreadPoolExecutor(_CALLS_AT_ONCE) as pool:
+        try:
+            for chunk in _chunks(chain(rows, reading.skipped_rows()), options, report.source):
+                calls.append(
+                    pool.submit(catalogue.merge_items, chunk, overwrite=options.overwrite, dry_run=options.dry_run)
+                )
+                if len(calls) == _CALLS_AT_ONCE:
+                    take(calls.popleft().result())
+            for call in calls:
+                take(call.result())
+        except EnnuiError as error:
+            done = 0 if options.dry_run else report.added + report.changed + report.unchanged
+            raise type(error)(f"{error} ({done:,} of {len(reading.offered):,} items were loaded)") from error
+    if options.remove_missing:
+        _remove_missing(reading, catalogue, read_again)
+    return reading.finish()
+
+
+def _chunks(rows: Iterator[Row], options: ImportOptions, source: str | None) -> Iterator[list[Row]]:
+    while chunk := list(islice(rows, _CHUNK_ROWS)):
+        for row in chunk:
             # An exported item says where it came from, and goes back there.
-            if reading.options.source or "source" not in item.model_fields_set:
-                item.source = source
+            if options.source or "source" not in row.model_fields_set:
+                row.source = source
         yield chunk
 
 
-def may_remove(reading: Reading) -> bool:
-    """Whether to remove what has left the source. If that was asked for and is unsafe, the report says why."""
-    report = reading.report
-    if not reading.options.remove_missing:
-        if report.skipped and report.changed + report.unchanged:
-            report.notes.append("If a skipped row was imported before, its item stays. --remove-missing takes it out.")
-        return False
-    if not report.items:
-        report.notes.append("Nothing was removed, since the source has no good item.")
-    elif not reading.every_id_is_known:
-        report.notes.append("Nothing was removed, since a bad row's id could not be read.")
-    elif report.source is None:
-        report.notes.append("Nothing was removed, since the source has no name.")
-    else:
-        return True
-    return False
+def _remove_missing(reading: Reading, catalogue: Catalogue, read_again: Callable[[], Reading] | None) -> None:
+    report, leaving = reading.report, []
+    doubt = _doubt(reading) if report.items else "the source has no good item"
+    if report.source is None:
+        doubt = "the source has no name"
+    elif not doubt:
+        # A hidden item stays: removed, it would come back unhidden the next time that the source offered it.
+        stored = catalogue.items(source=report.source)
+        leaving = [item for item in stored if item.id not in reading.offered and not item.hidden]
+    if leaving and report.pages > 1 and read_again:
+        # When an entry is deleted in mid-reading, another slips back onto a page that was already read.
+        again = read_again()
+        leaving, doubt = [item for item in leaving if item.id not in again.offered], _doubt(again)
+    if doubt:
+        report.notes.append(f"Nothing was removed, since {doubt}.")
+        return
+    ids = {item.id for item in leaving}
+    report.removals = [NamedItem.of(item) for item in leaving]
+    report.withheld = [item for item in report.withheld if item.id not in ids]
+    report.removed = len(ids) if reading.options.dry_run else catalogue.remove_items(list(ids))
 
 
-def has_left(reading: Reading, item_id: str, hidden: bool | None) -> bool:
-    """A hidden item stays: removed, it would come back unhidden the next time that the source offered it."""
-    return item_id not in reading.offered and not hidden
+def _doubt(reading: Reading) -> str | None:
+    """Why an item that the reading lacks may still be in the source."""
+    if not reading.report.complete:
+        return "only part of the source was read"
+    return None if reading.every_id_is_known else "a bad row's id could not be read"
 
 
 def _source_name(options: ImportOptions) -> str | None:

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from ennui.catalogue.index import PRIVATE_TAG_PREFIX, Index
+from ennui.catalogue.index import Index, is_private
 from ennui.policies.base import SMALL_POOL, Items, Pool
 
 _CACHE_BYTES = 48 * 1024 * 1024
@@ -32,7 +32,7 @@ class Pools:
 
     def _find(self, slot_tags: frozenset[str], without: frozenset[str], tags: frozenset[str]) -> Items:
         index = self.index
-        allowed = index.live if any(tag.startswith(PRIVATE_TAG_PREFIX) for tag in slot_tags) else index.public
+        allowed = index.live if is_private(slot_tags) else index.public
         if slot_tags or tags:
             found = index.postings.with_all(slot_tags | tags)
             found = found[allowed[found]]

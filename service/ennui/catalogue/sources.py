@@ -1,23 +1,35 @@
-"""Where a catalogue's bytes come from: a file, standard input or an address."""
+"""Where a catalogue comes from: a file, standard input, or an address and the pages that follow it."""
 
 import sys
 import time
+from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 import httpx
 
 from ennui import limits
 from ennui.catalogue.archives import check_size
-from ennui.errors import InvalidError, UnavailableError
+from ennui.catalogue.formats import read_entries
+from ennui.catalogue.paging import add_http_paging, joined
+from ennui.catalogue.records import Entries
+from ennui.contract.imports import ImportOptions
+from ennui.errors import EnnuiError, InvalidError, UnavailableError
 
 _DOWNLOAD_SECONDS = 600
+_CONDITIONS = (("If-None-Match", "ETag"), ("If-Modified-Since", "Last-Modified"))
+
+
+class _Download(NamedTuple):
+    response: httpx.Response
+    body: bytes
 
 
 class Source:
     def __init__(self, where: str) -> None:
         self._where = where
-        self._is_address = where.lower().startswith(("http://", "https://"))
-        self._last: tuple[dict[str, str], bytes] = ({}, b"")
+        self.is_address = where.lower().startswith(("http://", "https://"))
+        self._last: dict[httpx.URL, _Download] = {}  # for conditional requests
         try:
             self.name = self._name()
         except (httpx.InvalidURL, OSError) as error:
@@ -25,18 +37,21 @@ class Source:
 
     def _name(self) -> str:
         """The whole path, so that en/products.csv and fr/products.csv are two sources. No password is kept."""
-        if self._is_address:
+        if self.is_address:
             return str(httpx.URL(self._where).copy_with(userinfo=b""))
         path = Path(self._where).absolute()
         name = "" if self._where == "-" else str(path.parent.resolve() / path.name)
         return name.encode(errors="surrogateescape").decode(errors="replace")
 
-    def read(self) -> bytes:
-        if self._is_address:
-            try:
-                return self._download()
-            except httpx.HTTPError as error:
-                raise UnavailableError(f"it could not be fetched: {error or type(error).__name__}") from error
+    def read(self, options: ImportOptions) -> Entries:
+        if not self.is_address:
+            return joined([read_entries(self._read_file(), options)])
+        with httpx.Client(
+            headers={"User-Agent": "ennui (catalogue import)"}, follow_redirects=True, timeout=30
+        ) as http:
+            return self._read_pages(http, options)
+
+    def _read_file(self) -> bytes:
         if self._where == "-":
             return sys.stdin.buffer.read(limits.IMPORT_BYTES + 1)
         try:
@@ -47,21 +62,65 @@ class Source:
         except OSError as error:
             raise InvalidError(f"it cannot be read: {error.strerror}") from error
 
-    def _download(self) -> bytes:
-        conditions, unchanged = self._last
-        headers = {"User-Agent": "ennui (catalogue import)", **conditions}
-        deadline = time.monotonic() + _DOWNLOAD_SECONDS
-        with httpx.stream("GET", self._where, headers=headers, follow_redirects=True, timeout=30) as response:
-            if response.status_code == httpx.codes.NOT_MODIFIED:
-                return unchanged
+    def _read_pages(self, http: httpx.Client, options: ImportOptions) -> Entries:
+        """If a later page fails, those before it still count."""
+        earlier, self._last, pages, size = self._last, {}, list[Entries](), 0
+        url: httpx.URL | None = httpx.URL(self._where)
+        try:
+            while url is not None:
+                if url in self._last:
+                    raise InvalidError("the pages go round in a circle")
+                if len(pages) == limits.IMPORT_PAGES:
+                    raise InvalidError(f"it is over the limit of {limits.IMPORT_PAGES:,} pages")
+                response, body = self._last[url] = _download(http, url, earlier.get(url), size)
+                size += len(body)
+                pages.append(page := read_entries(body, options))
+                add_http_paging(page, response)
+                url = _next_url(response.url, page.paging.next, url)
+                http.event_hooks = {"request": [partial(_require_origin, response.url)]}
+        except EnnuiError as error:
+            if not pages:
+                raise
+            return joined(pages, f"page {len(pages) + 1}: {error}")
+        return joined(pages)
+
+
+def _download(http: httpx.Client, url: httpx.URL, earlier: _Download | None, bytes_before: int) -> _Download:
+    known = earlier.response.headers if earlier else httpx.Headers()
+    conditions = {ask: known[told] for ask, told in _CONDITIONS if told in known}
+    deadline, body = time.monotonic() + _DOWNLOAD_SECONDS, bytearray()
+    try:
+        with http.stream("GET", url, headers=conditions) as response:
+            if earlier and response.status_code == httpx.codes.NOT_MODIFIED:
+                earlier.response.headers.update(response.headers)  # there may be a next page by now
+                return earlier
             if response.status_code != httpx.codes.OK:
                 raise UnavailableError(f"it answered {response.status_code} {response.reason_phrase}")
-            body = bytearray()
             for part in response.iter_bytes():
                 body += part
-                check_size(len(body))
+                check_size(bytes_before + len(body))
                 if time.monotonic() > deadline:
                     raise UnavailableError(f"it took over the limit of {_DOWNLOAD_SECONDS} seconds to download")
-        pairs = (("If-None-Match", "ETag"), ("If-Modified-Since", "Last-Modified"))
-        self._last = {ask: response.headers[told] for ask, told in pairs if told in response.headers}, bytes(body)
-        return self._last[1]
+    except httpx.HTTPError as error:
+        raise UnavailableError(f"it could not be fetched: {error or type(error).__name__}") from error
+    return _Download(response, bytes(body))
+
+
+def _next_url(here: httpx.URL, link: str | int | None, asked: httpx.URL) -> httpx.URL | None:
+    if link is None:
+        return None
+    try:
+        url = here.copy_set_param("page", link) if isinstance(link, int) else here.join(link)
+        return url.copy_with(userinfo=asked.userinfo) if _origin(url) == _origin(asked) else url
+    except (httpx.InvalidURL, ValueError) as error:
+        raise InvalidError(f"its address is not valid: {error}") from error
+
+
+def _require_origin(first: httpx.URL, request: httpx.Request) -> None:
+    """A source must not send the command to other hosts."""
+    if _origin(request.url) != _origin(first):
+        raise InvalidError(f"it is on another site, {request.url.scheme}://{request.url.netloc.decode()}")
+
+
+def _origin(url: httpx.URL) -> tuple[str, str, int | None]:
+    return url.scheme, url.host, url.port

@@ -27,7 +27,9 @@ class Table:
         """Each row's trimmed values by column name, without the empty ones."""
         header = self.header
         return [
-            Record(line, {name: value for name, cell in zip(header, cells, strict=True) if (value := cell.strip())})
+            Record(
+                line, {name: value for name, cell in zip(header, cells, strict=True) if (value := cell.strip())}, header
+            )
             for line, cells in self.rows
         ]
 

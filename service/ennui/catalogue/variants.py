@@ -25,14 +25,14 @@ def join_variants(rows: list[Record], availability: Availability) -> tuple[Field
     if len(rows) == 1:
         fields = rows[0].fields
         return fields, availability.reason_to_skip(fields) or _reason_within(fields.get("variants"))
-    judged = [(fields, availability.reason_to_skip(fields)) for _, fields in rows]
+    judged = [(row.fields, availability.reason_to_skip(row.fields)) for row in rows]
     # A row that only adds a picture says nothing of stock, so it cannot keep a product on sale.
     variants = [pair for pair in judged if availability.says_anything_of_stock(pair[0])] or judged
     on_sale = next((fields for fields, reason in variants if reason is None), None)
     withdrawn = next((reason for _, reason in judged if reason not in (None, OUT_OF_STOCK)), None)
     product: Fields = {}
-    for _, fields in reversed(rows):
-        product |= fields
+    for row in reversed(rows):
+        product |= row.fields
     pictures = {name: value for name, value in rows[0].fields.items() if "image" in name.lower()}
     return product | (on_sale or {}) | pictures, withdrawn or (None if on_sale else OUT_OF_STOCK)
 

@@ -48,7 +48,8 @@ def _show(slot: str, report: "ExperimentReport") -> None:
     from rich.console import Console
     from rich.table import Column, Table
 
-    figures = ("Share", "Impressions", "Reward", "Rate", "Lift", "95% interval")
+    unit = "impression" if report.variants[0].requests is None else "request"
+    figures = ("Share", f"{unit.title()}s", "Reward", f"Per {unit}", "Lift", "95% interval")
     table = Table(
         Column("Variant", overflow="fold"),
         *(Column(heading, justify="right", no_wrap=True) for heading in figures),
@@ -56,12 +57,13 @@ def _show(slot: str, report: "ExperimentReport") -> None:
         pad_edge=False,
     )
     for variant in report.variants:
+        trials = variant.impressions if variant.requests is None else variant.requests
         table.add_row(
             variant.name,
             f"{variant.share:.1%}",
-            f"{variant.impressions:,}",
+            f"{trials:,}",
             f"{variant.reward:,.2f}".removesuffix(".00"),
-            "-" if variant.rate is None else f"{variant.rate:.4g}",
+            f"{variant.reward / trials:.4g}" if trials else "-",
             "-" if variant.lift is None or variant is report.variants[0] else f"{variant.lift:+.1%}",
             "{:+.1%} to {:+.1%}".format(*variant.lift_interval) if variant.lift_interval else "-",
         )

@@ -23,11 +23,12 @@ def import_items(
     sheet: Annotated[str | None, Option(help="The workbook's sheet.")] = None,
     source: Annotated[str | None, Option(help="Name the source, in place of its path or URL.")] = None,
     remove_missing: Annotated[bool, Option("--remove-missing", help="Remove what has left this source.")] = False,
+    overwrite: Annotated[bool, Option("--overwrite", help="Replace other sources' items with these ids.")] = False,
     poll: Annotated[float | None, Option(metavar="SECONDS", min=0.1, help="Import again this often.")] = None,
-    dry_run: Annotated[bool, Option("--dry-run", help="Print one item a line as JSON. Needs no server.")] = False,
+    dry_run: Annotated[bool, Option("--dry-run", help="Print the items as JSON, and what would change.")] = False,
     as_json: Annotated[bool, Option("--json", help="Print the report as JSON.")] = False,
 ) -> None:
-    """Load items from CSV, TSV, Excel, JSON, JSON Lines, RSS, Atom or JSON Feed. Exits with 1 if any row is bad."""
+    """Load items from CSV, TSV, Excel, JSON, JSON Lines, RSS, Atom or JSON Feed. Exits with 1 if any is left out."""
     from pydantic import ValidationError
 
     from ennui.catalogue.sources import Source
@@ -50,6 +51,7 @@ def import_items(
             sheet=sheet,
             source=source,
             remove_missing=remove_missing,
+            overwrite=overwrite,
             dry_run=dry_run,
         )
     except ValidationError as error:
@@ -59,5 +61,6 @@ def import_items(
         raise InvalidError("standard input cannot be polled, and needs --source for --remove-missing")
     if poll:
         keep_importing(origin, options, as_json, poll)
-    elif import_once(origin, options, as_json).bad_rows:
+    report = import_once(origin, options, as_json)
+    if report.bad_rows or (origin.is_address and not report.complete):
         raise typer.Exit(1)

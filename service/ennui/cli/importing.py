@@ -1,51 +1,50 @@
-"""What `ennui import` does: read, send with a progress bar, remove what has left, and report."""
+"""What `ennui import` does: read, load with a progress bar, and report."""
 
 import sys
 import time
-from collections import deque
-from collections.abc import Callable
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import PurePath
+from typing import NoReturn
 
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn
 
-from ennui.catalogue.loading import chunks, collect_garbage_seldom, has_left, may_remove
+from ennui.catalogue.loading import collect_garbage_seldom, load
 from ennui.catalogue.reading import Reading
+from ennui.catalogue.records import quoted
 from ennui.catalogue.sources import Source
-from ennui.contract.imports import ImportOptions, ImportReport
-from ennui.contract.items import ItemsWritten
+from ennui.cli.connect import connect, require_service
+from ennui.contract.imports import Change, ImportOptions, ImportReport, NamedItem
+from ennui.contract.items import Item, ItemsWritten
 from ennui.errors import EnnuiError, UnauthorizedError
 
-_CALLS_AT_ONCE = 3
-_BAD_ROWS_SHOWN = 1000
+_LINES_SHOWN = 1000
 
 
 def import_once(origin: Source, options: ImportOptions, as_json: bool) -> ImportReport:
     collect_garbage_seldom()
+    read = partial(_read, origin, options)
+    if options.dry_run:
+        return _try_out(read(), read, as_json)
     columns = ("{task.description}", BarColumn(), MofNCompleteColumn(), TimeElapsedColumn())
-    console = Console(stderr=True)
-    with Progress(*columns, console=console, refresh_per_second=5, disable=options.dry_run) as progress:
+    with Progress(*columns, console=Console(stderr=True), refresh_per_second=5) as progress:
         task = progress.add_task("Reading", total=None)
         try:
-            reading = Reading(origin.read(), options)
-        except EnnuiError as error:
+            reading = read()
+        except EnnuiError:
             progress.remove_task(task)
-            raise type(error)(f"{_short(origin.name)}: {error}") from error
-        if not options.dry_run:
-            progress.update(task, description="Importing", total=len(reading.offered))
-            _load(reading, partial(progress.advance, task))
-            progress.update(task, total=reading.report.items)
-    if options.dry_run:
-        for item in reading.items():
-            sys.stdout.buffer.write(item.model_dump_json(exclude_none=True).encode() + b"\n")
-        sys.stdout.flush()
-    _print(reading.report, options, as_json)
-    return reading.report
+            raise
+        progress.update(task, description="Importing", total=len(reading.offered))
+        with connect() as client:
+            rows = reading.rows(shuffled=True)
+            report = load(reading, rows, client, advance=partial(progress.advance, task), read_again=read)
+        progress.update(task, total=report.items)
+    _print(report, options, as_json, _outcome(report, options))
+    return report
 
 
-def keep_importing(origin: Source, options: ImportOptions, as_json: bool, seconds: float) -> None:
+def keep_importing(origin: Source, options: ImportOptions, as_json: bool, seconds: float) -> NoReturn:
     """A feed or a service that is down now may be back by the next round."""
     while True:
         try:
@@ -57,51 +56,72 @@ def keep_importing(origin: Source, options: ImportOptions, as_json: bool, second
         time.sleep(seconds)
 
 
-def _load(reading: Reading, advance: Callable[[int], None]) -> None:
-    from ennui.cli.connect import connect
-
-    report, calls = reading.report, deque[Future[ItemsWritten]]()
-    with connect() as client, ThreadPoolExecutor(_CALLS_AT_ONCE) as pool:
-        try:
-            for chunk in chunks(reading):
-                calls.append(pool.submit(client.put_items, chunk))
-                if len(calls) == _CALLS_AT_ONCE:
-                    advance(report.count(calls.popleft().result()))
-            for call in calls:
-                advance(report.count(call.result()))
-        except EnnuiError as error:
-            done = report.added + report.changed + report.unchanged
-            raise type(error)(f"{error} ({done:,} of {len(reading.offered):,} items were loaded)") from error
-        if may_remove(reading):
-            stored = client.items(source=report.source)
-            report.removed = client.remove_items(
-                [item.id for item in stored if has_left(reading, item.id, item.hidden)]
-            )
+def _read(origin: Source, options: ImportOptions) -> Reading:
+    try:
+        return Reading(origin.read(options), options)
+    except EnnuiError as error:
+        name = origin.name.partition("?")[0] if origin.is_address else PurePath(origin.name).name or "standard input"
+        raise type(error)(f"{name}: {error}") from error
 
 
-def _short(name: str) -> str:
-    return name.partition("?")[0] if "://" in name else PurePath(name).name or "standard input"
+def _try_out(reading: Reading, read_again: Callable[[], Reading], as_json: bool) -> ImportReport:
+    """Prints the items, which needs no service, and then asks the service what they would do."""
+    rows, fields, options = list(reading.rows()), set(Item.model_fields), reading.options
+    sys.stdout.buffer.writelines(
+        row.model_dump_json(include=fields, exclude_none=True).encode() + b"\n" for row in rows
+    )
+    sys.stdout.flush()
+    try:
+        require_service()
+        with connect() as client:
+            report = load(reading, rows, client, read_again=read_again)
+        report.notes.append(f"Nothing was changed. The import would give {_outcome(report, options)}.")
+    except EnnuiError as error:
+        report = reading.finish()
+        report.notes.append(f"What would be changed or removed is not known: {error}.")
+    _print(report, options, as_json, f"{report.items:,} read")
+    return report
 
 
-def _print(report: ImportReport, options: ImportOptions, as_json: bool) -> None:
+def _outcome(report: ImportReport, options: ImportOptions) -> str:
+    counts = report.model_dump(include={*ItemsWritten.model_fields, *["removed"] * options.remove_missing})
+    counts |= {"withheld": len(report.withheld)} if report.withheld else {}
+    return ", ".join(f"{count:,} {name}" for name, count in counts.items())
+
+
+def _print(report: ImportReport, options: ImportOptions, as_json: bool, outcome: str) -> None:
     out = sys.stderr if options.dry_run else sys.stdout
     if as_json:
         print(report.model_dump_json(ensure_ascii=True), file=out, flush=True)
         return
-    for bad in report.bad_rows[:_BAD_ROWS_SHOWN]:
-        print(f"line {bad.line}: {bad.cause}", file=sys.stderr)
-    if len(report.bad_rows) > _BAD_ROWS_SHOWN:
-        print(f"... and {len(report.bad_rows) - _BAD_ROWS_SHOWN:,} more, which --json lists.", file=sys.stderr)
+    _list([f"{f'page {bad.page}, ' * (report.pages > 1)}line {bad.line}: {bad.cause}" for bad in report.bad_rows])
+    for verb, done, items in (
+        ("change", "changed", report.changes),
+        ("withhold", "withheld", report.withheld),
+        ("remove", "removed", report.removals),
+    ):
+        _list([f"{f'would {verb}' if options.dry_run else done} {_described(item)}" for item in items])
     used = [f"{field} from {', '.join(names)}" for field, names in report.columns.items() if names != [field]]
-    for note in [f"Took {'; '.join(used)}."] * bool(used) + report.notes:
+    pages = [f"Read {report.pages:,} pages."] * (report.pages > 1)
+    for note in pages + [f"Took {'; '.join(used)}."] * bool(used) + report.notes:
         print(note, file=sys.stderr)
-    counts = {"read": report.items} if options.dry_run else report.model_dump(include=set(ItemsWritten.model_fields))
-    if options.remove_missing and not options.dry_run:
-        counts["removed"] = report.removed
-    parts = [f"{count:,} {name}" for name, count in counts.items()]
+    parts = [outcome]
     if report.skipped:
         reasons = ", ".join(f"{count:,} {reason}" for reason, count in report.skipped.items())
         parts.append(f"{sum(report.skipped.values()):,} skipped ({reasons})")
     if report.bad_rows:
         parts.append(f"{len(report.bad_rows):,} bad row{'s' * (len(report.bad_rows) > 1)}")
     print(", ".join(parts), file=out, flush=True)
+
+
+def _list(lines: Sequence[str]) -> None:
+    for line in lines[:_LINES_SHOWN]:
+        print(line, file=sys.stderr)
+    if len(lines) > _LINES_SHOWN:
+        print(f"... and {len(lines) - _LINES_SHOWN:,} more, which --json lists.", file=sys.stderr)
+
+
+def _described(item: NamedItem) -> str:
+    title = f" {quoted(item.title)}" if item.title else ""
+    fields = f": {', '.join(map(quoted, item.fields))}" if isinstance(item, Change) else ""
+    return f"{quoted(item.id)}{title}{fields}"

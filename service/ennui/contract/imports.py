@@ -1,11 +1,11 @@
 """How a catalogue file is to be read, and what came of it."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints
 
 from ennui import limits
-from ennui.contract.items import ItemId, ItemsWritten, Tag
+from ennui.contract.items import Item, ItemId, ItemsWritten, Tag
 
 Text = Annotated[str, StringConstraints(max_length=limits.ID_LENGTH)]
 
@@ -27,26 +27,57 @@ class ImportOptions(BaseModel):
     sheet: Text | None = None
     source: ItemId | None = Field(default=None, description="By default, the file's name and the id prefix.")
     remove_missing: bool = Field(default=False, description="Remove this source's items that it no longer offers.")
+    overwrite: bool = Field(default=False, description="Let a row replace another source's item that has its id.")
     dry_run: bool = Field(default=False, description="Read and report, but change nothing.")
+
+
+class Row(Item):
+    """What a source says of one item: `clears` is applied to the stored item, and the rest is laid over it."""
+
+    clears: list[str] = Field(
+        default=[], description="Any of `tags`, `starts_at`, `ends_at`, `withheld`, `data` and `data.NAME`."
+    )
+    skipped: Tag | None = Field(default=None, description="Why it is not offered. It only withholds a stored item.")
+
+
+class NamedItem(BaseModel):
+    id: str
+    title: str | None
+
+    @classmethod
+    def of(cls, item: Item, **more: object) -> Self:
+        title = item.data.get("title")
+        return cls(id=item.id, title=None if title is None else str(title)[:200], **more)
+
+
+class Change(NamedItem):
+    fields: list[str]
+
+
+class Merged(ItemsWritten):
+    refused: dict[str, str] = Field(default={}, description="The cause, by id.")
+    changes: list[Change] = Field(default=[], description="Given in a dry run.")
+    withheld: list[NamedItem] = Field(default=[], description="Items whose rows were skipped for the first time.")
 
 
 class RejectedRow(BaseModel):
     line: int
     cause: str
+    page: int = 1
 
 
 class ImportReport(ItemsWritten):
+    """In a dry run, the counts and lists tell what would be done."""
+
     source: str | None = None
     items: int = Field(default=0, description="Good items in the file.")
+    pages: int = 1
+    complete: bool = Field(default=True, description="False if the source has more than was read.")
     removed: int = 0
+    removals: list[NamedItem] = Field(default_factory=list)
+    changes: list[Change] = Field(default_factory=list, description="Given in a dry run.")
+    withheld: list[NamedItem] = Field(default_factory=list, description="No longer shown, as their rows are skipped.")
     skipped: dict[str, int] = Field(default_factory=dict, description="Rows left out on purpose, by reason.")
     bad_rows: list[RejectedRow] = Field(default_factory=list)
     columns: dict[str, list[str]] = Field(default_factory=dict, description="Where each field was read from.")
     notes: list[str] = Field(default_factory=list)
-
-    def count(self, written: ItemsWritten) -> int:
-        """Adds one call's counts, and returns how many items that was."""
-        self.added += written.added
-        self.changed += written.changed
-        self.unchanged += written.unchanged
-        return written.added + written.changed + written.unchanged

@@ -1,5 +1,6 @@
 """Items as the admin routes take and give them."""
 
+import re
 from typing import Annotated, Any, Self, TypeAlias
 
 import orjson
@@ -10,8 +11,10 @@ from ennui import limits
 ItemId = Annotated[str, StringConstraints(min_length=1, max_length=limits.ID_LENGTH)]
 Tag = Annotated[str, StringConstraints(min_length=1, max_length=limits.TAG_LENGTH)]
 
-# An item without its data, as stored: id, tags, start and end in Unix microseconds, hidden, source.
-Listing: TypeAlias = tuple[str, list[str], int | None, int | None, bool, str | None]
+# An item without its data, as stored: id, tags, start and end in Unix microseconds, link, withheld, hidden, source.
+Listing: TypeAlias = tuple[str, list[str], int | None, int | None, str, str | None, bool, str | None]
+
+_WEB_ADDRESS = re.compile(r"(?i)https?://|/")
 
 
 class Item(BaseModel):
@@ -24,6 +27,11 @@ class Item(BaseModel):
     ends_at: AwareDatetime | None = None
     hidden: bool | None = Field(default=None, description="Left out, it keeps its stored value.")
     source: ItemId | None = Field(default=None, description="The file or feed it came from. Left out, it is kept.")
+    withheld: Tag | None = Field(
+        default=None,
+        exclude_if=lambda reason: reason is None,
+        description="Why its source does not offer it now, such as `draft`. It is not shown meanwhile.",
+    )
 
     @model_validator(mode="after")
     def _fits_limits(self) -> Self:
@@ -43,6 +51,13 @@ class Item(BaseModel):
         return self
 
 
+def link_of(data: dict[str, Any]) -> str:
+    """Where `/click` leads; empty if the item's `url` is no web address."""
+    url = data.get("url")
+    link = url.strip() if isinstance(url, str) else ""
+    return link if _WEB_ADDRESS.match(link) and len(link) <= limits.LINK_LENGTH else ""
+
+
 def _deeper_than(value: dict[str, Any] | list[Any], levels: int) -> bool:
     children = value.values() if isinstance(value, dict) else value
     return levels == 0 or any(_deeper_than(child, levels - 1) for child in children if isinstance(child, dict | list))
@@ -52,6 +67,11 @@ class ItemsWritten(BaseModel):
     added: int = 0
     changed: int = 0
     unchanged: int = 0
+
+    def count(self, more: "ItemsWritten") -> None:
+        self.added += more.added
+        self.changed += more.changed
+        self.unchanged += more.unchanged
 
 
 class ItemsRemoved(BaseModel):

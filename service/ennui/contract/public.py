@@ -8,7 +8,7 @@ from ennui import limits
 from ennui.contract.items import ItemId, Tag
 
 Decision: TypeAlias = Literal["fresh", "kept", "returned", "pinned", "fallback"]
-Status: TypeAlias = Literal["recorded", "duplicate", "late", "invalid"]
+Status: TypeAlias = Literal["recorded", "duplicate", "late", "ignored", "invalid"]
 
 Viewer = Annotated[str, StringConstraints(max_length=limits.VIEWER_LENGTH)]
 ItemIds = Annotated[tuple[ItemId, ...], Field(max_length=limits.FILTER_IDS)]

@@ -18,6 +18,7 @@ class SlotNames(BaseModel):
 class SlotReport(BaseModel):
     name: str
     settings: SlotSettings
+    etag: str = Field(description="The `ETag` header, for `If-Match`. Traffic does not change it.")
     impressions: int = Field(description="Items served.")
     views: int
     feedback: int = Field(description="Rewards recorded.")
@@ -124,11 +125,11 @@ class Experiments(BaseModel):
 
 class EventReport(BaseModel):
     offset: int
-    event: Literal["impression", "view", "reward", "revive", "retire"]
+    event: Literal["impression", "view", "reward", "revive", "retire", "empty"]
     slot: str
     at: float
     served_at: float
-    id: str | None = Field(description="Null once the item is deleted.")
+    id: str | None = Field(description="Null once the item is deleted, and for an experiment's empty answer.")
     position: int
     variant: str | None
     segment: str | None

@@ -16,13 +16,14 @@ from ennui.simulation.audience import Audience, audience_of
 from ennui.simulation.world import World
 
 # A front page, sped up: a story arrives every two seconds, and loses half its appeal in about twelve.
+# Nobody reads a story twice.
 WORLD = World.model_validate(
     {
         "requests": 300_000,
         "requests_per_second": 300,
         "items": {"count": len(TITLES), "at_start": 30, "median_rate": 0.12, "spread": 0.5},
         "rotting": {"kind": "age", "life": 3500, "floor": 0.15},
-        "audience": {"click_delay": 0.15, "viewers": 4000, "repeat": 0.3, "positions": [1, 0.7, 0.5]},
+        "audience": {"click_delay": 0.15, "viewers": 4000, "repeat": 0.3, "after_click": 0, "positions": [1, 0.7, 0.5]},
     }
 )
 _REQUESTS_A_CALL = 20

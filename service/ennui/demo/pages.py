@@ -1,5 +1,6 @@
 """The example site: a front page that ennui.js fills, its stories and their pictures."""
 
+import secrets
 from pathlib import Path
 from string import Template
 from typing import Annotated
@@ -8,17 +9,30 @@ import fastapi
 from fastapi import APIRouter, Response
 from fastapi.responses import FileResponse, HTMLResponse
 
+from ennui.api.access import TheMirror
 from ennui.demo.stories import TITLES, picture
+from ennui.serving.mirror import DEFAULT_SLOT
 
 _SITE = Path(__file__).with_name("site")
+_FRONT = Template((_SITE / "front.html").read_text("utf-8"))
+_IDS_TRIED = 30
 Number = Annotated[int, fastapi.Path(ge=0, lt=len(TITLES))]
 
 router = APIRouter(prefix="/demo", include_in_schema=False)
 
 
 @router.get("")
-def front_page() -> Response:
-    return FileResponse(_SITE / "front.html")
+async def front_page(mirror: TheMirror) -> Response:
+    """Whoever tries the demo came to see the policy under test, so their viewer id avoids the control if it can."""
+    layout = (await mirror.slot(DEFAULT_SLOT)).layout
+    assert mirror.keyring
+    ids = [secrets.token_hex(8) for _ in range(_IDS_TRIED)]
+    viewer = next(
+        (each for each in ids if layout.arm_for(mirror.keyring.hash_viewer(each), None).variant_index), ids[0]
+    )
+    return HTMLResponse(
+        _FRONT.substitute(run=layout.record.created_at, viewer=viewer), headers={"Cache-Control": "no-cache"}
+    )
 
 
 @router.get("/site.css")

@@ -14,16 +14,16 @@ _64_BITS = 2**64 - 1
 class Split:
     """Weighted rendezvous hashing: each variant draws a waiting time for the viewer, and the shortest wins.
 
-    A draw depends only on the viewer, the slot and the variant's name. Raising a weight shortens only that variant's
-    times, so it takes viewers from the others and nobody else moves.
+    A draw depends only on the viewer, the experiment's `seed` and the variant's name. Raising a weight shortens only
+    that variant's times, so it takes viewers from the others and nobody else moves.
     """
 
-    def __init__(self, slot: str, names: Sequence[str], weights: Sequence[float]) -> None:
+    def __init__(self, seed: str, names: Sequence[str], weights: Sequence[float]) -> None:
         if not any(weights) or not all(0 <= weight < math.inf for weight in weights):
             raise InvalidError("variants: weights must be finite and not negative, and one must be above 0")
         scaled = [weight / max(weights) for weight in weights]
         self._entrants = [
-            (index, _salt(slot, name), weight)
+            (index, _salt(seed, name), weight)
             for index, (name, weight) in enumerate(zip(names, scaled, strict=True))
             if weight > 0
         ]
@@ -47,5 +47,5 @@ class Split:
         return self._entrants[bisect_right(self._edges, u)][0]
 
 
-def _salt(slot: str, name: str) -> int:
-    return int.from_bytes(blake2b(f"{len(slot)}:{slot}{name}".encode(), digest_size=8).digest(), "little")
+def _salt(seed: str, name: str) -> int:
+    return int.from_bytes(blake2b(f"{len(seed)}:{seed}{name}".encode(), digest_size=8).digest(), "little")

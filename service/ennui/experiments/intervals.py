@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Final
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ennui.experiments.tally import Counts
 
@@ -15,25 +16,27 @@ UNSEEN_REWARDS: Final = 6  # added to each variance, so that few clicks or none 
 
 @dataclass(frozen=True)
 class Estimate:
-    """A variant's reward per impression, in units of the experiment's typical reward (1 for clicks)."""
+    """A variant's reward per trial, in units of the experiment's typical reward (1 for clicks)."""
 
     rate: float
     variance: float
     magnitude: float  # the mean of |reward|
-    impressions: float
+    trials: float
     buckets: int
 
 
-def estimate(counts: Counts, variant: int) -> Estimate | None:
-    """The variance is the jackknife's over buckets, which stays honest when one viewer makes most of the requests."""
-    impressions = counts.impressions[variant]
-    buckets = int(np.count_nonzero(impressions))
+def estimate(counts: Counts, variant: int, trials: NDArray[np.int64]) -> Estimate | None:
+    """`trials` are its requests, or its impressions, in each bucket.
+
+    The variance is the jackknife's over buckets, which stays honest when one viewer makes most of the requests.
+    """
+    buckets = int(np.count_nonzero(trials))
     if buckets < MIN_BUCKETS or not counts.squares.any():
         return None
     typical_reward = counts.squares.sum() / counts.magnitude.sum()
-    reward, total = counts.reward[variant] / typical_reward, float(impressions.sum())
+    reward, total = counts.reward[variant] / typical_reward, float(trials.sum())
     rate = reward.sum() / total
-    shifts = (reward - rate * impressions) / (total - impressions)
+    shifts = (reward - rate * trials) / (total - trials)
     variance = np.square(shifts).sum() + UNSEEN_REWARDS / total**2
     magnitude = counts.magnitude[variant] / typical_reward / total
     return Estimate(float(rate), float(variance), float(magnitude), total, buckets)
@@ -64,6 +67,6 @@ def _boundary(one: Estimate, other: Estimate, alpha: float) -> float:
     z *= 1 + (z**2 + 1) / (4 * (min(one.buckets, other.buckets) - 1))
     # A small variant that has yet to meet a keen viewer looks both worse and steadier than it is, so never assume
     # less spread than the two show when pooled. At an even split this changes nothing.
-    imbalance = one.impressions / other.impressions
+    imbalance = one.trials / other.trials
     pooled = one.variance * imbalance + other.variance / imbalance
     return z * math.sqrt(max(pooled / variance, 1))

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ennui.policies.base import Snapshot
-from ennui.policies.events import EVENT, IMPRESSION, REWARD, UNCONFIRMED, VIEW, Events
+from ennui.policies.events import CROWD, EVENT, IMPRESSION, REWARD, UNCONFIRMED, VIEW, Events, opens_request
 
 BUCKET_BITS: Final = 10
 SAMPLED_VIEWERS: Final = 32_768
@@ -18,6 +18,8 @@ _BACKLOG_BYTES: Final = 4096 * EVENT.itemsize
 class Counts:
     """A viewer's events all fall in one bucket, so buckets are independent however often viewers return."""
 
+    requests: NDArray[np.int64]  # [variant, bucket], empty and unseen answers too
+    served: NDArray[np.int64]  # [variant], items, seen or not
     impressions: NDArray[np.int64]  # [variant, bucket]
     reward: NDArray[np.float64]  # [variant, bucket]
     magnitude: NDArray[np.float64]  # [variant], the sum of |reward|
@@ -35,6 +37,8 @@ class Tally:
     def __init__(self, variants: int) -> None:
         shape = (variants, 1 << BUCKET_BITS)
         self._counts = Counts(
+            requests=np.zeros(shape, np.int64),
+            served=np.zeros(variants, np.int64),
             impressions=np.zeros(shape, np.int64),
             reward=np.zeros(shape),
             magnitude=np.zeros(variants),
@@ -67,11 +71,14 @@ class Tally:
     def _catch_up(self) -> None:
         events, self._backlog = np.frombuffer(self._backlog, EVENT), bytearray()
         counts, kind, variant = self._counts, events["kind"], events["variant"].astype(np.intp)
-        scrambled = _scramble(_unit(events))
+        anonymous = (events["viewer"] == 0) | (events["flags"] & CROWD != 0)
+        scrambled = _scramble(np.where(anonymous, _request(events), events["viewer"]))  # what was randomised
         cell = variant << BUCKET_BITS | (scrambled & np.uint64((1 << BUCKET_BITS) - 1)).astype(np.intp)
 
-        served = kind == IMPRESSION
+        asked, served = opens_request(events), kind == IMPRESSION
         seen = served & (events["flags"] & UNCONFIRMED == 0) | (kind == VIEW)
+        np.add.at(counts.requests.reshape(-1), cell[asked], 1)
+        np.add.at(counts.served, variant[served], 1)
         np.add.at(counts.impressions.reshape(-1), cell[seen], 1)
 
         rewarded = np.flatnonzero(kind == REWARD)
@@ -81,10 +88,8 @@ class Tally:
         np.add.at(counts.squares, variant[rewarded], reward**2)
         np.add.at(counts.negatives, variant[rewarded[reward < 0]], 1)
 
-        # The split is judged on what was served: whether it was then seen may depend on the variant.
-        anonymous = events["viewer"] == 0
-        np.add.at(counts.anonymous_requests, variant[served & anonymous & (events["position"] == 0)], 1)
-        self._sample((scrambled & ~np.uint64(0xFF) | variant.astype(np.uint64))[served & ~anonymous])
+        np.add.at(counts.anonymous_requests, variant[asked & anonymous], 1)
+        self._sample((scrambled & ~np.uint64(0xFF) | variant.astype(np.uint64))[asked & ~anonymous])
 
     def _sample(self, keys: NDArray[np.uint64]) -> None:
         sample, keys = self._counts.sample, np.sort(keys)
@@ -95,11 +100,10 @@ class Tally:
             self._counts.sample = np.insert(sample, places[new], keys[new])[:SAMPLED_VIEWERS]
 
 
-def _unit(events: Events) -> NDArray[np.uint64]:
-    """What was randomised: the viewer, or else the request, whose impressions have consecutive steps."""
-    first_step = (events["step"] - events["position"]).view(np.uint64)
-    request = _scramble(events["served_at"].view(np.uint64)) + first_step
-    return np.where(events["viewer"] == 0, request, events["viewer"])
+def _request(events: Events) -> NDArray[np.uint64]:
+    """The same for all events of one request, whose impressions have consecutive steps."""
+    first_step: NDArray[np.uint64] = (events["step"] - events["position"]).view(np.uint64)
+    return _scramble(events["served_at"].view(np.uint64)) + first_step
 
 
 def _scramble(bits: NDArray[np.uint64]) -> NDArray[np.uint64]:

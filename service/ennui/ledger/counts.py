@@ -1,4 +1,4 @@
-"""Everything that reports tell about a slot. No decision waits on it, so it counts events many at a time."""
+"""Everything that reports tell about a slot. No decision needs it exact, so it counts events many at a time."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
@@ -8,10 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ennui.experiments.tally import Tally
+from ennui.ledger.crowds import Crowds
 from ennui.ledger.histories import Histories
 from ennui.ledger.traffic import Traffic
 from ennui.policies.base import Retirement
-from ennui.policies.events import EVENT, IMPRESSION, RETIRE, REWARD, UNCONFIRMED, VIEW, Events
+from ennui.policies.events import EVENT, IMPRESSION, RETIRE, REWARD, UNCONFIRMED, VIEW, Events, opens_request
 
 BY_EDITOR: Final = 0  # in place of a learner
 
@@ -30,6 +31,7 @@ class Counts:
         self.histories: defaultdict[int, Histories] = defaultdict(Histories)
         self.tallies: dict[int, Tally] = {}
         self.traffic = Traffic()
+        self.crowds = Crowds()
         self.latest: NDArray[Any] = np.zeros((0, 2), np.int32)  # item and position
         self.retirements: NDArray[Any] = np.zeros(0, _RETIREMENT)
         self.retirement_count = 0
@@ -78,13 +80,15 @@ class Counts:
         served = kind == IMPRESSION
         seen = np.where(needs_view, kind == VIEW, served)
         self.traffic.observe(events["served_at"], seen, events["reward"])
+        requests = opens_request(events)
+        self.crowds.observe(events[requests])
         latest = np.column_stack([events["item"][served], events["position"][served]])
         self.latest = np.concatenate([self.latest, latest])[-_LATEST_IMPRESSIONS:]
         for learner, own in split(events, "learner"):
             if learner in self._learners:
                 self.histories[learner].observe(own)
         if self._variant_counts:
-            for experiment, own in split(events[served | seen | (kind == REWARD)], "experiment"):
+            for experiment, own in split(events[requests | served | seen | (kind == REWARD)], "experiment"):
                 if self.runs(experiment):
                     self.tally(experiment).observe(own)
         self._retired += [(BY_EDITOR, event["item"], event["at"], 0, 0, 0, 0) for event in events[kind == RETIRE]]

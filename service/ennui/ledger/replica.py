@@ -49,8 +49,8 @@ class Replica:
         self.counts.observe(packed)
         events = np.frombuffer(bytearray(packed), EVENT)
         self._mark_shown(events["item"][events["kind"] < REVIVE] if max(packed[_KINDS]) >= REVIVE else events["item"])
-        if max(packed[_FLAGS]) >= MUTED:  # the highest flag
-            events = events[events["flags"] < MUTED]
+        if max(packed[_FLAGS]) >= MUTED:
+            events = events[events["flags"] & MUTED == 0]
         for learner, own in split(events, "learner"):
             if learner in self._builders:
                 for retirement in self.policy(learner).observe(own):
@@ -76,7 +76,8 @@ class Replica:
                 "latest": counts.latest,
                 "retirements": counts.retirements,
                 "retirement_count": np.array(counts.retirement_count),
-            }
+            },
+            "crowds/0": counts.crowds.snapshot(),
         }
         parts |= {f"policy/{learner}": policy.snapshot() for learner, policy in self._policies.items()}
         parts |= {f"histories/{learner}": histories.snapshot() for learner, histories in counts.histories.items()}
@@ -94,6 +95,8 @@ class Replica:
                 counts.traffic.rings[:] = part["traffic"]
                 counts.latest, counts.retirements = part["latest"], part["retirements"]
                 counts.retirement_count = int(part["retirement_count"])
+            elif kind == "crowds":
+                counts.crowds.restore(part)
             elif kind == "tally" and counts.runs(owner):
                 counts.tally(owner).restore(part)
             elif kind == "policy" and owner in self._builders:

@@ -19,7 +19,12 @@ NO_ITEM: Final = -1
 SMALL_POOL: Final = 1024
 
 # What a request knows about an item. One request lists an item at most once.
-KNOWN: Final = np.dtype([("item", "<i4"), ("repeat", "u1"), ("clicked", "?"), ("barred", "?")], align=True)
+KNOWN: Final = np.dtype([("item", "<i4"), ("repeat", "u1"), ("clicked", "u1"), ("barred", "?")], align=True)
+# `clicked` is 0 or one of these. A viewer's clicks are recent until so many answers, or clock hours, after the last.
+CLICKED_EARLIER: Final = 1
+CLICKED_RECENTLY: Final = 2
+ANSWERS_AFTER_A_CLICK: Final = 10
+HOURS_AFTER_A_CLICK: Final = 2
 
 
 class Pool:

@@ -17,6 +17,7 @@ from ennui.policies.hashing import EMPTY, cell_of, cells_for
 Floats = NDArray[np.float64]
 
 SHOWN, EARNED, SQUARES = range(3)
+REVIVED_AT: Final = 2  # an item's third figure: what was served earlier no longer counts for it
 LEADERS: Final = 128
 LATELY_REWARDED: Final = 64
 ROWS_PER_EVENT: Final = 16  # how much of the table each event pays to have ranked again
@@ -25,7 +26,7 @@ ROWS_PER_EVENT: Final = 16  # how much of the table each event pays to have rank
 class Counting(Policy):
     def __init__(self) -> None:
         self._size = 0
-        self._rehash(np.empty(0, np.int32), np.empty((0, 2)))
+        self._rehash(np.empty(0, np.int32), np.empty((0, 3)))
         self.totals = np.zeros(3)
         self._rewarded = np.full(LATELY_REWARDED, EMPTY, np.int32)
         self._events_seen = 0
@@ -87,7 +88,7 @@ class Counting(Policy):
 
     def _rehash(self, items: Items, counts: Floats) -> None:
         self._keys = np.full(cells_for(len(items) + 16), EMPTY, np.int32)
-        self._counts = np.zeros((len(self._keys), 2))
+        self._counts = np.zeros((len(self._keys), 3))
         cells = np.empty(len(items), np.int64)
         _insert(self._keys, items, cells)
         self._counts[cells], self._size = counts, len(items)
@@ -130,13 +131,16 @@ def _count(
         event = events[index]
         kind, item, reward = event["kind"], event["item"], event["reward"]
         cell = cell_of(keys, item)
+        if kind != REVIVE and event["served_at"] < table[cell, REVIVED_AT]:
+            continue
         if kind == VIEW or (kind == IMPRESSION and not event["flags"] & UNCONFIRMED):
             size += keys[cell] == EMPTY
             keys[cell] = item
             table[cell, SHOWN] += 1
             totals[SHOWN] += 1
-        elif kind == REVIVE:
+        elif kind == REVIVE and keys[cell] != EMPTY:
             table[cell, SHOWN] = table[cell, EARNED] = 0
+            table[cell, REVIVED_AT] = event["at"]
         elif kind == REWARD and table[cell, SHOWN]:
             table[cell, EARNED] += reward
             totals[EARNED] += reward

@@ -36,6 +36,7 @@ VIEW: Final = 1  # only for UNCONFIRMED impressions, and always before their rew
 REWARD: Final = 2
 REVIVE: Final = 3  # an editor wants the item tried again, whatever its record
 RETIRE: Final = 4  # an editor set the item aside; policies ignore it, as the item leaves their pool
+EMPTY_ANSWER: Final = 5  # a request that got no item; any other request has one impression at position 0
 
 # Flags that a policy sets.
 OPENS: Final = 1  # the first showing of a run: the item's first try, or its return
@@ -44,3 +45,12 @@ ASIDE: Final = 2  # not the rule's own choice (a pin, or a stand-in for a filter
 UNCONFIRMED: Final = 4  # in flight, but no evidence until its VIEW arrives
 CLICKED_BEFORE: Final = 8  # this viewer had already clicked the item
 MUTED: Final = 16  # past this viewer's share of influence: counted in totals, never handed to a policy
+CROWD: Final = 32  # the viewer id stands for many readers, so the request is treated as having none
+UNCOUNTED: Final = 64  # only in a crawler's tokens: nothing was stored, and feedback is ignored
+
+
+def opens_request(events: Events) -> NDArray[np.bool_]:
+    """Picks one event of each request."""
+    kind = events["kind"]
+    picked: NDArray[np.bool_] = (kind == IMPRESSION) & (events["position"] == 0) | (kind == EMPTY_ANSWER)
+    return picked

@@ -7,11 +7,11 @@ import numpy as np
 
 from ennui.contract.reports import EventPage, EventReport
 from ennui.errors import InvalidError
-from ennui.policies.events import EVENT, REWARD
+from ennui.policies.events import EMPTY_ANSWER, EVENT, REWARD
 from ennui.serving.mirror import Mirror
 from ennui.serving.slot import Slot
 
-_KINDS: Any = ("impression", "view", "reward", "revive", "retire")
+_KINDS: Any = ("impression", "view", "reward", "revive", "retire", "empty")
 _FIELDS = ["kind", "at", "served_at", "item", "position", "learner", "experiment", "variant", "reward"]
 _EVENTS_PER_TURN = 100  # of the event loop, so that requests get theirs
 
@@ -25,6 +25,8 @@ async def page(mirror: Mirror, slot: Slot, cursor: int | None, limit: int) -> Ev
     variants = {run.number: [variant.name for variant in run.variants] for run in layout.record.experiments}
     for offset, row in enumerate(np.frombuffer(packed, EVENT)[_FIELDS].tolist(), first):
         kind, at, served_at, item, position, learner, experiment, variant, reward = row
+        if kind == EMPTY_ANSWER and not experiment:
+            continue
         events.append(
             EventReport(
                 offset=offset,
@@ -42,5 +44,5 @@ async def page(mirror: Mirror, slot: Slot, cursor: int | None, limit: int) -> Ev
         )
         if offset % _EVENTS_PER_TURN == 0:
             await asyncio.sleep(0)
-    reached = first + len(events)
+    reached = first + len(packed) // EVENT.itemsize
     return EventPage(events=events, next=str(reached), more=reached < length, missed=first - (cursor or 0))

@@ -13,7 +13,8 @@ from ennui.serving.slot import Slot
 
 _SHOWING = 50
 _DAY_SECONDS = 86_400
-_DUPLICATES_WORTH_A_WARNING = 100
+_DUPLICATE_SHARE_WORTH_A_WARNING = 1 / 3
+_CROWD_SHARE_WORTH_A_WARNING = 0.05
 
 
 async def current(slot: Slot) -> Replica:
@@ -24,12 +25,17 @@ async def current(slot: Slot) -> Replica:
 
 
 async def totals(mirror: Mirror, slot: Slot) -> SlotReport:
-    counts, layout = await slot.log.totals(), slot.layout
+    replica, counts, layout = await current(slot), await slot.log.totals(), slot.layout
     warnings = []
-    if counts["duplicate"] >= max(_DUPLICATES_WORTH_A_WARNING, (counts["feedback"] + counts["views"]) / 2):
+    if counts["duplicate_share"] >= _DUPLICATE_SHARE_WORTH_A_WARNING:
         warnings.append(
-            "A high share of feedback is duplicate. Readers may be sharing tokens, as they do when a page or a reply "
-            "that holds one is cached."
+            "A high share of recent feedback is duplicate. Readers may be sharing tokens, as they do when a page or a "
+            "reply that holds one is cached."
+        )
+    if replica.counts.crowds.recent_share >= _CROWD_SHARE_WORTH_A_WARNING:
+        warnings.append(
+            "Many readers share one viewer id, such as “undefined” or one in a cached page. They are treated as having "
+            "none, so they are not moved on or capped. Send each reader's own id."
         )
     listed = (item_id for arm in layout.arms for item_id in arm.fixed_ids or ())
     named = dict.fromkeys([*layout.settings.pinned.values(), *layout.settings.fallback, *listed])
@@ -40,6 +46,7 @@ async def totals(mirror: Mirror, slot: Slot) -> SlotReport:
         | {
             "name": layout.name,
             "settings": layout.settings,
+            "etag": layout.etag,
             "retired_by_hand": layout.record.retired_by_hand,
             "warnings": warnings,
         }
@@ -91,7 +98,7 @@ async def experiment(slot: Slot, number: int | None) -> ExperimentReport:
 
 def _experiment(replica: Replica, run: Experiment) -> ExperimentReport:
     names, weights = [variant.name for variant in run.variants], [variant.weight for variant in run.variants]
-    found = results(replica.counts.tally(run.number), names, weights)
+    found = results(replica.counts.tally(run.number), names, weights, per_request=run.counts_requests)
     return ExperimentReport(
         **dict(found), number=run.number, started_at=run.started_at, ended_at=run.ended_at, settings=run.variants
     )

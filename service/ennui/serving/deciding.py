@@ -88,7 +88,7 @@ class Decider:
                     self.postponed.append(ticket)
                     continue
                 capped_viewers.add(viewer)
-            arm = layout.arm_for(viewer, ask.segment, ticket.variant)
+            arm = layout.arm_for(viewer, ask.segment, ticket.variant, ticket.chance)
             pins = self._pins(ticket) if layout.pins else ()
             groups.setdefault((arm, ask.count, ask.tags, ask.candidates, pins), []).append(ticket)
         return groups

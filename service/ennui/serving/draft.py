@@ -5,15 +5,17 @@ from time import monotonic
 
 import numpy as np
 
+from ennui.catalogue.index import Index
 from ennui.catalogue.pools import Pools
+from ennui.ledger.crowds import is_placeholder
 from ennui.ledger.replica import Replica
-from ennui.policies.events import CLICKED_BEFORE, IMPRESSION, MUTED, OPENS, pack_event
+from ennui.policies.events import CLICKED_BEFORE, CROWD, EMPTY_ANSWER, IMPRESSION, MUTED, OPENS, UNCOUNTED, pack_event
 from ennui.serving import memory
 from ennui.serving.cards import Card
 from ennui.serving.deciding import PINNED, Decider
 from ennui.serving.slot import Slot
 from ennui.serving.ticket import Ticket
-from ennui.serving.tokens import Keyring, id_mark
+from ennui.serving.tokens import Keyring, id_mark, link_mark
 from ennui.store.scripts import Call
 
 # How old a view may be, where the policy does not need every event.
@@ -45,7 +47,7 @@ class Draft:
         self.memories: dict[bytes, bytes] = {}  # as they will be if this batch is stored
         self.items: list[int] = []
         self._endings: list[bytes] = []  # of each item's JSON
-        self.events = self._write_out(memories, keyring, pools.index.ids)
+        self.events = self._write_out(memories, keyring, pools.index)
 
     @property
     def tickets(self) -> list[Ticket]:
@@ -77,26 +79,37 @@ class Draft:
             ]
             yield ticket, b"%b%b]}" % (arm.answer_start, b",".join(served))
 
-    def _write_out(self, memories: Mapping[bytes, bytes], keyring: Keyring, ids: list[str | None]) -> bytes:
+    def _write_out(self, memories: Mapping[bytes, bytes], keyring: Keyring, index: Index) -> bytes:
         slot, layout, now = self.slot, self.layout, self.now
-        number, experiment, wait, base_flags = (
+        number, experiment, wait, ids, links = (
             slot.number,
             layout.experiment,
             layout.settings.wait,
-            layout.impression_flags,
+            index.ids,
+            index.links,
         )
         serial, step, has_shown, sign = slot.next_serial, self.replica.offset, self.replica.has_shown, keyring.sign
-        events, shown = [], set()
+        events, shown, is_seen = [], set(), not layout.settings.confirm_views
         for ticket, arm, items, choice_flags in self.rows:
             viewer, learner, variant = ticket.viewer, arm.learner, arm.variant_index
-            viewer_bits = event_viewer(viewer)
-            remembered = (self.memories.get(viewer) or memories[viewer]) if viewer else b""
+            viewer_bits, request_flags = event_viewer(viewer or ticket.crowd), layout.impression_flags
+            if ticket.crowd or not ticket.counted:
+                request_flags |= _unusual_flags(ticket)
+            if not items:
+                events.append(
+                    pack_event(
+                        EMPTY_ANSWER, request_flags, 0, 0, 0, now, now, 0.0, step, viewer_bits, 0, experiment, variant
+                    )
+                )
+                step += 1
+                continue
+            remembered = memory.note_answer(self.memories.get(viewer) or memories[viewer], number) if viewer else b""
             for position, item in enumerate(items):
                 choice = choice_flags[position]
-                flags, repeat = choice & 0xFF | base_flags, 0
+                flags, repeat = choice & 0xFF | request_flags, 0
                 if viewer:
                     remembered, served, repeat, clicked = memory.note(
-                        remembered, number, item, now, served=1, seen=not base_flags
+                        remembered, number, item, now, served=1, seen=is_seen
                     )
                     flags |= CLICKED_BEFORE * clicked | MUTED * (served >= memory.IMPRESSIONS_THAT_TEACH)
                 if choice == PINNED:
@@ -114,16 +127,24 @@ class Draft:
                 )  # fmt: skip
                 token = sign(
                     number, serial, learner, item, experiment, variant, position, repeat, flags, now, wait, step,
-                    viewer, id_mark(ids[item]),
+                    viewer, id_mark(ids[item]), link_mark(links[item]),
                 )  # fmt: skip
                 self._endings.append(b'"%b%b' % (token, decision))
                 serial += 1
                 step += 1
             self.items += items
-            if viewer and items:
+            if viewer:
                 self.memories[viewer] = remembered
         slot.next_serial = serial
         return b"".join(events)
+
+
+def _unusual_flags(ticket: Ticket) -> int:
+    if not ticket.counted:
+        return UNCOUNTED
+    # A busy id may yet be one viewer's, who must not get past their share of influence by naming the item.
+    is_aimed = len(ticket.ask.candidates or ()) == 1 and not is_placeholder(ticket.viewer_id or "")
+    return CROWD | MUTED * is_aimed
 
 
 def event_viewer(viewer: bytes) -> int:

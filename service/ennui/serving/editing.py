@@ -6,6 +6,7 @@ from ennui import limits
 from ennui.contract.slots import SlotSettings
 from ennui.errors import InvalidError, NotFoundError, UnavailableError
 from ennui.policies.events import RETIRE, REVIVE, pack_event
+from ennui.serving.layout import etag_of
 from ennui.serving.mirror import DEFAULT_SLOT, Mirror
 from ennui.serving.record import SlotRecord
 from ennui.serving.slot import Slot, unknown_slot
@@ -15,12 +16,19 @@ from ennui.store.log import SlotLog
 
 _ATTEMPTS = 20
 
-
-async def put_settings(mirror: Mirror, name: str, settings: SlotSettings) -> Slot:
-    return await _edit(mirror, name, lambda record: record.change_settings(settings, mirror.clock.now()), create=True)
+Precondition = Callable[[str | None], None]  # raises unless this ETag will do; None: there is nothing yet
 
 
-async def promote(mirror: Mirror, name: str, variant: str) -> Slot:
+async def change_settings(
+    mirror: Mirror, name: str, change: Callable[[SlotSettings], SlotSettings], check: Precondition, *, create: bool
+) -> Slot:
+    def apply(record: SlotRecord) -> None:
+        record.change_settings(change(record.settings), mirror.clock.now())
+
+    return await _edit(mirror, name, apply, check, create=create)
+
+
+async def promote(mirror: Mirror, name: str, variant: str, check: Precondition) -> Slot:
     def change(record: SlotRecord) -> None:
         policies = {each.name: each.policy for each in record.settings.variants}
         if variant not in policies:
@@ -28,7 +36,7 @@ async def promote(mirror: Mirror, name: str, variant: str) -> Slot:
         settings = record.settings.model_copy(update={"policy": policies[variant], "variants": []})
         record.change_settings(settings, mirror.clock.now(), promoted=variant)
 
-    return await _edit(mirror, name, change)
+    return await _edit(mirror, name, change, check)
 
 
 async def retire(mirror: Mirror, name: str, item_id: str) -> Slot:
@@ -58,13 +66,14 @@ async def revive(mirror: Mirror, name: str, item_id: str) -> Slot:
     return slot
 
 
-async def delete(mirror: Mirror, name: str) -> None:
+async def delete(mirror: Mirror, name: str, check: Precondition) -> None:
     if name == DEFAULT_SLOT:
         raise InvalidError("slot: the default slot cannot be deleted")
     for _ in range(_ATTEMPTS):
         (stored,) = await slots.read(mirror.link, [name])
         if stored is None:
             raise unknown_slot(name)
+        check(etag_of(stored))
         if await slots.replace(mirror.link, name, stored, None):
             await SlotLog(mirror.link, SlotRecord.model_validate_json(stored).number).drop()
             return await mirror.refresh()
@@ -74,20 +83,32 @@ async def delete(mirror: Mirror, name: str) -> None:
 async def item_number(mirror: Mirror, item_id: str) -> int:
     await mirror.refresh()
     if item_id not in mirror.index.numbers:
-        raise NotFoundError(f"id: there is no item {item_id[:200]!r}")
+        raise unknown_item(item_id)
     return mirror.index.numbers[item_id]
 
 
-async def _edit(mirror: Mirror, name: str, change: Callable[[SlotRecord], None], *, create: bool = False) -> Slot:
+def unknown_item(item_id: str) -> NotFoundError:
+    return NotFoundError(f"id: there is no item {item_id[:200]!r}")
+
+
+async def _edit(
+    mirror: Mirror,
+    name: str,
+    change: Callable[[SlotRecord], None],
+    check: Precondition = lambda _: None,
+    *,
+    create: bool = False,
+) -> Slot:
     await mirror.refresh()
     for _ in range(_ATTEMPTS):
         (stored,) = await slots.read(mirror.link, [name])
         if stored:
             record = SlotRecord.model_validate_json(stored)
         elif create:
-            record = SlotRecord(number=await slots.next_number(mirror.link))
+            record = SlotRecord(number=await slots.next_number(mirror.link), created_at=mirror.clock.now())
         else:
             raise unknown_slot(name)
+        check(etag_of(stored) if stored else None)
         change(record)
         record.version += 1
         if await slots.replace(mirror.link, name, stored, record.model_dump_json().encode()):

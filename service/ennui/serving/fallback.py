@@ -29,7 +29,7 @@ def degraded_answer(ask: Ask, mirror: Mirror) -> bytes:
     for position, item in pins:
         items.insert(position, item)
     served = (b'%bnull,"decision":"%b"}' % (cards[item].start(layout.fields), chosen[item]) for item in items)
-    return b"%b%b]}" % (layout.arm_for(b"", ask.segment, None).degraded_start, b",".join(served))
+    return b"%b%b]}" % (layout.arm_for(b"", ask.segment).degraded_start, b",".join(served))
 
 
 def missing_for_an_outage(slot: Slot, mirror: Mirror) -> list[int]:

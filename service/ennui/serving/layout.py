@@ -1,13 +1,14 @@
 """A slot's record, arranged for deciding requests."""
 
-import random
-from collections.abc import Callable
+import hashlib
+from collections.abc import Callable, Iterable
 from functools import partial
 from typing import NamedTuple
 
 import orjson
 
 from ennui import limits
+from ennui.catalogue.index import is_private
 from ennui.experiments.assignment import Split
 from ennui.policies.base import Policy
 from ennui.policies.events import UNCONFIRMED
@@ -29,9 +30,10 @@ class Arm(NamedTuple):
 
 
 class Layout:
-    def __init__(self, name: str, record: SlotRecord) -> None:
+    def __init__(self, name: str, stored: bytes) -> None:
         self.name = name
-        self.record = record
+        self.etag = etag_of(stored)
+        self.record = record = SlotRecord.model_validate_json(stored)
         self.settings = settings = record.settings
         self.tags = frozenset(settings.tags)
         self.fields = tuple(settings.fields)
@@ -42,7 +44,10 @@ class Layout:
         self.impression_flags = UNCONFIRMED if settings.confirm_views else 0
         variants = settings.variants
         self.experiment = record.experiments[-1].number if variants else 0
-        self._split = Split(name, [v.name for v in variants], [v.weight for v in variants]) if variants else None
+        self._split = None
+        if variants:
+            seed = record.experiments[-1].seed or name
+            self._split = Split(seed, [each.name for each in variants], [each.weight for each in variants])
         self._open_variants = {variant.name: index for index, variant in enumerate(variants) if variant.weight}
         self._arms = [
             {segment: self._arm(index, line, segment) for segment in (COMMON, *settings.segments)}
@@ -67,7 +72,7 @@ class Layout:
         }
         self.variant_counts = {experiment.number: len(experiment.variants) for experiment in record.experiments}
 
-    def arm_for(self, viewer: bytes, segment: str | None, named_variant: str | None) -> Arm:
+    def arm_for(self, viewer: bytes, segment: str | None, named_variant: str | None = None, chance: float = 0) -> Arm:
         if self._split is None:
             index = 0
         elif named_variant in self._open_variants:
@@ -75,9 +80,13 @@ class Layout:
         elif viewer:
             index = self._split.of_viewer(int.from_bytes(viewer, "little"))
         else:
-            index = self._split.at_random(random.random())
+            index = self._split.at_random(chance)
         by_segment = self._arms[index]
         return by_segment.get(segment or COMMON) or by_segment[COMMON]
+
+    def admits_private(self, item_id: str, tags: Iterable[str]) -> bool:
+        """Whether an item with an `only:` tag is meant for this slot."""
+        return item_id in self.settings.pinned.values() or (is_private(self.tags) and self.tags.issubset(tags))
 
     def _arm(self, index: int, line: Line, segment: str) -> Arm:
         fixed_ids = line.policy.items if isinstance(line.policy, FixedSettings) else None
@@ -91,6 +100,10 @@ class Layout:
             answer_start(self.name, line.variant, segment or None, degraded=False),
             answer_start(self.name, None, segment or None, degraded=True),
         )
+
+
+def etag_of(stored: bytes) -> str:
+    return f'"{hashlib.blake2b(stored, digest_size=12).hexdigest()}"'
 
 
 def answer_start(slot: str, variant: str | None, segment: str | None, *, degraded: bool) -> bytes:

@@ -1,4 +1,7 @@
-"""What one viewer has been shown and has clicked, as a short string of entries, least recent first."""
+"""What one viewer has been shown and has clicked, as a short string of entries, least recent first.
+
+An entry for item 0 stands for the last click in its slot. Its `served` counts down the answers after that.
+"""
 
 import struct
 from collections.abc import Sequence
@@ -7,7 +10,7 @@ from typing import Any, Final, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from ennui.policies.base import KNOWN
+from ennui.policies.base import ANSWERS_AFTER_A_CLICK, HOURS_AFTER_A_CLICK, KNOWN
 
 MOST_ENTRIES: Final = 400
 FADE_HOURS: Final = 7 * 24
@@ -20,6 +23,7 @@ _CLICKED: Final = 0x80  # the top bit of `seen`
 _MOST: Final = 0x7F
 _SHORT: Final = 0xFFFF  # slot numbers and hours wrap around
 _BARRED: Final = 0x100
+_RECENT_CLICK: Final = 0
 
 Number = TypeVar("Number", int, NDArray[np.int64])
 
@@ -36,10 +40,7 @@ def note(
 ) -> tuple[bytes, int, int, int]:
     """The memory with this added; and what it held before: times served, times seen, and whether clicked."""
     key, hour = _KEY.pack(item, slot & _SHORT), int(now // 3600) & _SHORT
-    at = memory.find(key)
-    while at > 0 and at % _SIZE:
-        at = memory.find(key, at + 1)
-    if at >= 0:
+    if (at := _find(memory, key)) >= 0:
         was_served, was_seen, then = _COUNTS.unpack_from(memory, at + _KEY.size)
         was_served, was_seen, was_clicked = _faded(was_served, was_seen, then, hour)
         others = memory[:at] + memory[at + _SIZE :]
@@ -51,7 +52,36 @@ def note(
     counts = _COUNTS.pack(
         min(was_served + served, _MOST), min(was_seen + seen, _MOST) | _CLICKED * (was_clicked | clicked), hour
     )
+    if clicked:
+        others = _with_recent_click(others, slot, hour)
     return others + key + counts, was_served, was_seen, was_clicked
+
+
+def note_answer(memory: bytes, slot: int) -> bytes:
+    """The memory, one answer further from the viewer's last click."""
+    at = _find(memory, _KEY.pack(_RECENT_CLICK, slot & _SHORT))
+    if at < 0:
+        return memory
+    left = memory[at + _KEY.size] - 1
+    if not left:
+        return memory[:at] + memory[at + _SIZE :]
+    return b"%b%c%b" % (memory[: at + _KEY.size], left, memory[at + _KEY.size + 1 :])
+
+
+def _with_recent_click(memory: bytes, slot: int, hour: int) -> bytes:
+    key = _KEY.pack(_RECENT_CLICK, slot & _SHORT)
+    if (at := _find(memory, key)) >= 0:
+        memory = memory[:at] + memory[at + _SIZE :]
+    elif len(memory) >= (MOST_ENTRIES - 1) * _SIZE:  # the clicked item's own entry is yet to go back in
+        memory = _make_room(memory, slot)
+    return memory + key + _COUNTS.pack(ANSWERS_AFTER_A_CLICK, 0, hour)
+
+
+def _find(memory: bytes, key: bytes) -> int:
+    at = memory.find(key)
+    while at > 0 and at % _SIZE:
+        at = memory.find(key, at + 1)
+    return at
 
 
 def _make_room(memory: bytes, slot: int) -> bytes:
@@ -67,12 +97,16 @@ def known(
     """What each request knows about items, as a policy takes it, from its viewer's memory and the items it bars."""
     requests = np.arange(len(memories))
     entries = np.frombuffer(b"".join(memories), _ENTRY)
-    counts = (entries[name].astype(np.int64) for name in ("served", "seen", "hour"))
-    served, seen, clicked = _faded(next(counts), next(counts), next(counts), int(now // 3600))
+    served, seen, then = (entries[name].astype(np.int64) for name in ("served", "seen", "hour"))
+    hour = int(now // 3600)
+    served, seen, clicked = _faded(served, seen, then, hour)
     facts = seen | clicked << 7 | _BARRED * (served >= (cap or _MOST + 1))
     owners = requests.repeat([len(memory) // _SIZE for memory in memories])
+    own, is_item = entries["slot"] == slot & _SHORT, entries["item"] != _RECENT_CLICK
+    is_recent = np.zeros(len(memories), np.bool_)
+    is_recent[owners[own & ~is_item & ((hour + 1 - then) & _SHORT <= HOURS_AFTER_A_CLICK)]] = True
     # One sort on (request, item, facts) puts a bar after what is remembered of the same item, and the last one stands.
-    remembered = ((owners << 32 | entries["item"]) << 9 | facts)[entries["slot"] == slot & _SHORT]
+    remembered = ((owners << 32 | entries["item"]) << 9 | facts)[own & is_item]
     bars = [(request << 32 | item) << 9 | _BARRED for request, items in enumerate(barred) for item in items]
     keys = np.concatenate([remembered, np.array(bars, np.int64)])
     keys.sort()
@@ -80,5 +114,5 @@ def known(
     keys = keys[pairs != np.append(pairs[1:], -1)]
     found = np.empty(len(keys), KNOWN)
     found["item"], found["repeat"] = keys >> 9 & 0x7FFFFFFF, keys & _MOST
-    found["clicked"], found["barred"] = keys & _CLICKED, keys & _BARRED
+    found["clicked"], found["barred"] = (keys >> 7 & 1) << is_recent[keys >> 41], keys & _BARRED
     return keys.searchsorted(np.arange(len(memories) + 1) << 41).astype(np.int32), found

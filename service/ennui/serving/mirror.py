@@ -16,12 +16,13 @@ from ennui.serving.layout import Layout
 from ennui.serving.record import SlotRecord
 from ennui.serving.slot import Slot, unknown_slot
 from ennui.serving.tokens import Keyring
-from ennui.store import fitness, items, meta, slots
+from ennui.store import fitness, items, keys, meta, migrations, slots
 from ennui.store.link import Link
 
 DEFAULT_SLOT = "default"
 REFRESH_SECONDS = 0.1
 _ITEMS_PER_READ = 200
+_NOWHERE = b"0-0"
 
 logger = logging.getLogger(__name__)
 
@@ -38,7 +39,7 @@ class Mirror:
         self.secrets: meta.Secrets | None = None
         self.keyring: Keyring | None = None
         self.fault: EnnuiError | None = UnavailableError("Redis has not been reached yet")
-        self._place = b"0-0"
+        self._place = _NOWHERE
         self._records: dict[str, bytes] = {}
         self._waiters: list[asyncio.Future[None]] = []
         self._wanted = asyncio.Event()
@@ -90,6 +91,10 @@ class Mirror:
         while True:
             poll = await meta.poll(self.link, self._place)
             self.clock.hear(poll.now)
+            if poll.migrated_to < keys.FORMAT_VERSION:
+                self._place = _NOWHERE
+                await migrations.migrate(self.link, poll.migrated_to + 1)
+                continue
             if poll.reached is None:
                 await self._read_everything()
             else:
@@ -131,7 +136,7 @@ class Mirror:
         for name, stored in zip(names, await slots.read(self.link, names), strict=True):
             if stored == self._records.get(name):
                 continue
-            slot, layout = self.slots.get(name), stored and Layout(name, SlotRecord.model_validate_json(stored))
+            slot, layout = self.slots.get(name), stored and Layout(name, stored)
             if slot and not (layout and layout.record.number == slot.number):
                 slot.removed = True
                 del self.slots[name], self._records[name]
@@ -144,6 +149,6 @@ class Mirror:
         self.slots_by_number = {slot.number: slot for slot in self.slots.values()}
 
     async def _create_default_slot(self) -> None:
-        record = SlotRecord(number=await slots.next_number(self.link))
+        record = SlotRecord(number=await slots.next_number(self.link), created_at=self.clock.now())
         record.change_settings(SlotSettings(), self.clock.now())
         await slots.replace(self.link, DEFAULT_SLOT, None, record.model_dump_json().encode())

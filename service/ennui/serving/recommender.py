@@ -3,7 +3,7 @@
 import asyncio
 import logging
 from collections import Counter, defaultdict
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterator
 from functools import partial
 from time import monotonic
 from typing import Any
@@ -11,9 +11,11 @@ from typing import Any
 import numpy as np
 
 from ennui.errors import EnnuiError, NotFoundError, UnavailableError
+from ennui.ledger.crowds import is_placeholder
+from ennui.ledger.replica import Replica
 from ennui.serving.batching import Batcher, answer, refuse
 from ennui.serving.cards import Card
-from ennui.serving.draft import Draft
+from ennui.serving.draft import Draft, event_viewer
 from ennui.serving.fallback import degraded_answer
 from ennui.serving.mirror import Mirror
 from ennui.serving.remembering import remember
@@ -59,35 +61,42 @@ class Recommender:
         return self._degrade([ticket for waiting in work.values() for ticket in waiting])
 
     def _sort(self, tickets: list[Ticket], keyring: Keyring) -> tuple[Work, set[bytes]]:
-        by_name, viewers = defaultdict(list), set()
+        groups, work, viewers = defaultdict(list), {}, set[bytes]()
         for ticket in tickets:
-            by_name[ticket.ask.slot].append(ticket)
-            if ticket.viewer_id:
-                ticket.viewer = keyring.hash_viewer(ticket.viewer_id)
-                viewers.add(ticket.viewer)
-        work = {}
-        for name, waiting in by_name.items():
-            if slot := self._mirror.slots.get(name):
-                work[slot] = waiting
-            else:  # another worker may have made it a moment ago
+            groups[ticket.ask.slot, ticket.counted].append(ticket)
+        for (name, counted), waiting in groups.items():
+            slot = self._mirror.slots.get(name)
+            if slot is None:  # another worker may have made it a moment ago
                 self._detour(waiting, partial(self._mirror.slot, name))
+            elif slot.replica is None:
+                self._detour(waiting, slot.catch_up)
+            elif counted:
+                work[slot] = waiting
+                viewers.update(_identify(waiting, slot.replica.counts.crowds.viewers, keyring))
+            else:
+                self._batcher.set_aside(waiting, self._answer_uncounted(slot, slot.replica, waiting, keyring))
         return work, viewers
+
+    async def _answer_uncounted(self, slot: Slot, replica: Replica, tickets: list[Ticket], keyring: Keyring) -> None:
+        """Decided as for a reader with no id, and stored nowhere."""
+        mirror = self._mirror
+        draft = Draft(slot, replica, tickets, mirror.pools, {}, keyring, self._rng)
+        self._batcher.put_back(draft.postponed)
+        try:
+            async with asyncio.timeout(self._patience):
+                cards = await mirror.cards.fetch(mirror.link, mirror.index, draft.items)
+        except (UnavailableError, TimeoutError):
+            return self._degrade(draft.tickets)
+        for ticket, body in draft.answers(cards, None):
+            answer(ticket, body)
+        return None
 
     async def _attempt(
         self, work: Work, memories: dict[bytes, bytes], keyring: Keyring, deadline: float, *, just_synced: bool
     ) -> Work:
         """One round trip. Returns what was decided on too old a view, which is now up to date."""
-        mirror, drafts = self._mirror, []
-        for slot, tickets in work.items():
-            if slot.replica is None:
-                self._detour(tickets, slot.catch_up)
-                continue
-            try:
-                drafts.append(Draft(slot, slot.replica, tickets, mirror.pools, memories, keyring, self._rng))
-            except Exception:  # a fault in one slot's policy must not break every page
-                logger.exception("Slot %r could not decide", slot.layout.name)
-                self._degrade(tickets)
-        drafts = self._set_aside_empty(drafts)
+        mirror = self._mirror
+        drafts = [draft for slot, tickets in work.items() if (draft := self._draft(slot, tickets, memories, keyring))]
         if not drafts:
             return {}
         patience = self._time_left(deadline)
@@ -112,16 +121,22 @@ class Recommender:
             self._give_up([])
         return again
 
-    def _set_aside_empty(self, drafts: list[Draft]) -> list[Draft]:
-        """A batch with no items stores nothing, but first makes sure that none have just been added."""
-        for draft in drafts:
-            if not draft.items:
-                self._detour([ticket for ticket in draft.tickets if not ticket.has_refreshed], self._mirror.refresh)
-                for ticket, body in draft.answers({}, None):
-                    if ticket.has_refreshed:
-                        answer(ticket, body)
-                self._batcher.postpone(draft.postponed)
-        return [draft for draft in drafts if draft.items]
+    def _draft(self, slot: Slot, tickets: list[Ticket], memories: dict[bytes, bytes], keyring: Keyring) -> Draft | None:
+        if slot.replica is None:
+            self._detour(tickets, slot.catch_up)
+            return None
+        try:
+            draft = Draft(slot, slot.replica, tickets, self._mirror.pools, memories, keyring, self._rng)
+        except Exception:  # a fault in one slot's policy must not break every page
+            logger.exception("Slot %r could not decide", slot.layout.name)
+            self._degrade(tickets)
+            return None
+        if draft.items or all(ticket.has_refreshed for ticket in tickets):
+            return draft
+        # Before a batch is answered with nothing, make sure that no item has just been added.
+        self._detour([ticket for ticket in tickets if not ticket.has_refreshed], self._mirror.refresh)
+        sure = [ticket for ticket in tickets if ticket.has_refreshed]
+        return self._draft(slot, sure, memories, keyring) if sure else None
 
     def _settle(self, draft: Draft, reply: Any, stored: list[Draft], again: Work) -> None:
         slot = draft.slot
@@ -190,3 +205,15 @@ class Recommender:
             if alike not in bodies:
                 bodies[alike] = degraded_answer(ask, self._mirror)
             answer(ticket, bodies[alike])
+
+
+def _identify(tickets: list[Ticket], crowds: frozenset[int], keyring: Keyring) -> Iterator[bytes]:
+    """Hashes the tickets' viewer ids, and yields those that stand for one reader each."""
+    for ticket in tickets:
+        if ticket.viewer_id:
+            hashed = keyring.hash_viewer(ticket.viewer_id)
+            if is_placeholder(ticket.viewer_id) or (crowds and event_viewer(hashed) in crowds):
+                ticket.viewer, ticket.crowd = b"", hashed
+            else:
+                ticket.viewer, ticket.crowd = hashed, b""
+                yield hashed

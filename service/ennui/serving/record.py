@@ -26,10 +26,14 @@ class Experiment(BaseModel):
     variants: list[Variant]
     started_at: float
     ended_at: float | None = None
+    # The defaults are those of an experiment begun under format 1.
+    seed: str | None = None  # of its split; None: the slot's name
+    counts_requests: bool = False
 
 
 class SlotRecord(BaseModel):
     number: int
+    created_at: float = 0
     version: int = 0
     settings: SlotSettings = SlotSettings()
     lines: list[Line] = []  # one for each variant, or just one; then those of earlier settings, in case they return
@@ -39,7 +43,7 @@ class SlotRecord(BaseModel):
 
     def change_settings(self, settings: SlotSettings, now: float, promoted: str | None = None) -> None:
         if settings.variants != self.settings.variants or settings.reward_range != self.settings.reward_range:
-            self._next_experiment(settings.variants, now)
+            self._next_experiment(settings, now)
         self.settings = settings
         wanted: list[tuple[str | None, AnyPolicy]] = [(variant.name, variant.policy) for variant in settings.variants]
         wanted = wanted or [(None, settings.policy)]
@@ -69,10 +73,21 @@ class SlotRecord(BaseModel):
                 self.last_learner += 1
                 line.learners[segment] = self.last_learner
 
-    def _next_experiment(self, variants: list[Variant], now: float) -> None:
+    def _next_experiment(self, settings: SlotSettings, now: float) -> None:
         if self.settings.variants:
             self.experiments[-1].ended_at = now
-        if variants:
-            if len(self.experiments) >= limits.EXPERIMENTS:
-                raise InvalidError(f"variants: this slot has run its limit of {limits.EXPERIMENTS:,} experiments")
-            self.experiments.append(Experiment(number=len(self.experiments) + 1, variants=variants, started_at=now))
+        if not settings.variants:
+            return
+        number = len(self.experiments) + 1
+        if number > limits.EXPERIMENTS:
+            raise InvalidError(f"variants: this slot has run its limit of {limits.EXPERIMENTS:,} experiments")
+        # Viewers are drawn afresh, or each side would inherit what the last experiment did to them.
+        only_reweighted = _treatments(settings) == _treatments(self.settings)
+        seed = self.experiments[-1].seed if only_reweighted else f"{self.number}/{number}"
+        self.experiments.append(
+            Experiment(number=number, variants=settings.variants, started_at=now, seed=seed, counts_requests=True)
+        )
+
+
+def _treatments(settings: SlotSettings) -> dict[str, tuple[AnyPolicy, RewardRange]]:
+    return {variant.name: (variant.policy, settings.reward_range) for variant in settings.variants}

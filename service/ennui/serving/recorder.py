@@ -7,7 +7,7 @@ from time import monotonic
 
 from ennui.contract.public import Feedback, Status
 from ennui.errors import EnnuiError, InvalidError, NotFoundError, UnavailableError
-from ennui.policies.events import MUTED, REWARD, UNCONFIRMED, VIEW, pack_event
+from ennui.policies.events import MUTED, REWARD, UNCONFIRMED, UNCOUNTED, VIEW, pack_event
 from ennui.serving import memory
 from ennui.serving.batching import Batcher, answer, refuse
 from ennui.serving.draft import event_viewer
@@ -19,6 +19,7 @@ from ennui.store.log import IMPLIED_VIEW_CLAIM, REWARD_CLAIM, VIEW_CLAIM, Claim
 from ennui.store.viewers import ViewerStore
 
 _BATCH_SIZE = 256
+_CLOCK_MARGIN_SECONDS = 1
 _NOT_STORED = "the store is unavailable; send this again, and it will count once"
 _RECORDED = ord("r")
 _STATUSES: dict[int, Status] = {_RECORDED: "recorded", ord("d"): "duplicate", ord("l"): "late"}
@@ -29,10 +30,11 @@ Change = tuple[Impression, bool, bool]  # whether it was newly seen, and newly c
 class Report:
     """Feedback, while it waits to be stored."""
 
-    __slots__ = ("feedback", "has_refreshed", "reply")
+    __slots__ = ("counted", "feedback", "has_refreshed", "reply")
 
-    def __init__(self, feedback: Feedback) -> None:
+    def __init__(self, feedback: Feedback, *, counted: bool = True) -> None:
         self.feedback = feedback
+        self.counted = counted
         self.has_refreshed = False
         self.reply: asyncio.Future[Status | EnnuiError] = asyncio.get_running_loop().create_future()
 
@@ -73,8 +75,7 @@ class Recorder:
         if changes:
             await self._remember(changes)
         for report, status in outcomes:
-            self._counts[status] += 1
-            answer(report, status)
+            self._answer(report, status)
 
     def _check(self, reports: list[Report]) -> dict[Slot, list[tuple[Report, Impression]]]:
         work, doubtful = defaultdict(list), []
@@ -83,10 +84,13 @@ class Recorder:
             try:
                 impression = self.read(feedback.impression)
                 slot = self._mirror.slots_by_number.get(impression.slot)
-                if slot is None:
+                if not report.counted or impression.flags & UNCOUNTED:
+                    self._answer(report, "ignored")
+                    continue
+                # A restore or a failover may have given the slot's number to a later one.
+                if slot is None or impression.served_at < slot.layout.record.created_at - _CLOCK_MARGIN_SECONDS:
                     if report.has_refreshed:
-                        self._counts["late"] += 1
-                        answer(report, "late")  # the slot was deleted
+                        self._answer(report, "late")  # the slot was deleted
                     else:
                         doubtful.append(report)
                     continue
@@ -142,6 +146,10 @@ class Recorder:
             return
         updates = {viewer: (old, new) for viewer, old in memories.items() if (new := apply(viewer, old)) != old}
         await self._viewers.update(updates, apply, PATIENCE_SECONDS)
+
+    def _answer(self, report: Report, status: Status) -> None:
+        self._counts[status] += 1
+        answer(report, status)
 
     def _refuse(self, reports: Sequence[Report], error: InvalidError | UnavailableError) -> None:
         self._counts["invalid" if isinstance(error, InvalidError) else "unavailable"] += len(reports)

@@ -37,11 +37,15 @@ async def remember(
 
 def _add(draft: Draft, viewer: bytes, stored: bytes, over_cap: OverCap) -> bytes:
     settings = draft.layout.settings
-    for item in (item for row in draft.rows if row.ticket.viewer == viewer for item in row.items):
-        over_cap.discard((viewer, item))
-        stored, served, _, _ = memory.note(
-            stored, draft.slot.number, item, draft.now, served=1, seen=not settings.confirm_views
-        )
-        if settings.frequency_cap and served >= settings.frequency_cap:
-            over_cap.add((viewer, item))
+    for row in draft.rows:
+        if row.ticket.viewer != viewer or not row.items:
+            continue
+        stored = memory.note_answer(stored, draft.slot.number)
+        for item in row.items:
+            over_cap.discard((viewer, item))
+            stored, served, _, _ = memory.note(
+                stored, draft.slot.number, item, draft.now, served=1, seen=not settings.confirm_views
+            )
+            if settings.frequency_cap and served >= settings.frequency_cap:
+                over_cap.add((viewer, item))
     return stored

@@ -1,13 +1,9 @@
 """A slot as one worker holds it: its settings, and a replica kept in step with its log."""
 
 import asyncio
-import io
 import secrets
 from collections.abc import Awaitable, Callable
 from time import monotonic
-from typing import Any
-
-import numpy as np
 
 from ennui.errors import NotFoundError
 from ennui.ledger.replica import Replica
@@ -17,7 +13,7 @@ from ennui.serving.clock import Clock
 from ennui.serving.layout import Layout
 from ennui.store.link import Link
 from ennui.store.log import SlotLog, offset
-from ennui.store.snapshots import Snapshots
+from ennui.store.snapshots import Snapshots, pack, unpack
 
 IDLE_SECONDS = 0.3
 _LEAST_EVENTS_BETWEEN_SNAPSHOTS = 25_000
@@ -89,7 +85,7 @@ class Slot:
         place, reached, state = replica.place, replica.offset, replica.snapshot()
         self._space_snapshots(state)
         keep_from = max(0, reached - max(self.layout.settings.events_kept, _LEAST_EVENTS_BETWEEN_SNAPSHOTS))
-        if await self._snapshots.write(place, await asyncio.to_thread(_pack, state), keep_from):
+        if await self._snapshots.write(place, await asyncio.to_thread(pack, state), keep_from):
             self._snapshot_offset = reached
 
     async def _load(self) -> Replica:
@@ -98,7 +94,7 @@ class Slot:
             await self._confirm()
             await self.log.open(self.layout.record.version)
             place, packed = await self._snapshots.read()
-        state = await asyncio.to_thread(_unpack, packed) if packed else {}
+        state = await asyncio.to_thread(unpack, packed) if packed else {}
         if state:
             await self._confirm()  # it may hold learners of settings that this worker has yet to hear of
         replica = Replica(place, offset(place))
@@ -137,14 +133,3 @@ class Slot:
 
 def unknown_slot(name: str) -> NotFoundError:
     return NotFoundError(f"slot: there is none named {name!r}")
-
-
-def _pack(state: dict[str, Any]) -> bytes:
-    buffer = io.BytesIO()
-    np.savez_compressed(buffer, allow_pickle=False, **state)
-    return buffer.getvalue()
-
-
-def _unpack(packed: bytes) -> Snapshot:
-    with np.load(io.BytesIO(packed), allow_pickle=False) as archive:
-        return dict(archive)

@@ -1,20 +1,44 @@
 """A request for items, while it waits for them."""
 
 import asyncio
+from random import random
 from time import monotonic
+from typing import NamedTuple
 
 from ennui.contract.public import Ask
 from ennui.errors import EnnuiError
 
 
-class Ticket:
-    __slots__ = ("arrived", "ask", "has_refreshed", "reply", "variant", "viewer", "viewer_id")
+class Caller(NamedTuple):
+    """What a call's headers say."""
 
-    def __init__(self, ask: Ask, gateway_viewer: str | None = None, gateway_variant: str | None = None) -> None:
+    counted: bool = True  # False for a crawler
+    viewer_id: str | None = None  # these two come from a trusted gateway
+    variant: str | None = None
+
+
+class Ticket:
+    __slots__ = (
+        "arrived",
+        "ask",
+        "chance",
+        "counted",
+        "crowd",
+        "has_refreshed",
+        "reply",
+        "variant",
+        "viewer",
+        "viewer_id",
+    )
+
+    def __init__(self, ask: Ask, caller: Caller) -> None:
         self.ask = ask
+        self.counted, gateway_viewer, self.variant = caller
         self.viewer_id = ask.viewer or gateway_viewer
         self.viewer = b""  # the keyed hash
-        self.variant = gateway_variant
+        self.crowd = b""  # the same, in its place, for an id that many readers share
+        # Drawn once. A request that is decided again must not drift to the variant that answers at the first try.
+        self.chance = random()
         self.arrived = monotonic()
         self.has_refreshed = False
         self.reply: asyncio.Future[bytes | EnnuiError] = asyncio.get_running_loop().create_future()

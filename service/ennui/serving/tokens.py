@@ -13,9 +13,11 @@ from ennui.store.meta import Secrets
 
 NO_VIEWER = bytes(8)
 
-_PAYLOAD = struct.Struct("<HIQIiHBBBBdfq8sI")  # the key's id, then an Impression
-_PAYLOAD_LENGTH = _PAYLOAD.size // 3 * 4
+_PAYLOAD = struct.Struct("<HIQIiHBBBBdfq8sI3s")  # the key's id, then an Impression
+_PAYLOAD_SIZES = (_PAYLOAD.size, 60)  # format 1's tokens end before `link_mark`, and live on in sent email
 _SIGNATURE_BYTES = 12
+_SIGNATURE_LENGTH = 2 * _SIGNATURE_BYTES
+_TOKEN_LENGTHS = [size // 3 * 4 + _SIGNATURE_LENGTH for size in _PAYLOAD_SIZES]
 _URL_SAFE = bytes.maketrans(b"+/", b"-_")
 _NOT_OURS = "impression: this service did not issue that token"
 
@@ -35,6 +37,7 @@ class Impression(NamedTuple):
     step: int
     viewer: bytes
     id_mark: int
+    link_mark: bytes
 
     def is_of(self, item_id: str | None) -> bool:
         """False if a restore or a failover has given the item's number to another."""
@@ -43,6 +46,11 @@ class Impression(NamedTuple):
 
 def id_mark(item_id: str | None) -> int:
     return crc32(item_id.encode()) if item_id else 0
+
+
+def link_mark(link: bytes) -> bytes:
+    """Tells whether an item still has the link that it was served with."""
+    return crc32(link).to_bytes(4)[:3]
 
 
 class UnconfirmedError(InvalidError):
@@ -72,7 +80,7 @@ class Keyring:
         if key_id not in self._signers:
             raise UnconfirmedError(_NOT_OURS)
         text = token.encode()
-        if not compare_digest(self._signature(key_id, text[:_PAYLOAD_LENGTH]), text[_PAYLOAD_LENGTH:]):
+        if not compare_digest(self._signature(key_id, text[:-_SIGNATURE_LENGTH]), text[-_SIGNATURE_LENGTH:]):
             raise InvalidError(_NOT_OURS)
         return Impression._make(fields)
 
@@ -85,9 +93,9 @@ class Keyring:
 
 def unsigned(token: str) -> tuple[int, ...]:
     """What a token claims, unchecked."""
-    if len(token) != _PAYLOAD_LENGTH + 2 * _SIGNATURE_BYTES or not token.isascii():
+    if len(token) not in _TOKEN_LENGTHS or not token.isascii():
         raise InvalidError(_NOT_OURS)
     try:
-        return _PAYLOAD.unpack(urlsafe_b64decode(token[:_PAYLOAD_LENGTH]))
-    except (ValueError, struct.error):
+        return _PAYLOAD.unpack(urlsafe_b64decode(token[:-_SIGNATURE_LENGTH]).ljust(_PAYLOAD.size, b"\0"))
+    except ValueError:
         raise InvalidError(_NOT_OURS) from None

@@ -10,6 +10,7 @@ from ennui.errors import EnnuiError
 from ennui.serving.mirror import Mirror
 from ennui.serving.recommender import Recommender
 from ennui.serving.recorder import Recorder
+from ennui.serving.retries import Retries
 from ennui.serving.upkeep import Upkeep, keep_schedules
 from ennui.settings import Settings
 from ennui.store.link import Link
@@ -28,6 +29,7 @@ class Worker:
         self.counts: Counter[str] = Counter()
         self.recommender = Recommender(self.mirror, self.viewers, settings.redis_patience_seconds, self.counts)
         self.recorder = Recorder(self.mirror, self.viewers, self.counts)
+        self.retries = Retries(self.recorder)
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
@@ -38,7 +40,7 @@ class Worker:
             async with asyncio.timeout(_PRELOAD_SECONDS):
                 for slot in list(self.mirror.slots.values()):
                     await slot.catch_up()
-        tasks.append(asyncio.create_task(Upkeep(self.mirror).run()))
+        tasks += asyncio.create_task(Upkeep(self.mirror).run()), asyncio.create_task(self.retries.run())
         gc.freeze()
         gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)
         try:

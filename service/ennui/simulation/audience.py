@@ -102,6 +102,7 @@ class ClickAudience(Audience):
             readers.viewers or 0,
             world.rotting.floor,
             readers.repeat,
+            readers.after_click,
             readers.daily_swing,
             DAY_SECONDS * pace,
             readers.click_delay * pace,

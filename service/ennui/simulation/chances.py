@@ -21,6 +21,7 @@ LAWS: Final = np.dtype(
         ("viewers", "i8"),
         ("floor", "f8"),
         ("repeat", "f8"),
+        ("after_click", "f8"),
         ("swing", "f8"),
         ("day", "f8"),  # in requests, like the delay
         ("delay", "f8"),
@@ -59,6 +60,12 @@ def worn_rate(laws: Records, item: np.void, step: int) -> float:
 
 
 @compiled
+def interest(laws: Records, met: int) -> float:
+    """Of a viewer who has met an item so many times. The count is negative once they have clicked it."""
+    return float((abs(met) + 1) ** -laws[0]["repeat"] * (laws[0]["after_click"] if met < 0 else 1.0))
+
+
+@compiled
 def react(
     laws: Records,
     items: Records,
@@ -80,17 +87,18 @@ def react(
                 continue
             chance = worn_rate(laws, items[number], step) * daylight(laws, step) * weights[column]
             items[number]["shown"] += 1
+            cell = 0
             if law["viewers"]:
                 pair = viewer_at(laws, step) * len(items) + number
                 cell = cell_of(pairs, pair)
                 pairs[cell] = pair
-                meetings[cell] += 1
-                chance *= meetings[cell] ** -law["repeat"]
+                chance *= interest(laws, meetings[cell])
+                meetings[cell] += -1 if meetings[cell] < 0 else 1
             reaction["chance"] = min(chance, 1.0)
             total += reaction["chance"]
             draw = law["seed"] + step * DRAWS + column
             if uniform_at(draw) < chance:
-                reaction["reward"] = 1.0
+                reaction["reward"], meetings[cell] = 1.0, -abs(meetings[cell])
                 reaction["due"] = step - law["delay"] * math.log(1 - uniform_at(draw + DELAY_DRAWS))
     return total
 
@@ -123,7 +131,7 @@ def likeliest(
                 continue
             rate = item["ceiling"] = worn_rate(laws, item, first_step + row)  # rates never recover
             if law["viewers"]:
-                rate *= (meetings[cell_of(pairs, viewer * len(items) + number)] + 1) ** -law["repeat"]
+                rate *= interest(laws, meetings[cell_of(pairs, viewer * len(items) + number)])
             column = last
             while column >= 0 and rates[column] < rate:
                 if column < last:

@@ -6,7 +6,16 @@ from typing import Final
 import numpy as np
 from numpy.typing import NDArray
 
-from ennui.policies.base import KNOWN, NO_ITEM, Choices, Items
+from ennui.policies.base import (
+    ANSWERS_AFTER_A_CLICK,
+    CLICKED_EARLIER,
+    CLICKED_RECENTLY,
+    HOURS_AFTER_A_CLICK,
+    KNOWN,
+    NO_ITEM,
+    Choices,
+    Items,
+)
 from ennui.policies.compiled import compiled
 from ennui.policies.events import CLICKED_BEFORE, EVENT, IMPRESSION, MUTED, REWARD, Events
 from ennui.serving.memory import FADE_HOURS, IMPRESSIONS_THAT_TEACH, MOST_ENTRIES
@@ -15,6 +24,7 @@ from ennui.simulation.chances import Records, viewer_at
 
 # A viewer's row lists the most recently shown item first, and ends at a `repeat` of 0.
 MEMORY: Final = np.dtype([("item", "i4"), ("hour", "i4"), ("repeat", "u1"), ("clicked", "?")])
+LAST_CLICK: Final = np.dtype([("hour", "i8"), ("answers_since", "i8")])
 MOST_REPEATS: Final = 127
 
 
@@ -25,6 +35,7 @@ class Ledger:
         viewers = audience.world.audience.viewers or 0
         items = audience.available(audience.world.requests)
         self._memory = np.zeros((viewers, min(items, MOST_ENTRIES)), MEMORY)
+        self._last_clicks = np.zeros(viewers, LAST_CLICK)
         self._nothing_known = np.empty(0, KNOWN)
         self._awaited = np.zeros(1024, EVENT)  # a binary heap of feedback on its way, by `at`
         self._awaited_count = 0
@@ -35,7 +46,7 @@ class Ledger:
         if not len(self._memory):
             return starts, self._nothing_known
         known = np.empty(requests * self._memory.shape[1], KNOWN)
-        return starts, known[: _recall(self._laws, self._memory, self._pace, step, starts, known)]
+        return starts, known[: _recall(self._laws, self._memory, self._last_clicks, self._pace, step, starts, known)]
 
     def record(self, step: int, choices: Choices, reactions: Records) -> Events:
         """The events of these requests, and then the feedback that arrives before the next ones."""
@@ -44,7 +55,16 @@ class Ledger:
             self._awaited = np.concatenate([self._awaited, np.zeros(most, EVENT)])
         events = np.empty(reactions.size + most, EVENT)
         count, self._awaited_count = _record(
-            self._laws, self._memory, self._awaited, self._awaited_count, self._pace, step, *choices, reactions, events
+            self._laws,
+            self._memory,
+            self._last_clicks,
+            self._awaited,
+            self._awaited_count,
+            self._pace,
+            step,
+            *choices,
+            reactions,
+            events,
         )
         events = events[:count]
         if len(self._memory) and events["flags"].max(initial=0) >= MUTED:  # the highest flag
@@ -58,16 +78,27 @@ def _faded_repeat(entry: np.void, hour: int) -> int:
 
 
 @compiled
-def _recall(laws: Records, memory: Records, pace: float, step: int, starts: NDArray[np.int32], known: Records) -> int:
+def _recall(
+    laws: Records,
+    memory: Records,
+    last_clicks: Records,
+    pace: float,
+    step: int,
+    starts: NDArray[np.int32],
+    known: Records,
+) -> int:
     count, hour = 0, int(step / pace / 3600)
     for row in range(len(starts) - 1):
-        seen = memory[viewer_at(laws, step + row)]
+        viewer = viewer_at(laws, step + row)
+        seen, last = memory[viewer], last_clicks[viewer]
+        is_recent = last["answers_since"] < ANSWERS_AFTER_A_CLICK and hour - last["hour"] < HOURS_AFTER_A_CLICK
+        click = CLICKED_RECENTLY if is_recent else CLICKED_EARLIER
         for entry in range(len(seen)):
             if not seen[entry]["repeat"]:
                 break
             repeat = _faded_repeat(seen[entry], hour)
             known[count]["item"], known[count]["repeat"] = seen[entry]["item"], repeat
-            known[count]["clicked"], known[count]["barred"] = repeat > 0 and seen[entry]["clicked"], False
+            known[count]["clicked"], known[count]["barred"] = click if repeat and seen[entry]["clicked"] else 0, False
             count += 1
         starts[row + 1] = count
     return count
@@ -114,6 +145,7 @@ def _drop_first(heap: Events, last: int) -> None:
 def _record(
     laws: Records,
     memory: Records,
+    last_clicks: Records,
     heap: Events,
     awaited: int,
     pace: float,
@@ -138,6 +170,7 @@ def _record(
             if len(memory):
                 viewer = viewer_at(laws, step + row)
                 event["viewer"] = viewer + 1
+                last_clicks[viewer]["answers_since"] += column == 0
                 _remember(memory[viewer], event)
             reaction = reactions[row, column]
             if reaction["due"] < math.inf:
@@ -147,7 +180,8 @@ def _record(
     while awaited and heap[0]["at"] <= (step + requests) / pace:
         events[count] = heap[0]
         if len(memory):
-            seen = memory[heap[0]["viewer"] - 1]
+            seen, last = memory[heap[0]["viewer"] - 1], last_clicks[heap[0]["viewer"] - 1]
+            last["hour"], last["answers_since"] = int(heap[0]["at"] / 3600), 0
             for entry in range(len(seen)):
                 if seen[entry]["item"] == heap[0]["item"] and seen[entry]["repeat"]:
                     seen[entry]["clicked"] = True

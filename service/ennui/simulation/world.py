@@ -59,6 +59,7 @@ class Readers(_Table):
     daily_swing: float = Field(default=0, ge=0, le=1)
     viewers: int | None = Field(default=None, ge=1, le=MOST_VIEWERS)
     repeat: float = Field(default=0, ge=0)
+    after_click: float = Field(default=1, ge=0, le=1)
     positions: tuple[Annotated[float, Field(ge=0)], ...] = Field(default=(1,), min_length=1, max_length=limits.COUNT)
     noise: float = Field(default=0, ge=0, le=1e6)
 
@@ -66,6 +67,8 @@ class Readers(_Table):
     def _repeats_need_viewers(self) -> Self:
         if self.repeat and not self.viewers:
             raise ValueError("repeat needs viewers")
+        if self.after_click < 1 and not self.viewers:
+            raise ValueError("after_click needs viewers")
         return self
 
 

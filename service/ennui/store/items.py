@@ -3,20 +3,22 @@
 An item has a number, a listing (what decides whether it is eligible, which every worker holds) and its data.
 """
 
+import hashlib
 import random
-from collections.abc import AsyncIterator, Iterable, Sequence
+from collections.abc import AsyncIterator, Callable, Iterable, Sequence
 from datetime import UTC, datetime, timedelta
-from typing import cast
+from typing import NamedTuple, TypeVar, cast
 
 import orjson
 
-from ennui.contract.items import Item, ItemsWritten, Listing
+from ennui.contract.items import Item, ItemsWritten, Listing, link_of
+from ennui.errors import UnavailableError
 from ennui.store import keys
 from ennui.store.link import Link
 from ennui.store.scripts import Argument, Call, Script
 
-_WRITE, _REMOVE, _READ = Script("write_items"), Script("remove_items"), Script("read_fields")
-_TAKE_DOWN = Script("write_items", even_when_full=True)
+_WRITE, _WRITE_WHEN_FULL = Script("write_items"), Script("write_items", even_when_full=True)
+_REMOVE, _READ, _READ_BY_ID = Script("remove_items"), Script("read_fields"), Script("read_items")
 _KEYS = (keys.META, keys.CHANGES, keys.NUMBERS, keys.LISTINGS, keys.DATA)
 _KEEP = ""
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
@@ -24,24 +26,55 @@ _MICROSECOND = timedelta(microseconds=1)
 # Redis runs one script at a time, so a short one keeps /recommend from waiting.
 _ITEMS_PER_SCRIPT = 50
 _ITEMS_PER_SCAN = 2000
+_ATTEMPTS = 20
+
+T = TypeVar("T")
+
+
+class Stored(NamedTuple):
+    item: Item | None
+    digest: str  # changes whenever the item does
+
+
+_ABSENT = Stored(None, hashlib.sha1(usedforsecurity=False).hexdigest())
 
 
 async def write(link: Link, items: Sequence[Item]) -> ItemsWritten:
-    # Policies try higher numbers first, so a sorted list must not get sorted numbers. The last of a repeated id wins.
-    distinct = list({item.id: item for item in items}.values())
-    random.shuffle(distinct)
+    """The last of a repeated id wins."""
     written = ItemsWritten()
-    for start in range(0, len(distinct), _ITEMS_PER_SCRIPT):
-        fields = [field for item in distinct[start : start + _ITEMS_PER_SCRIPT] for field in _fields(item)]
-        added, changed, unchanged = await link.run(_WRITE(_KEYS, *fields))
-        written.added += added
-        written.changed += changed
-        written.unchanged += unchanged
+    for turn in _in_turns({item.id: item for item in items}.values()):
+        await _write(link, _WRITE, [field for item in turn for field in _fields(item)], written)
     return written
 
 
-async def set_hidden(link: Link, item_id: str, hidden: bool) -> None:
-    await link.run(_TAKE_DOWN(_KEYS, item_id, _KEEP, orjson.dumps(hidden), _KEEP, _KEEP))
+async def update(
+    link: Link,
+    ids: Iterable[str],
+    change: Callable[[str, Stored], Item | None],
+    *,
+    dry_run: bool = False,
+    even_when_full: bool = False,
+) -> ItemsWritten:
+    """Writes what `change` makes of each stored item, unless that is None. It runs again after a conflict."""
+    written = ItemsWritten()
+    for waiting in _in_turns(ids):
+        for _ in range(_ATTEMPTS):
+            fields: list[Argument] = []
+            for item_id, stored in zip(waiting, await read_by_id(link, waiting), strict=True):
+                if (item := change(item_id, stored)) is None:
+                    continue
+                if item is stored.item:
+                    written.unchanged += 1
+                elif dry_run:
+                    written.count(ItemsWritten(changed=1) if stored.item else ItemsWritten(added=1))
+                else:
+                    fields += _fields(item, stored.digest)
+            script = _WRITE_WHEN_FULL if even_when_full else _WRITE
+            if not fields or not (waiting := await _write(link, script, fields, written)):
+                break
+        else:
+            raise UnavailableError(f"item {waiting[0][:200]!r} is being changed by others")
+    return written
 
 
 async def remove(link: Link, ids: Sequence[str]) -> int:
@@ -61,6 +94,16 @@ async def read(link: Link, numbers: Sequence[int]) -> dict[int, Item]:
     listings, data = await read_listings(link, numbers), await link.run(data_call(numbers))
     rows = zip(numbers, listings, data, strict=True)
     return {number: _item(listing, value) for number, listing, value in rows if listing and value}
+
+
+async def read_by_id(link: Link, ids: Sequence[str]) -> list[Stored]:
+    found = await link.run(_READ_BY_ID((keys.NUMBERS, keys.LISTINGS, keys.DATA), *ids))
+    return [
+        Stored(_item(orjson.loads(row), data), hashlib.sha1(row + data, usedforsecurity=False).hexdigest())
+        if row
+        else _ABSENT
+        for row, data in zip(found[::2], found[1::2], strict=True)
+    ]
 
 
 def as_stored(text: str) -> str:
@@ -84,23 +127,48 @@ async def scan_listings(link: Link) -> AsyncIterator[tuple[list[int], list[Listi
             return
 
 
+async def numbers_from(link: Link, source: str) -> list[int]:
+    found = set[int]()
+    async for numbers, listings in scan_listings(link):
+        found.update(
+            number for number, listing in zip(numbers, listings, strict=True) if listing and listing[-1] == source
+        )
+    return sorted(found)
+
+
 def _parse(rows: Iterable[bytes]) -> list[Listing | None]:
     return cast(list[Listing | None], orjson.loads(b"[%b]" % b",".join(rows)))
 
 
-def _fields(item: Item) -> tuple[Argument, ...]:
+def _in_turns(values: Iterable[T]) -> list[list[T]]:
+    """Policies try higher numbers first, so a sorted list must not get sorted numbers."""
+    mixed = list(values)
+    random.shuffle(mixed)
+    return [mixed[start : start + _ITEMS_PER_SCRIPT] for start in range(0, len(mixed), _ITEMS_PER_SCRIPT)]
+
+
+async def _write(link: Link, script: Script, fields: list[Argument], written: ItemsWritten) -> list[str]:
+    """Returns the ids that were not as expected."""
+    added, changed, unchanged, conflicts = await link.run(script(_KEYS, *fields))
+    written.count(ItemsWritten(added=added, changed=changed, unchanged=unchanged))
+    return [item_id.decode() for item_id in conflicts]
+
+
+def _fields(item: Item, expected: str = "") -> tuple[Argument, ...]:
+    """With `expected`, the item was made from the stored one, so a source of None is meant."""
     starts, ends = (moment and (moment - _EPOCH) // _MICROSECOND for moment in (item.starts_at, item.ends_at))
     return (
         item.id,
-        orjson.dumps([item.id, list(dict.fromkeys(item.tags)), starts, ends])[1:-1],
+        expected,
+        orjson.dumps([item.id, list(dict.fromkeys(item.tags)), starts, ends, link_of(item.data), item.withheld])[1:-1],
         _KEEP if item.hidden is None else orjson.dumps(item.hidden),
-        _KEEP if item.source is None else orjson.dumps(item.source),
+        _KEEP if item.source is None and not expected else orjson.dumps(item.source),
         orjson.dumps(item.data, option=orjson.OPT_SORT_KEYS),
     )
 
 
 def _item(listing: Listing, data: bytes) -> Item:
-    item_id, tags, starts, ends, hidden, source = listing
+    item_id, tags, starts, ends, _, withheld, hidden, source = listing
     starts_at, ends_at = (None if moment is None else _EPOCH + moment * _MICROSECOND for moment in (starts, ends))
     return Item.model_construct(
         id=item_id,
@@ -110,4 +178,5 @@ def _item(listing: Listing, data: bytes) -> Item:
         ends_at=ends_at,
         hidden=hidden,
         source=source,
+        withheld=withheld,
     )

@@ -1,11 +1,11 @@
 """The name of every key. Keys that one script touches share a hash tag, so Redis Cluster keeps them together."""
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 META = "ennui:{catalogue}:meta"
 CHANGES = "ennui:{catalogue}:changes"
-SLOTS = "ennui:{catalogue}:slots"
-NUMBERS = "ennui:{catalogue}:numbers"
+SLOTS = "ennui:{catalogue}:settings"
+NUMBERS = "ennui:{catalogue}:ids"
 LISTINGS = "ennui:{catalogue}:listings"
 DATA = "ennui:{catalogue}:data"
 

@@ -20,7 +20,7 @@ _CLAIM_IN_LUA = f"<HHBddc{EVENT.itemsize}"
 _BLOCK_BITS = 13
 _FIRST_BLOCK_KEY = 4
 _ENTRIES_PER_READ = 500
-_TOTALS = ("impressions", "views", "feedback", "reward", "duplicate", "late")
+_TOTALS = ("impressions", "views", "feedback", "reward", "duplicate", "late", "duplicate_share")
 
 # A request to count an event once: the impression's serial, the kind, the deadline, the reward and the event itself.
 Claim = tuple[int, int, float, float, bytes]
@@ -114,7 +114,7 @@ class SlotLog:
         return first, events[: most * EVENT.itemsize]
 
     async def totals(self) -> dict[str, float]:
-        """Lifetime counts, and as `events` the length of the log."""
+        """Lifetime counts, the share of recent feedback that was duplicate, and as `events` the log's length."""
         async with self._link.client() as redis:
             head, *values = await redis.hmget(self.keys.state, ["head", *_TOTALS])
         totals = {name: float(value or 0) for name, value in zip(_TOTALS, values, strict=True)}

@@ -11,6 +11,7 @@ from ennui.store.link import Link
 from ennui.store.scripts import Script
 
 _FOUND, _POLL = Script("found"), Script("poll")
+MIGRATING = "migrating:"
 _SIGNING = "signing:"
 _CHANGES_PER_POLL = 64
 
@@ -29,6 +30,7 @@ class Secrets:
 @dataclass(frozen=True)
 class Poll:
     now: float
+    migrated_to: int  # the last format whose migration has finished
     secrets: Secrets
     head: bytes
     reached: bytes | None  # None: the changes since the given place are not known, so read everything
@@ -43,15 +45,17 @@ async def poll(link: Link, place: bytes) -> Poll:
         await _found(link)
         return await poll(link, place)
     meta = {name.decode(): value for name, value in zip(fields[::2], fields[1::2], strict=True)}
-    if int(meta["format"]) > keys.FORMAT_VERSION:
+    stored_format = int(meta["format"])
+    if stored_format > keys.FORMAT_VERSION:
         raise NewerFormatError(
-            f"Redis holds data in format version {int(meta['format'])}, and this release reads up to version "
+            f"Redis holds data in format version {stored_format}, and this release reads up to version "
             f"{keys.FORMAT_VERSION}. Upgrade Ennui."
         )
     signing_keys = {int(name.removeprefix(_SIGNING)): key for name, key in meta.items() if name.startswith(_SIGNING)}
     numbers = b"".join(change[1:] for change in changes if change[:1] == b"i")
     return Poll(
         now=microseconds / 1e6,
+        migrated_to=stored_format - (f"{MIGRATING}{stored_format}" in meta),
         secrets=Secrets(meta["admin_key"].decode(), meta["viewer_key"], signing_keys),
         head=meta["head"],
         reached=reached,

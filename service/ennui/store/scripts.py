@@ -4,6 +4,8 @@ import hashlib
 from importlib.resources import files
 from typing import NamedTuple, TypeAlias
 
+from ennui.store.keys import FORMAT_VERSION
+
 Argument: TypeAlias = bytes | str | int | float
 
 _FOLDER = files("ennui.store") / "lua"
@@ -19,7 +21,8 @@ class Script:
         text = (_FOLDER / f"{name}.lua").read_text()
         if even_when_full:
             text = text.replace("#!lua\n", "#!lua flags=allow-oom\n")
-        self.source = text.replace("--include log", (_FOLDER / "log.lua").read_text())
+        text = text.replace("--include log", (_FOLDER / "log.lua").read_text())
+        self.source = text.replace("FORMAT_VERSION", str(FORMAT_VERSION))
         self.sha = hashlib.sha1(self.source.encode(), usedforsecurity=False).hexdigest()
 
     def __call__(self, keys: tuple[str, ...], *arguments: Argument) -> Call:

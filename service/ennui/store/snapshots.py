@@ -1,9 +1,15 @@
 """A slot's histories as of one place in its log. They travel in parts, so that no single command holds Redis up."""
 
+import io
 import secrets
+from typing import Any
 
-from ennui.store.keys import SlotKeys
+import numpy as np
+
+from ennui.policies.base import Snapshot
+from ennui.store.keys import FORMAT_VERSION, SlotKeys
 from ennui.store.link import Link
+from ennui.store.migrations import upgraded
 from ennui.store.scripts import Script
 
 _READ, _CLAIM, _WRITE = Script("read_snapshot"), Script("claim_snapshot"), Script("write_snapshot")
@@ -44,3 +50,15 @@ class Snapshots:
             if not await self._link.run(_WRITE(keys, self._owner, place, part, index, len(starts), keep_from)):
                 return False
         return True
+
+
+def pack(state: dict[str, Any]) -> bytes:
+    buffer = io.BytesIO()
+    np.savez_compressed(buffer, allow_pickle=False, format=FORMAT_VERSION, **state)
+    return buffer.getvalue()
+
+
+def unpack(packed: bytes) -> Snapshot:
+    with np.load(io.BytesIO(packed), allow_pickle=False) as archive:
+        state = dict(archive)
+    return upgraded(state, int(state.pop("format", 1)))

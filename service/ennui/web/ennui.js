@@ -60,6 +60,17 @@
     return copy;
   }
 
+  // An element with `display: contents` has no box, and so is never on screen. Its children stand for it.
+  const hasNoBox = (element) => getComputedStyle(element).display === "contents";
+  const standsFor = (roots, element) => roots.includes(element) || (hasNoBox(element.parentElement) && standsFor(roots, element.parentElement));
+
+  function boxBareText(parent) {
+    for (const node of [...parent.childNodes]) {
+      if (node.nodeType !== Node.TEXT_NODE || !node.data.trim()) continue;
+      parent.insertBefore(document.createElement("ennui-text"), node).append(node);
+    }
+  }
+
   function track(roots, impression, confirmsViews) {
     let clicked = false;
     const onClick = (event) => {
@@ -68,20 +79,23 @@
       report({ impression });
     };
     // Seen means half of the item, or for a tall one half of the window.
-    const isSeen = (entry) =>
-      entry.isIntersecting && (entry.intersectionRatio >= 0.5 || entry.intersectionRect.height >= innerHeight / 2);
+    const isSeen = ({ target, isIntersecting, intersectionRatio, intersectionRect }) =>
+      isIntersecting && (intersectionRatio >= 0.5 || intersectionRect.height >= innerHeight / 2) && target.isConnected && standsFor(roots, target);
     const watcher = new IntersectionObserver(
       (entries) => {
         if (!entries.some(isSeen)) return;
         watcher.disconnect();
         report({ impression, event: "view" });
       },
-      { threshold: [0.1, 0.2, 0.3, 0.4, 0.5] },
+      { threshold: [0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.4, 0.5] },
     );
     for (const root of roots) {
       root.addEventListener("click", onClick, true);
       root.addEventListener("auxclick", onClick, true);
-      if (confirmsViews) watcher.observe(root);
+      if (!confirmsViews) continue;
+      [root, ...root.querySelectorAll("*")].filter((element) => standsFor(roots, element) && hasNoBox(element)).forEach(boxBareText);
+      // All are watched, since a style sheet or a narrower window may take the root's box away later.
+      for (const element of [root, ...root.querySelectorAll("*")]) watcher.observe(element);
     }
     return watcher;
   }
@@ -118,10 +132,11 @@
       if (answer.items.length) {
         const copies = answer.items.map((item) => render(template, item));
         const confirmsViews = element.dataset.ennuiViews !== "off";
-        const watch = (item, at) => item.impression && track([...copies[at].children], item.impression, confirmsViews);
+        const roots = copies.map((copy) => [...copy.children]);
+        const watch = (item, at) => item.impression && track(roots[at], item.impression, confirmsViews);
         watchers.get(element)?.forEach((watcher) => watcher?.disconnect());
-        watchers.set(element, answer.items.map(watch));
         element.replaceChildren(template, ...copies);
+        watchers.set(element, answer.items.map(watch));
       }
     } catch (error) {
       answer = null;

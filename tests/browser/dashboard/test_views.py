@@ -60,7 +60,7 @@ def test_an_empty_install_shows_the_next_step_and_no_key_in_the_address(visit, s
 def test_a_busy_slot_explains_itself_in_every_view_on_a_dark_phone(page, visit, service):
     add_stories(service, 12)
     service.http.put("/slots/default", json=VERSUS_RANDOM)
-    read(service, 40, lambda item: 0.5 if item in ("s0", "s1") else 0.02, count=2, viewers=1000)
+    read(service, 40, lambda item: 0.5 if item in ("s0", "s1") else 0.02, count=2, viewers=4000)
     totals = service.http.get("/slots/default").json()
     retirement = service.http.get("/slots/default/retirements").json()["retirements"][0]
     experiment = service.http.get("/slots/default/experiment").json()

@@ -14,14 +14,16 @@ from ennui.policies.auto.lookup import GOLDEN, find_known, first_to_open, row_fo
 from ennui.policies.auto.newcomers import welcome
 from ennui.policies.auto.ranking import BLOCK, ENTRY, HEADER, UNTRIED, drop_top, is_member, push, refresh
 from ennui.policies.auto.weights import interest
-from ennui.policies.base import NO_ITEM, Items
+from ennui.policies.base import CLICKED_EARLIER, NO_ITEM, Items
 from ennui.policies.events import OPENS
 
 # A heap entry's code is an item's number, or minus a node of the tree, or this for the next untried item.
 NEXT_UNTRIED: Final = -(1 << 40)
 UNEXAMINED: Final = -1.0  # as the exposure that this call has added to an entry
+LAST_RESORT: Final = -1e300  # as a priority: shown only if nothing else is left
 SECOND_OFFER_SHARE: Final = 0.1
 SECOND_OFFER_CLICKS: Final = 40
+SECOND_CLICKS_AS_PROOF: Final = 8
 
 
 @inner
@@ -81,9 +83,10 @@ def fill(
     if untried >= 0:
         size = push(heap, size, slot.fresh.index, as_int(NEXT_UNTRIED), 0.0)
 
-    # Whether people click an item twice can be learned only by sometimes offering it again.
-    offer_again = chance < SECOND_OFFER_SHARE and slot.rewards > 10 * SECOND_OFFER_CLICKS
+    # Whether people click an item twice can be learned only by sometimes offering it again, some time later.
+    offer_again = chance < SECOND_OFFER_SHARE and slot.rewards > SECOND_OFFER_CLICKS
     offer_again &= slot.clicked.expected[1] + slot.clicked.awaited[1] < SECOND_OFFER_CLICKS * slot.noise
+    click_twice = slot.clicked.reward[1] >= SECOND_CLICKS_AS_PROOF * slot.noise
 
     for request in range(len(items)):
         first, last = as_int(known_starts[request]), known_starts[request + 1]
@@ -123,9 +126,11 @@ def fill(
             if entry >= first:
                 if known[entry].barred:
                     continue
-                clicked = known[entry].clicked and not offer_again
+                clicked = known[entry].clicked > (CLICKED_EARLIER if offer_again else 0)
                 weight = min(max(interest(slot, as_int(known[entry].repeat), clicked), 1e-6), 1.0)
                 value = value * weight if value > 0 else value * (2 - weight)
+                if clicked and not click_twice:
+                    value = LAST_RESORT
             count = shortlist(best, count, wanted, value, taken)
 
         for column in range(wanted):

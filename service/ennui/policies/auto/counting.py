@@ -14,6 +14,7 @@ from ennui.policies.events import ASIDE, CLICKED_BEFORE, IMPRESSION, OPENS, UNCO
 
 MOST_CROWDING = 64.0
 MOST_STALENESS = 2000.0
+PROOF_CLICKS = 20.0
 
 
 @inner
@@ -26,6 +27,15 @@ def begin(slot: Record, history: Record) -> None:
     history.waiting.count, history.retesting, history.peak = 0, 0, -np.inf
     for curve in range(CURVES):
         history.worn[curve] = history.fit[curve] = 0.0
+
+
+@inner
+def revive(slot: Record, history: Record) -> None:
+    """An item that was doing well gets a try long enough to prove that again, so that bad luck cannot lose it."""
+    was_good = history.settled > 0 and history.index >= slot.threshold > -np.inf
+    clicks = PROOF_CLICKS * slot.noise / (slot.spread**2 if slot.signed else history.mean)
+    history.least_trial = min(clicks, history.settled) if was_good else 0.0
+    history.revived_at = slot.now
 
 
 @inner
@@ -81,10 +91,12 @@ def credit(slot: Record, history: Record, event: Record) -> None:
         history.answered_at = slot.now
     else:
         note_arrival(slot)
-    history.new_reward += reward
     slot.reward += reward
     slot.largest = max(slot.largest, reward)
     slot.earned += reward
+    if event.served_at < history.revived_at:
+        return
+    history.new_reward += reward
     # The noise that matters is that of items still on trial, so busy ones count for less.
     share = 1.0 if slot.signed else min(10 * slot.largest / (history.reward + 1e-300), 1.0)
     slot.sampled += share * reward

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from ennui.policies.auto.counting import begin, credit, expose, note_showing
+from ennui.policies.auto.counting import begin, credit, expose, note_showing, revive
 from ennui.policies.auto.index import assess, priority
 from ennui.policies.auto.kernel import as_bool, inner
 from ennui.policies.auto.layout import Record, Records
@@ -74,18 +74,20 @@ def fold(
             row_of[event.item], ranks[row].item = row + 1, event.item
 
         history = histories[row]
-        due = is_new or event.kind == REVIVE
-        if due:
+        if event.kind == REVIVE:
+            revive(slot, history)
+        if is_new or event.kind == REVIVE:
             begin(slot, history)
             assess(slot, history, as_bool(False))
         if event.kind == REVIVE:
             history.revived = 1
-        elif event.kind != REWARD:
+        elif event.kind == REWARD:
+            if abs(event.reward) > 1e-15:  # silence already counts as zero
+                credit(slot, history, event)
+        elif event.served_at >= history.revived_at:
             if event.kind == IMPRESSION:
                 note_showing(slot, history, event, is_new)
             expose(slot, history, event)
-        elif abs(event.reward) > 1e-15:  # silence already counts as zero
-            credit(slot, history, event)
 
         if slot.events >= slot.next_tick:
             tick(slot, histories)

@@ -77,7 +77,7 @@ def assess(slot: Record, history: Record, surveying: bool) -> None:
     overrule(slot, history)
     history.assessed_exposure = history.exposure
     history.in_flight = max(history.exposure - history.settled, 0.0) + history.unconfirmed
-    history.owed = trial(slot) - history.exposure - history.unconfirmed
+    history.owed = max(trial(slot), history.least_trial) - history.exposure - history.unconfirmed
     if history.retesting:
         history.owed = needed - history.in_flight
     elif history.owed <= 0:

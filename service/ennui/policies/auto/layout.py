@@ -71,6 +71,8 @@ HISTORY: Final = _record(
     usual=_floats(CONDITIONS),  # of the evidence
     mark_exposure=_floats(WINDOWS),  # the totals at the start of each window
     mark_reward=_floats(WINDOWS),
+    revived_at="f8",  # what was served earlier is no part of this history
+    least_trial="f8",  # in exposure
 )
 
 RANK: Final = _record("key", "item")  # apart from the histories, so that ranking reads little memory

@@ -6,7 +6,7 @@ from ennui.policies.auto.constants import SPREAD
 from ennui.policies.auto.index import BLIND_TRIAL
 from ennui.policies.auto.layout import HISTORY, RANK, SLOT, Records
 from ennui.policies.auto.wear import FIRST_ODDS, KINSHIP
-from ennui.policies.auto.weights import CLICKED_EXPONENT, LOGS, POSITION_EXPONENT, REPEAT_EXPONENT
+from ennui.policies.auto.weights import CLICKED_WEIGHT, LOGS, POSITION_EXPONENT, REPEAT_EXPONENT
 from ennui.policies.base import Items, Snapshot
 
 FIRST_ROWS = 8
@@ -25,8 +25,9 @@ def blank_slot() -> Records:
     slot["lowest_before"] = np.inf
     slot["delay"]["mean"], slot["delay"]["slower"] = BLIND_DELAY_SECONDS, 1
     slot["curve_prior"] = FIRST_ODDS @ KINSHIP / FIRST_ODDS.sum()
-    for name, exponent in ("positions", POSITION_EXPONENT), ("repeats", REPEAT_EXPONENT), ("clicked", CLICKED_EXPONENT):
+    for name, exponent in ("positions", POSITION_EXPONENT), ("repeats", REPEAT_EXPONENT):
         slot[name]["exponent"], slot[name]["weight"] = exponent, np.exp(-exponent * LOGS)
+    slot["clicked"]["weight"][:2] = 1, CLICKED_WEIGHT
     fresh = slot["fresh"]
     fresh["mean"] = fresh["deviation"] = BLIND_RATE
     fresh["index"], fresh["evidence"], fresh["owed"], fresh["unworn"] = 2 * BLIND_RATE, 1 / BLIND_RATE, BLIND_TRIAL, 1

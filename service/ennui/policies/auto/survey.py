@@ -9,7 +9,7 @@ from ennui.policies.auto.kernel import as_bool, inner
 from ennui.policies.auto.layout import Record
 from ennui.policies.auto.tide import fit_tide
 from ennui.policies.auto.wear import fit_curves
-from ennui.policies.auto.weights import CLICKED_EXPONENT, POSITION_EXPONENT, REPEAT_EXPONENT, fit_weights
+from ennui.policies.auto.weights import POSITION_EXPONENT, REPEAT_EXPONENT, fit_clicked, fit_weights
 
 LONGEST_MEMORY = 2e7  # in exposure
 TINY = 1e-30
@@ -49,7 +49,7 @@ def fit_slot(slot: Record) -> None:
             fit_tide(slot, served)
         fit_weights(slot.positions, POSITION_EXPONENT, slot.noise, settling, memory**1.5)
         fit_weights(slot.repeats, REPEAT_EXPONENT, slot.noise, settling, memory**1.5)
-        fit_weights(slot.clicked, CLICKED_EXPONENT, slot.noise, settling, memory)
+        fit_clicked(slot.clicked, slot.noise, settling, memory)
 
 
 @inner

@@ -10,8 +10,8 @@ from ennui.policies.auto.layout import CLASSES, Record
 LOGS = np.log(np.arange(1, CLASSES + 1))
 POSITION_EXPONENT = 0.6
 REPEAT_EXPONENT = 0.4
-CLICKED_EXPONENT = 1.0
-EXPONENT_CLICKS = 5.0  # what the three guesses above are worth
+EXPONENT_CLICKS = 5.0  # what the two guesses above are worth
+CLICKED_WEIGHT = 0.5  # a guess worth one click, so that a second offer soon stops counting against its item
 SHAPE_CLICKS = 100.0  # it takes about this many for one weight to leave the power law
 
 
@@ -22,14 +22,28 @@ def interest(slot: Record, repeat: int, clicked: bool) -> float:
 
 
 @inner
+def settle_class(weights: Record, rank: int, settling: float, memory: float) -> None:
+    arrived = weights.awaited[rank] * settling
+    weights.awaited[rank] -= arrived
+    weights.expected[rank] = weights.expected[rank] * memory + arrived
+    weights.reward[rank] *= memory
+
+
+@inner
+def fit_clicked(weights: Record, noise: float, settling: float, memory: float) -> None:
+    """Second clicks, over the first clicks that the same impressions would have had."""
+    for rank in range(2):
+        settle_class(weights, rank, settling, memory)
+    forecast = weights.expected[1] * (weights.reward[0] + noise) / (weights.expected[0] + noise)
+    weights.weight[1] = min(max((weights.reward[1] + CLICKED_WEIGHT * noise) / (forecast + noise), 1e-3), 4.0)
+
+
+@inner
 def fit_weights(weights: Record, guess: float, noise: float, settling: float, memory: float) -> None:
     """Fit a power law to reward against forecast, then let well-measured classes depart from it."""
     reward = fitted = first = second = observed = 0.0
     for rank in range(CLASSES):
-        arrived = weights.awaited[rank] * settling
-        weights.awaited[rank] -= arrived
-        weights.expected[rank] = weights.expected[rank] * memory + arrived
-        weights.reward[rank] *= memory
+        settle_class(weights, rank, settling, memory)
         if weights.expected[rank] > 0:
             forecast = weights.expected[rank] * math.exp(-weights.exponent * LOGS[rank])
             fitted += forecast

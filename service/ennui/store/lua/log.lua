@@ -28,3 +28,9 @@ local function announce(meta, changes, change)
   redis.call('HSET', meta, 'head', append(changes, redis.call('HGET', meta, 'head'), 1, change, microseconds()))
   redis.call('XTRIM', changes, 'MAXLEN', 2048)
 end
+
+-- A worker may be in the middle of a long write when a newer release migrates the store.
+local function require_format(meta)
+  local stored = redis.call('HGET', meta, 'format')
+  if stored ~= 'FORMAT_VERSION' then error({err = 'ERR the store is not in format FORMAT_VERSION'}) end
+end

@@ -3,6 +3,7 @@
 --include log
 local meta, changes, numbers, listings, data = unpack(KEYS)
 local touched = {}
+require_format(meta)
 
 for _, id in ipairs(ARGV) do
   local number = redis.call('HGET', numbers, id)

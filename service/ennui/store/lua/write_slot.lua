@@ -3,6 +3,7 @@
 --include log
 local meta, changes, slots = unpack(KEYS)
 local name, expected, record, most_slots = unpack(ARGV)
+require_format(meta)
 
 local stored = redis.call('HGET', slots, name) or ''
 if stored == record then return 'written' end

@@ -17,13 +17,13 @@ export function path(parts, ...values) {
 export const queryOf = (values) =>
   new URLSearchParams(Object.entries(values).filter(([, value]) => value != null && value !== ""));
 
-export async function call(method, route, body, query = {}) {
+export async function call(method, route, body, query = {}, headers = {}) {
   // A header holds bytes, and the service compares the key's UTF-8.
   const key = String.fromCharCode(...new TextEncoder().encode(sessionStorage.getItem(KEY)));
   const response = await fetch(`${route}?${queryOf(query)}`, {
     method,
     cache: "no-store",
-    headers: { Authorization: `Bearer ${key}` },
+    headers: { Authorization: `Bearer ${key}`, ...headers },
     body: body instanceof Blob ? body : JSON.stringify(body),
     signal: method === "GET" ? AbortSignal.timeout(30_000) : null,
   }).catch(() => {
@@ -38,8 +38,11 @@ export const get = (route, query) => call("GET", route, undefined, query);
 
 /** Reads the settings afresh, so that a change leaves a colleague's other changes alone. */
 export async function changeSettings(slot, change) {
-  const { settings } = await get(path`slots/${slot}`);
-  return call("PUT", path`slots/${slot}`, { ...settings, ...change(settings) });
+  const { settings, etag } = await get(path`slots/${slot}`);
+  return call("PUT", path`slots/${slot}`, { ...settings, ...change(settings) }, {}, { "If-Match": etag }).catch((error) => {
+    if (error.status === 412) return changeSettings(slot, change);
+    throw error;
+  });
 }
 
 const KNOWN_FOR_MS = 60_000;

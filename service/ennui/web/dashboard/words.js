@@ -32,10 +32,10 @@ export function ago(at) {
 /** A slot whose rewards run from 0 to 1 counts clicks. Any other speaks of rewards. */
 export function measureOf({ reward_range: range }) {
   if (range?.[0] !== 0 || range[1] !== 1) {
-    return { range, name: "Mean reward", axis: ".3~g", rate: short, total: (reward) => `${short(reward)} in rewards` };
+    return { range, name: "Mean reward", noun: "Reward", axis: ".3~g", rate: short, total: (reward) => `${short(reward)} in rewards` };
   }
   const rate = (value) => (value > 0 && value < 0.001 ? smallPercent(value) : percent(value));
-  return { range, name: "Click rate", axis: ".2~%", rate, total: (reward) => count(reward, "click") };
+  return { range, name: "Click rate", noun: "Clicks", axis: ".2~%", rate, total: (reward) => count(reward, "click") };
 }
 
 const POLICIES = {

@@ -40,9 +40,10 @@ export async function retirementList(slot, retirements) {
 }
 
 /** Why no slot can show an item, as a word and a sentence; null if one can. */
-export function unavailability({ hidden, starts_at: starts, ends_at: ends }) {
+export function unavailability({ hidden, withheld, starts_at: starts, ends_at: ends }) {
   const [from, until, now] = [Date.parse(starts), Date.parse(ends), Date.now()].map((time) => time / 1000);
   if (hidden) return ["Taken down", "No slot shows it until you put it back."];
+  if (withheld) return ["Withheld", `Its source marks it as ${withheld}. It returns when an import offers it again.`];
   if (from > now) return ["Scheduled", `It can be shown from ${date(from)}.`];
   return until <= now ? ["Ended", `Its run ended on ${date(until)}.`] : null;
 }

@@ -7,7 +7,7 @@ import { ask, field, select, toast } from "../parts/forms.js";
 import { lifts } from "../parts/plots.js";
 import { loadPolicies, policyPicker } from "../parts/policy-picker.js";
 import { link } from "../place.js";
-import { change, date, measureOf, policyName, share, whole } from "../words.js";
+import { change, date, measureOf, policyName, share, short, whole } from "../words.js";
 
 const LATEST = 5;
 
@@ -28,6 +28,8 @@ export async function experiments(place) {
 function results(slot, experiment) {
   const { number, variants, settings, winner, verdict, started_at: started, ended_at: ended } = experiment;
   const measure = measureOf(slot.settings);
+  const perRequest = variants[0].requests !== null;
+  const earnings = `${measure.noun} per 100 ${perRequest ? "requests" : "views"}`;
   const measured = variants
     .filter((variant) => variant.lift_interval)
     .map(({ name, lift, lift_interval: [low, high] }) => ({ name, lift, low, high }));
@@ -35,7 +37,8 @@ function results(slot, experiment) {
     [h("div", variant.name, " ", variant.name === winner && badge("good", "Winner")), h("small", policyName(settings[at].policy.name))],
     at ? change(variant.lift) : h("small", "control"),
     variant.lift_interval?.map(change).join(" to ") ?? "–",
-    measure.rate(variant.rate),
+    short(100 * (variant.reward_per_request ?? variant.rate ?? NaN)),
+    whole(variant.requests),
     whole(variant.impressions),
     share(variant.share),
   ]);
@@ -43,7 +46,7 @@ function results(slot, experiment) {
   return card({ title: `Experiment ${number}`, hint, aside: ended ? badge("plain", "Ended") : badge("good", "Running") },
     notice((!experiment.sample_ratio_ok && "worn") || (winner && "good") || "plain", verdict),
     measured.length > 0 && lifts(variants[0].name, measured),
-    table(["Variant", "Lift", "95% interval", measure.name, "Views", "Traffic"], rows),
+    table(["Variant", "Lift", "95% interval", earnings, "Requests", "Views", "Traffic"], rows),
     !ended && h("div.row.end", button("End experiment", () => end(slot.name, experiment))),
   );
 }

@@ -1,0 +1,154 @@
+"""An import changes what it mentions and nothing else, by command and by upload."""
+
+import json
+
+import pytest
+
+from tests.calls import ok, put_items, shown
+from tests.commands import run_ennui
+
+FULL = "id,title,url,image,tags,ends_at,price\n1,Ferry returns,/ferry,/ferry.jpg,news|sea,2999-01-01,5\n"
+DATA = {"title": "Ferry returns", "url": "/ferry", "image": "/ferry.jpg", "price": "5"}
+
+
+@pytest.fixture(params=["command", "upload"])
+def load(request, service, capfd, tmp_path):
+    def by_command(text, name="news.csv", **options):
+        (tmp_path / name).write_text(text)
+        flags = [
+            f"--{key.replace('_', '-')}" + ("" if value is True else f"={value}") for key, value in options.items()
+        ]
+        _, out, err = run_ennui(service.env, capfd, "import", tmp_path / name, "--json", *flags)
+        return json.loads(err if "dry_run" in options else out)
+
+    def by_upload(text, name="news.csv", **options):
+        return ok(service.http.post("/items/import", content=text, params={"filename": name, **options}))
+
+    return by_command if request.param == "command" else by_upload
+
+
+def item(service, item_id="1"):
+    return ok(service.http.get(f"/items/{item_id}"))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "id,title\n1,Fixed\n",
+        "ID;Headline\n1;Fixed\n",
+        '[{"id": 1, "title": "Fixed"}]',
+        '{"id": "1", "data": {"title": "Fixed"}}',
+    ],
+)
+def test_a_column_that_the_file_lacks_changes_nothing(service, load, text):
+    load(FULL)
+    before = item(service)
+    assert load(text, "corrections")["changed"] == 1
+    assert item(service) == before | {"data": DATA | {"title": "Fixed"}}
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "id,Image URL,categories,expires,price,hidden\n1,,,,,\n",
+        '[{"id": 1, "image": null, "tags": [], "ends_at": null, "price": "", "hidden": false}]',
+    ],
+)
+def test_an_empty_cell_clears_its_field_but_no_takedown(service, load, text):
+    load(FULL)
+    before = ok(service.http.patch("/items/1", json={"hidden": True}))
+    load(text)
+    assert item(service) == before | {"data": {"title": "Ferry returns", "url": "/ferry"}, "tags": [], "ends_at": None}
+
+
+def test_a_tag_option_adds_to_the_stored_tags_and_a_tag_column_replaces_them(service, load):
+    load(FULL)
+    load("id\n1\n", tag="sale")
+    assert item(service)["tags"] == ["news", "sea", "sale"]
+    load("id,tags\n1,port\n", tag="en")
+    assert item(service)["tags"] == ["port", "en"]
+
+
+def test_a_row_that_disagrees_with_the_stored_item_is_bad_and_the_others_load(service, load):
+    load(FULL)
+    report = load("id,starts_at\n1,3000-01-01\n2,2020-01-01\n")
+    assert (report["added"], report["items"], [bad["line"] for bad in report["bad_rows"]]) == (1, 1, [2])
+    assert item(service)["starts_at"] is None
+
+
+def test_colliding_ids_are_bad_rows_that_name_the_source_and_the_ways_out(service, load):
+    load("id,title,url\n1,Vote,/vote\n2,Budget,/budget\n", "politics.csv")
+    sport = "id,title,url\n1,Derby,/derby\n2,Regatta,/regatta\n3,Darts,/darts\n"
+    report = load(sport, "sport.csv")
+    assert (report["added"], report["changed"], [bad["line"] for bad in report["bad_rows"]]) == (1, 0, [2, 3])
+    assert all(
+        part in report["bad_rows"][0]["cause"] for part in ("politics.csv", "Vote", "--overwrite", "--id-prefix")
+    )
+    assert item(service)["data"]["title"] == "Vote"
+    assert load("id,title,url\n1,Count,/count\n", "politics.csv")["changed"] == 1
+    assert load(sport, "sport.csv", overwrite=True)["changed"] == 2
+    assert item(service)["data"] == {"title": "Derby", "url": "/derby"}
+
+
+def test_a_correction_does_not_take_the_item_from_its_source_but_a_whole_row_does(service, load):
+    load(FULL + "2,Seals,/seals,,,,\n")
+    load("id,title\n1,Fixed\n", "fixes.csv")
+    assert load("id,title\n2,Fixed too\n", "fixes.csv", remove_missing=True)["removed"] == 0
+    load(FULL, "news (1).csv")
+    assert item(service)["source"].endswith("news (1).csv")
+
+
+def test_a_dry_run_names_what_the_import_then_does(service, load):
+    load("id,title,stock\n1,Hat,1\n2,Cap,1\n3,Wig,1\n4,Fez,1\n")
+    ok(service.http.patch("/items/4", json={"hidden": True}))
+    before, text = ok(service.http.get("/items")), "id,title,stock\n1,Top hat,1\n2,Cap,1\n5,Beret,1\n"
+    told = load(text, remove_missing=True, dry_run=True)
+    assert ok(service.http.get("/items")) == before
+    assert told["removals"] == [{"id": "3", "title": "Wig"}]
+    assert told["changes"] == [{"id": "1", "title": "Hat", "fields": ["title"]}]
+    done = load(text, remove_missing=True)
+    for report in (told, done):
+        assert [report[name] for name in ("added", "changed", "unchanged", "removed")] == [1, 1, 1, 1]
+
+
+def test_an_item_whose_row_is_skipped_is_withheld_with_its_history_until_it_is_offered_again(service, load):
+    on_sale = "id,title,url,stock\n1,Hat,/hat,3\n2,Cap,/cap,3\n"
+    load(on_sale)
+    assert sorted(shown(service, count=2)) == ["1", "2"]
+    assert load(on_sale.replace("/hat,3", "/hat,0"))["withheld"] == [{"id": "1", "title": "Hat"}]
+    load("id,title\n1,Top hat\n")
+    load("id,title,status\n2,Another story,draft\n3,Third,\n", "other.csv")
+    assert (sorted(shown(service, count=3)), item(service)["withheld"]) == (["2", "3"], "out of stock")
+    load(on_sale)
+    assert "1" in shown(service, count=3)
+    assert ok(service.http.get("/slots/default/items/1"))["impressions"] == 2
+
+
+def test_a_scheduled_post_that_is_published_early_starts_but_an_editors_embargo_stays(service, load):
+    load("id,status,date\n1,future,2999-01-01\n2,publish,2020-01-01\n")
+    ok(service.http.patch("/items/2", json={"starts_at": "2999-01-01T00:00:00Z"}))
+    load("id,status,date\n1,publish,2020-01-01\n2,publish,2020-01-01\n")
+    assert shown(service, count=2) == ["1"]
+
+
+@pytest.mark.parametrize("form", ["jsonl", "csv"])
+def test_an_export_puts_items_back_as_they_were(service, load, capfd, form):
+    put_items(service, {"id": "1", "data": {"title": "Hat", "none": None}, "withheld": "draft"}, "2")
+    before = ok(service.http.get("/items"))
+    exported = run_ennui(service.env, capfd, "export", "items", "--format", form).out
+    for item_id in "12":
+        patch = {"data": {"more": 1}, "tags": ["x"], "ends_at": "2999-01-01T00:00:00Z", "withheld": "archived"}
+        ok(service.http.patch(f"/items/{item_id}", json=patch))
+    load(exported, f"items.{form}")
+    assert ok(service.http.get("/items")) == before
+
+
+def test_the_commands_dry_run_says_it_in_words(service, capfd, tmp_path):
+    put_items(service, "Wig", "Hat", source="shop")
+    (tmp_path / "a.csv").write_text("id,title\nHat,Top hat\n")
+    arguments = ["import", tmp_path / "a.csv", "--source", "shop", "--remove-missing", "--dry-run"]
+    status, out, err = run_ennui(service.env, capfd, *arguments)
+    assert (status, json.loads(out)["id"]) == (0, "Hat")
+    assert all(part in err for part in ("would remove 'Wig'", "would change 'Hat' 'Hat': 'title'", "1 removed"))
+    status, _, err = run_ennui({"ENNUI_URL": "not an address"}, capfd, *arguments)
+    assert (status, "removed is not known" in err) == (0, True)
