@@ -3,7 +3,8 @@
 Simulated viewers go through the service's own split, tally and results, with no HTTP in between.
 """
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from typing import Annotated
 
 import numpy as np
@@ -15,7 +16,7 @@ from rich.progress import track
 from ennui.experiments.assignment import Split
 from ennui.experiments.results import results
 from ennui.experiments.tally import Tally
-from ennui.policies.events import EVENT, REWARD, Events
+from ennui.policies.events import EMPTY_ANSWER, EVENT, REWARD, UNCONFIRMED, VIEW, Events
 from loadtest.command import run
 
 NAMES = ("control", "challenger")
@@ -23,16 +24,21 @@ LOOK_EVERY = 1000
 MAX_FALSE_WINNERS = 0.05
 MAX_FALSE_ALARMS = 0.01
 MIN_POWER = 0.8
+POSITION_EXPONENT = 0.6
 
 
 @dataclass(frozen=True)
 class Scenario:
     sigma: float  # of the logarithms of viewers' activity and liking
-    lift: float
-    rate: float = 0.02
+    lift: float  # in clicks a request
+    rate: float = 0.02  # the control's clicks a request
     viewers: int = 20_000
     requests: int = 600_000
     weights: tuple[float, float] = (1, 1)
+    # Of each variant. Its items are as much better or worse as it takes to keep the stated lift.
+    items: tuple[int, int] = (1, 1)  # in an answer
+    answered: tuple[float, float] = (1, 1)  # the share of requests that get any
+    seen: tuple[float, float] | None = None  # the share of items whose view is confirmed, with `confirm_views`
 
 
 @dataclass
@@ -56,11 +62,10 @@ def run_experiment(scenario: Scenario, seed: int) -> Outcome:
 
     tally, outcome = Tally(len(NAMES)), Outcome()
     for viewers in arrivals.reshape(-1, LOOK_EVERY):
-        clickers = viewers[rng.random(LOOK_EVERY) < chances[viewers]]
-        clicks = _events(hashes[clickers], variants[clickers])
-        clicks["kind"], clicks["reward"] = REWARD, 1
-        tally.observe(_events(hashes[viewers], variants[viewers]))
-        tally.observe(clicks)
+        requests = np.zeros(LOOK_EVERY, EVENT)
+        requests["viewer"], requests["variant"] = hashes[viewers].astype(np.uint32), variants[viewers]
+        for events in _visits(scenario, requests, chances[viewers], rng):
+            tally.observe(events)
         look = results(tally, NAMES, scenario.weights)
         outcome.winner = outcome.winner or look.winner
         outcome.bad_split |= not look.sample_ratio_ok
@@ -69,10 +74,30 @@ def run_experiment(scenario: Scenario, seed: int) -> Outcome:
     return outcome
 
 
-def _events(hashes: NDArray[np.uint64], variants: NDArray[np.int64]) -> Events:
-    events = np.zeros(len(hashes), EVENT)
-    events["viewer"], events["variant"] = hashes.astype(np.uint32), variants
-    return events
+def _visits(
+    scenario: Scenario, requests: Events, chances: NDArray[np.float64], rng: np.random.Generator
+) -> Iterator[Events]:
+    """The empty answers, impressions, views and clicks of these requests, which expect `chances` clicks each."""
+    variant, seen = requests["variant"], np.array(scenario.seen or (1, 1))
+    weights = np.arange(1.0, max(scenario.items) + 1) ** -POSITION_EXPONENT
+    reach = weights.cumsum()[np.array(scenario.items) - 1] * scenario.answered * seen
+    lengths = np.take(scenario.items, variant) * (rng.random(len(requests)) < np.take(scenario.answered, variant))
+    yield _of_kind(EMPTY_ANSWER, requests, lengths == 0)
+    request, position = np.nonzero(np.arange(len(weights)) < lengths[:, None])
+    served, variant = requests.take(request), variant[request]
+    served["position"], served["flags"] = position, UNCONFIRMED if scenario.seen else 0
+    yield served
+    is_seen = rng.random(len(served)) < seen[variant]
+    if scenario.seen:
+        yield _of_kind(VIEW, served, is_seen)
+    chance = chances[request] * weights[position] / reach[variant]
+    yield _of_kind(REWARD, served, is_seen & (rng.random(len(served)) < chance))
+
+
+def _of_kind(kind: int, events: Events, which: NDArray[np.bool_]) -> Events:
+    picked = events.compress(which)
+    picked["kind"], picked["reward"] = kind, kind == REWARD
+    return picked
 
 
 def main(
@@ -80,21 +105,27 @@ def main(
     control_share: Annotated[float, typer.Option(min=0.01, max=0.99)] = 0.5,
     seed: Annotated[int, typer.Option(min=0)] = 0,
 ) -> None:
-    """Run A/A experiments on very unequal viewers, then A/B ones with a true lift of 10%. Fails on a missed target."""
-    weights = (control_share, 1 - control_share)
+    """Run A/A experiments on very unequal viewers, then A/B ones with a true lift of 10%. Fails on a missed target.
+
+    Each is run with answers of one item, and with variants that serve and show different numbers of items.
+    """
+    even = Scenario(sigma=1, lift=0, weights=(control_share, 1 - control_share))
+    uneven = replace(even, items=(2, 5), answered=(0.8, 1), seen=(0.9, 0.6))
 
     def repeat(title: str, scenario: Scenario) -> list[Outcome]:
         seeds = track(range(seed, seed + runs), title, console=Console(stderr=True), transient=True)
         return [run_experiment(scenario, each) for each in seeds]
 
-    same = repeat("A/A", Scenario(sigma=1, lift=0, weights=weights))
-    lifted = repeat("A/B", Scenario(sigma=0, lift=0.1, weights=weights))
-    checks = [
-        ("A/A: ever named a winner", sum(each.winner is not None for each in same), 0, MAX_FALSE_WINNERS),
-        ("A/A: ever reported a bad split", sum(each.bad_split for each in same), 0, MAX_FALSE_ALARMS),
-        ("A/B: found the lift", sum(each.winner == NAMES[1] for each in lifted), MIN_POWER, 1),
-        ("A/B: an interval ever missed the lift", sum(each.missed_lift for each in lifted), 0, MAX_FALSE_WINNERS),
-    ]
+    checks: list[tuple[str, int, float, float]] = []
+    for name, scenario in (("one item each", even), ("2 items against 5", uneven)):
+        a_a, a_b = f"A/A, {name}", f"A/B, {name}"
+        same, lifted = repeat(a_a, scenario), repeat(a_b, replace(scenario, sigma=0, lift=0.1))
+        checks += [
+            (f"{a_a}: ever named a winner", sum(each.winner is not None for each in same), 0, MAX_FALSE_WINNERS),
+            (f"{a_a}: ever reported a bad split", sum(each.bad_split for each in same), 0, MAX_FALSE_ALARMS),
+            (f"{a_b}: found the lift", sum(each.winner == NAMES[1] for each in lifted), MIN_POWER, 1),
+            (f"{a_b}: an interval ever missed it", sum(each.missed_lift for each in lifted), 0, MAX_FALSE_WINNERS),
+        ]
     for title, count, low, high in checks:
         print(f"{title}: {count} of {runs} ({count / runs:.1%}; target {low:.0%} to {high:.0%})")
     raise typer.Exit(any(not low <= count / runs <= high for _, count, low, high in checks))

@@ -13,8 +13,18 @@ def test_equal_variants_rarely_raise_an_alarm_however_unequal_the_viewers(weight
     assert not any(outcome.bad_split for outcome in outcomes)
 
 
-def test_a_real_lift_is_found_and_lies_in_the_interval():
-    scenario = Scenario(sigma=0, lift=0.1, rate=0.2, viewers=2000, requests=50_000)
+UNEVEN = {"items": (2, 5), "answered": (0.8, 1), "seen": (0.9, 0.6)}
+
+
+def test_variants_that_earn_alike_from_different_numbers_of_items_rarely_raise_an_alarm():
+    scenario = Scenario(sigma=1, lift=0, rate=0.1, viewers=1000, requests=25_000, **UNEVEN)
+    outcomes = [run_experiment(scenario, seed) for seed in range(40)]
+    assert sum(outcome.winner is not None or outcome.bad_split for outcome in outcomes) <= 2
+
+
+@pytest.mark.parametrize("answers", [{}, UNEVEN])
+def test_a_real_lift_is_found_and_lies_in_the_interval(answers):
+    scenario = Scenario(sigma=0, lift=0.1, rate=0.2, viewers=2000, requests=50_000, **answers)
     outcomes = [run_experiment(scenario, seed) for seed in range(20)]
     assert sum(outcome.winner == "challenger" for outcome in outcomes) >= 16
     assert sum(outcome.missed_lift for outcome in outcomes) <= 1
