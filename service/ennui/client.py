@@ -163,8 +163,11 @@ class Client:
         self, name: str, settings: BaseModel | Mapping[str, Any] | None = None, *, if_match: str | None = None
     ) -> None:
         """`if_match` is the `etag` that `slot` gave. If the slot has changed since, this raises `ChangedError`."""
-        if isinstance(settings, BaseModel):  # its default of no pins must not erase the editors'
-            settings = settings.model_dump(include=settings.model_fields_set)
+        if isinstance(settings, BaseModel):
+            names_pins = "pinned" in settings.model_fields_set or getattr(settings, "pinned", None)
+            settings = settings.model_dump(
+                exclude=None if names_pins else {"pinned"}
+            )  # the default is no wish to unpin
         self.call("PUT", route("slots", name), object, settings or {}, headers={"If-Match": if_match})
 
     def patch_slot(self, name: str, changes: Mapping[str, Any], *, if_match: str | None = None) -> Json:

@@ -12,13 +12,14 @@ CRAWLERS = [
     "facebookexternalhit/1.1",
     "W3C-checklink/4.81 libwww-perl/6.67",
     "Mozilla/5.0 (compatible; LinkChecker/10.5)",
+    "Mozilla/5.0 (compatible; FooBot; +http://foo.example)",
     "Scrapy/2.12.0 (+https://scrapy.org)",
     "NeverSeenBeforeBot/0.1 python-requests/2.32",
 ]
 READERS = [
     "",
     *("python-requests/2.32.3", "curl/8.5.0", "axios/1.7.9", "node", "Go-http-client/2.0", "okhttp/4.12.0"),
-    *("GuzzleHttp/7", "Java/21", "Faraday v2.12", "Amazon CloudFront", "k6/1.0 (https://k6.io/)"),
+    *("GuzzleHttp/7", "Java/21", "Faraday v2.12", "Amazon CloudFront", "Klaviyo/1.0", "k6/1.0 (https://k6.io/)"),
     "WordPress/6.8; https://spiders.example",
     "Mozilla/5.0 (Windows NT 5.1; rv:11.0) Gecko Firefox/11.0 (via ggpht.com GoogleImageProxy)",
     f"Mozilla/5.0 (Linux; Android 10; CUBOT X30) {CHROME} Mobile Safari/537.36",

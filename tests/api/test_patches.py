@@ -91,7 +91,10 @@ def test_sending_a_slots_settings_again_keeps_the_editors_pins_unless_it_names_t
     put_slot(service, pinned={"1": "a"})
     assert put_slot(service, wait=60)["settings"]["pinned"] == {"1": "a"}
     with Client(service.url, service.key) as client:
-        client.put_slot("default", SlotSettings(policy={"name": "random"}))
+        settings = SlotSettings(policy={"name": "random"})
+        settings.tags.append("sport")
+        client.put_slot("default", settings)
+    assert settings_of(service)["tags"] == ["sport"]
     assert [settings_of(service)[name] for name in ("pinned", "wait", "policy")] == [
         {"1": "a"},
         86_400,
@@ -108,12 +111,13 @@ def test_sending_a_slots_settings_again_keeps_the_editors_pins_unless_it_names_t
         ("PATCH", "/items/a", {"tags": ["x"]}, {"tags": ["y"]}),
     ],
 )
-def test_a_stale_if_match_is_refused_and_traffic_makes_none_stale(instances, method, path, change, stale):
+def test_a_stale_if_match_is_refused_and_only_a_change_makes_it_stale(instances, method, path, change, stale):
     first, second = instances
     put_items(first, "a")
     put_slot(first, "box")
     read = {"If-Match": first.http.get(path).headers["ETag"]}
     recommend(first, slot="box")
+    ok(first.http.patch(path, json={}))
     written = second.http.request(method, path, json=change, headers=read)
     assert first.http.request(method, path, json=stale, headers=read).status_code == 412
     assert (first.http.get(path).json(), first.http.get(path).headers["ETag"]) == (ok(written), written.headers["ETag"])
@@ -136,7 +140,8 @@ def test_if_match_also_guards_creating_promoting_and_deleting(service):
     stale = {"If-Match": '"old"'}
     assert service.http.put("/slots/new", headers={"If-Match": "*"}).status_code == 412
     assert service.http.post("/slots/box/promote", json={"variant": "a"}, headers=stale).status_code == 412
-    assert service.http.delete("/slots/box", headers=stale).status_code == 412
+    put_items(service, "a")
+    assert [service.http.delete(path, headers=stale).status_code for path in ("/slots/box", "/items/a")] == [412, 412]
     assert (ok(service.http.get("/slots"))["slots"], len(settings_of(service, "box")["variants"])) == (
         ["box", "default"],
         1,

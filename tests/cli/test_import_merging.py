@@ -85,9 +85,9 @@ def test_colliding_ids_are_bad_rows_that_name_the_source_and_the_ways_out(servic
         part in report["bad_rows"][0]["cause"] for part in ("politics.csv", "Vote", "--overwrite", "--id-prefix")
     )
     assert item(service)["data"]["title"] == "Vote"
-    assert load("id,title,url\n1,Count,/count\n", "politics.csv")["changed"] == 1
+    assert load("id,title,url,author,tags\n1,Count,/count,Ann,vote\n", "politics.csv")["changed"] == 1
     assert load(sport, "sport.csv", overwrite=True)["changed"] == 2
-    assert item(service)["data"] == {"title": "Derby", "url": "/derby"}
+    assert (item(service)["data"], item(service)["tags"]) == ({"title": "Derby", "url": "/derby"}, [])
 
 
 def test_a_correction_does_not_take_the_item_from_its_source_but_a_whole_row_does(service, load):
@@ -152,3 +152,32 @@ def test_the_commands_dry_run_says_it_in_words(service, capfd, tmp_path):
     assert all(part in err for part in ("would remove 'Wig'", "would change 'Hat' 'Hat': 'title'", "1 removed"))
     status, _, err = run_ennui({"ENNUI_URL": "not an address"}, capfd, *arguments)
     assert (status, "removed is not known" in err) == (0, True)
+
+
+def test_a_file_about_something_else_makes_nothing_public(service, load):
+    load("id,title,url,status,tags,embargo\n1,A,/a,active,,\n2,B,/b,active,only:staff,\n3,C,/c,scheduled,,2999-01-01\n")
+    load("id,stock\n1,0\n", "stock.csv")
+    load("id,title,url,status\n1,Renamed,/a,private\n", "cms.csv")
+    load("id,stock,state,section\n1,5,Texas,World\n2,5,Texas,World\n3,5,Texas,World\n", "stock.csv")
+    load("id,status\n3,published\n", "cms.csv")
+    assert (shown(service, count=3), item(service, "2")["tags"]) == ([], ["only:staff", "World"])
+    load("id,status\n1,published\n", "cms.csv")
+    assert shown(service, count=3) == ["1"]
+
+
+def test_a_stock_list_withholds_and_offers_again(service, load):
+    load(FULL)
+    for stock, expected in ((0, []), (2, ["1"])):
+        load(f"id,stock\n1,{stock}\n", "stock.csv")
+        assert shown(service) == expected
+
+
+def test_a_feed_clears_what_an_entry_has_lost_and_a_variants_empty_picture_clears_nothing(service, load):
+    def feed(*extras):
+        entries = "".join(f"<item><guid>{number}</guid>{extra}</item>" for number, extra in enumerate(extras, 1))
+        return f"<rss><channel>{entries}</channel></rss>"
+
+    load(feed("<sale_price>3</sale_price><expires>2020-01-01</expires><image>/a.jpg</image>"))
+    load(feed("<expires/>", "<sale_price>4</sale_price>"))
+    load("id,Variant Image\n1,\n")
+    assert (item(service)["data"], item(service)["ends_at"]) == ({"image": "/a.jpg"}, None)

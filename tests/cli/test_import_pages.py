@@ -30,6 +30,14 @@ def json_api(posts, page, pages):
     return {"data": posts, "links": {"next": {"href": f"?page={page + 1}"} if page < pages else None}}, {}
 
 
+def hydra(posts, page, pages):
+    return {"hydra:member": posts, "hydra:view": {"hydra:next": f"/feed?page={page + 1}"} if page < pages else {}}, {}
+
+
+def list_of_links(posts, page, pages):
+    return {"items": posts, "links": [{"rel": "next", "href": f"/feed?page={page + 1}"}][: page < pages]}, {}
+
+
 def ghost(posts, page, pages):
     return {"posts": posts, "meta": {"pagination": {"next": page + 1 if page < pages else None}}}, {}
 
@@ -75,7 +83,7 @@ def follow(service, capfd):
     return follow
 
 
-@pytest.mark.parametrize("form", [wordpress, link_header, json_feed, json_api, ghost, atom])
+@pytest.mark.parametrize("form", [wordpress, link_header, json_feed, json_api, hydra, list_of_links, ghost, atom])
 def test_every_page_is_read_and_only_what_left_them_all_is_removed(follow, form):
     site = Site(form)
     with site.running() as url:
@@ -90,16 +98,15 @@ def spoil_with_a_failure(site, _):
     site.before_page = lambda page: page == 3 and "fail"
 
 
-def spoil_with_a_circle(site, _):
-    site.form = lambda posts, *_: ({"items": posts, "next_url": "/feed"}, {})
+def spoil_with_a_cache_that_ignores_the_page(site, _):
+    site.form = lambda _, page, pages: wordpress([{"id": 25}], page, pages)
 
 
-def spoil_with_a_cursor(site, _):
-    site.form = lambda posts, *_: ({"records": posts, "offset": "itrA/recB"}, {})
+def spoil_with(**facts):
+    def spoil(site, _):
+        site.form = lambda posts, *_: ({"items": posts, **facts}, {})
 
-
-def spoil_with_a_total(site, _):
-    site.form = lambda posts, *_: ({"items": posts, "total": 26, "skip": 0}, {})
+    return pytest.param(spoil, id=json.dumps(facts))
 
 
 def spoil_with_the_limit(_, monkeypatch):
@@ -107,7 +114,13 @@ def spoil_with_the_limit(_, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    "spoil", [spoil_with_a_failure, spoil_with_a_circle, spoil_with_a_cursor, spoil_with_a_total, spoil_with_the_limit]
+    "spoil",
+    [
+        *(spoil_with_a_failure, spoil_with_a_cache_that_ignores_the_page, spoil_with_the_limit),
+        *(spoil_with(next_url="/feed"), spoil_with(offset="itrA/recB"), spoil_with(cursor="abc")),
+        *(spoil_with(total="26"), spoil_with(page=1, total_pages=3), spoil_with(page={"totalElements": 26})),
+        spoil_with(pageInfo={"hasNextPage": True}),
+    ],
 )
 def test_a_partial_read_loads_what_it_got_says_so_and_removes_nothing(follow, monkeypatch, spoil):
     site = Site(json_feed)
@@ -118,6 +131,12 @@ def test_a_partial_read_loads_what_it_got_says_so_and_removes_nothing(follow, mo
         finished, stored = follow(url)
     assert (finished.status, stored) == (1, set(range(26)))
     assert "Nothing was removed, since only part of the source was read" in finished.err
+
+
+def test_shopifys_storefront_is_read_until_a_page_is_not_full(follow):
+    with Site(lambda posts, *_: ({"products": posts}, {})).running() as url:
+        finished, stored = follow(url.replace("/feed", f"/products.json?limit={PER_PAGE}"))
+    assert (finished.status, stored) == (0, set(range(25)))
 
 
 def test_starting_on_a_later_page_removes_nothing(follow):

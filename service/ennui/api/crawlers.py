@@ -11,10 +11,14 @@ _TOOLS = {"http-library", "browser-automation"}  # sites' own servers and tests 
 _READERS = re.compile(
     r"GoogleImageProxy|YahooMailProxy|FastmailUA|Shortwave Image Fetcher"  # they fetch an email's pixel as it is opened
     r"|^WordPress/|^AppEngine-Google|Google-Apps-Script|^SFDC-Callout/|^Stape/"  # a site's own server
-    r"|^(?!.*compatible).*(; wv\)| Electron/)|MetaIAB"  # a browser in an app, whose name or phone the list may match
+    r"|^Klaviyo/|^Zapier|^Make/|^Integromat/"  # services that build a site's emails
+    r"|^(?!.*compatible).*(; wv\)| Electron/)|MetaIAB|Sogou\w*Browser"  # apps, whose name or phone the list matches
 )
 # Those too new or too small for the list, and the crawlers that it files among the libraries.
-_SELF_NAMED = r"(?i)bot/\d|crawl|spider|scrap(er|y)|link.?check|^lychee/|httrack|^colly|trafilatura"
+_SELF_NAMED = (
+    r"(?i)(?<!cu)bot\b|crawl|spider|scrap(er|y)|httrack|^colly|trafilatura"  # Cubot makes phones
+    r"|link.?check|^lychee|^muffet|linkinator|html.?proofer"
+)
 _PATTERNS = [
     re.compile(_SELF_NAMED),
     *(re.compile(entry["pattern"]) for entry in CRAWLER_USER_AGENTS_DATA if _TOOLS.isdisjoint(entry.get("tags", ()))),

@@ -15,7 +15,7 @@ from ennui.api.problems import described
 from ennui.contract.imports import Merged, Row
 from ennui.contract.items import Item, ItemId, ItemPage, ItemsRemoved, ItemsWritten
 from ennui.reports import catalogue
-from ennui.serving.editing import item_number, unknown_item
+from ennui.serving.editing import unknown_item
 from ennui.serving.mirror import Mirror
 from ennui.store import items
 
@@ -90,10 +90,13 @@ async def patch_item(mirror: TheMirror, item_id: str, check: IfMatch, request: R
     return await get_item(mirror, item_id, response)
 
 
-@router.delete("/items/{item_id:text}")
-async def delete_item(mirror: TheMirror, item_id: str) -> ItemsRemoved:
+@router.delete("/items/{item_id:text}", responses=described(412))
+async def delete_item(mirror: TheMirror, item_id: str, check: IfMatch) -> ItemsRemoved:
     """Removes an item and its histories."""
-    await item_number(mirror, item_id)
+    await mirror.refresh()
+    (stored,) = await items.read_by_id(mirror.link, [item_id])
+    _existing(item_id, stored)
+    check(_etag(stored))
     return await _remove(mirror, [item_id])
 
 

@@ -4,14 +4,15 @@ from collections.abc import Sequence
 
 from pydantic import ValidationError
 
-from ennui.catalogue.availability import is_scheduled
-from ennui.catalogue.records import cause_of, quoted
+from ennui.catalogue.availability import OUT_OF_STOCK, is_scheduled
+from ennui.catalogue.index import is_private
+from ennui.catalogue.records import Fields, cause_of, quoted
 from ennui.contract.imports import Change, Merged, NamedItem, Row
 from ennui.contract.items import Item
 from ennui.store import items
 from ennui.store.link import Link
 
-_IDENTITY = ("title", "url")
+_SHOWN = ("title", "url", "image")
 
 
 class _CollisionError(ValueError):
@@ -27,7 +28,7 @@ async def merge_rows(link: Link, rows: Sequence[Row], *, overwrite: bool, dry_ru
         if old is None:
             return None if row.skipped else row
         if row.skipped:
-            if old.withheld or not _is_same_item(old, row):
+            if not _withholds(old, row):
                 return None
             withheld[item_id] = NamedItem.of(old)
             return old.model_copy(update={"withheld": row.skipped})
@@ -49,32 +50,44 @@ def _merged(old: Item, row: Row, overwrite: bool) -> Item:
     """`old` itself if nothing changes."""
     clears, is_own = set(row.clears), row.source == old.source
     kept = {} if "data" in clears else {name: value for name, value in old.data.items() if f"data.{name}" not in clears}
-    data = kept | row.data
-    if not (is_own or overwrite) and all(old.data.get(name) not in (None, data.get(name)) for name in _IDENTITY):
-        raise _CollisionError(_collision(old))
-    # A row that only corrects or adds something neither takes the item from its source nor offers it again.
-    is_whole = all(name in row.data or name not in kept for name in _IDENTITY)
-    if is_whole and is_own:
+    data, hidden = kept | row.data, old.hidden or bool(row.hidden)  # only an editor brings an item back
+    if not is_own and _is_another_item(old.data, data):
+        if not overwrite:
+            raise _CollisionError(_collision(old))
+        return Item.model_validate({name: getattr(row, name) for name in Item.model_fields} | {"hidden": hidden})
+    # A row that only corrects or adds something does not take the item from its source, nor make it public.
+    is_whole = all(name in row.data or name not in kept for name in _SHOWN)
+    owns = is_whole and is_own
+    tags = [tag for tag in old.tags if "tags" not in clears or (is_private([tag]) and not owns)]
+    if owns or ("in stock" if old.withheld == OUT_OF_STOCK else "published") in row.affirms:
         clears.add("withheld")
-    if is_scheduled(old.data) and not is_scheduled(data):  # published early
+    if {"published", "dated"}.issubset(row.affirms) and is_scheduled(old.data):
         clears.add("starts_at")
     fields = {
         "id": old.id,
         "data": data,
-        "tags": list(dict.fromkeys(row.tags if "tags" in clears else old.tags + row.tags)),
+        "tags": list(dict.fromkeys(tags + row.tags)),
         **{
             name: getattr(row, name) or (None if name in clears else getattr(old, name))
             for name in ("starts_at", "ends_at", "withheld")
         },
-        "hidden": old.hidden or bool(row.hidden),  # an import may take an item down, but only an editor brings one back
+        "hidden": hidden,
         "source": (is_whole and row.source) or old.source,
     }
     return old if fields == vars(old) else Item.model_validate(fields)
 
 
-def _is_same_item(old: Item, row: Row) -> bool:
-    """Another source's row may only happen to share the id."""
-    return row.source == old.source or all(row.data[name] == old.data.get(name) for name in row.data.keys() & {"title"})
+def _is_another_item(old: Fields, new: Fields) -> bool:
+    """Another title and another link. Where there are no links, another picture tells as much."""
+    second = "url" if "url" in old or "url" in new else "image"
+    is_replaced = old.get(second) != new.get(second) and (second == "url" or second in old)
+    return is_replaced and old.get("title") not in (None, new.get("title"))
+
+
+def _withholds(old: Item, row: Row) -> bool:
+    """Another source's row may only happen to share the id. Any reason outranks stock, which a stock list can end."""
+    is_same = row.source == old.source or not row.data or any(old.data.get(name) == row.data[name] for name in row.data)
+    return is_same and old.withheld in (None, OUT_OF_STOCK) and old.withheld != row.skipped
 
 
 def _collision(old: Item) -> str:

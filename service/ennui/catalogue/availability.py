@@ -5,6 +5,7 @@ from unicodedata import normalize
 
 from ennui.catalogue.columns import Columns, plain
 from ennui.catalogue.records import Fields
+from ennui.contract.imports import Affirmation
 
 OUT_OF_STOCK = "out of stock"
 NO_ITEM = ("variation", "not a post")  # reasons that say nothing of an item with the row's id
@@ -21,7 +22,10 @@ _STATUSES = {
 }
 _UNPUBLISHED = _STATUSES | dict.fromkeys(_NO, "unpublished")
 _SCHEDULED = ("future", "scheduled")
+_LIVE = ("publish", "published", "active", "live", "enabled", "visible", *YES)
 _STATUS_COLUMNS = ("status", "poststatus", "productstatus", "publishstatus", "publicationstatus", "state")
+_PUBLISHED_COLUMNS = ("published", "ispublished", "publishedononlinestore")
+_ACTIVE_COLUMNS = ("active", "isactive", "enabled", "visible", "isvisible", "productvisible", "public")
 _STOCK_COLUMNS = ("instock", "isinstock", "available", "availability", "stockstatus")
 _WORDPRESS_PLUMBING = (
     *("attachment", "revision", "navmenuitem", "customcss", "customizechangeset", "oembedcache", "userrequest"),
@@ -32,8 +36,8 @@ _WORDPRESS_PLUMBING = (
 # Column names and values in their plain form, and the reason that each value gives.
 _MARKS: dict[tuple[str, ...], dict[str, str]] = {
     _STATUS_COLUMNS: _STATUSES | {"false": "unpublished"},
-    ("published", "ispublished", "publishedononlinestore"): _UNPUBLISHED | {"-1": "draft"},
-    ("active", "isactive", "enabled", "visible", "isvisible", "productvisible", "public"): _UNPUBLISHED,
+    _PUBLISHED_COLUMNS: _UNPUBLISHED | {"-1": "draft"},
+    _ACTIVE_COLUMNS: _UNPUBLISHED,
     ("productonline",): _UNPUBLISHED | {"2": "unpublished"},
     ("visibility", "visibilityincatalog", "catalogvisibility"): _STATUSES | {"notvisibleindividually": "variation"},
     ("draft", "isdraft"): dict.fromkeys(YES, "draft"),
@@ -52,6 +56,7 @@ class Availability:
     def __init__(self, columns: Columns) -> None:
         self._marks = [(name, reasons) for names, reasons in _MARKS.items() for name in columns.among(names)]
         self._statuses = columns.among(_STATUS_COLUMNS)
+        self._publication = columns.among((*_STATUS_COLUMNS, *_PUBLISHED_COLUMNS, *_ACTIVE_COLUMNS))
         self._stock = columns.among(_STOCK_COLUMNS)
         self._passwords = columns.among(["postpassword"])
         self._quantities = columns.among(_QUANTITIES)
@@ -71,9 +76,12 @@ class Availability:
             return "private"
         return OUT_OF_STOCK if self._quantities and self._none_left(fields) else None
 
-    @property
-    def is_stated(self) -> bool:
-        return bool(self._marks or self._quantities)
+    def affirms(self, fields: Fields) -> list[Affirmation]:
+        """Of a row that is not skipped: what it says outright, and does not merely leave unsaid."""
+        found: list[Affirmation] = ["in stock"] if self.says_anything_of_stock(fields) else []
+        if any(mark(fields.get(name)) in _LIVE for name in self._publication):
+            found.append("published")
+        return found
 
     def is_scheduled(self, fields: Fields) -> bool:
         return bool(self._statuses) and mark(fields.get(self._statuses[0])) in _SCHEDULED

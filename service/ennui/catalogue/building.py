@@ -35,7 +35,12 @@ class RowBuilder:
         ]
         self._tags_seen: dict[str, list[str]] = {}
         # By column: what it clears in a stored item, for the row to fill again. Others clear their own place in `data`.
-        self._clears = {name: f"data.{field}" for field, names, _ in self._shown for name in names}
+        self._clears = {
+            name: f"data.{field}"
+            for field, names, _ in self._shown
+            for name in names
+            if not plain(name).startswith("variant")
+        }
         self._clears |= {name: field for field in ("tags", "starts_at", "ends_at") for name in getattr(roles, field)}
 
     def id_of(self, fields: Fields) -> str:
@@ -47,9 +52,9 @@ class RowBuilder:
         return self._options.id_prefix + str(value if as_written else read_id(value, name))
 
     def build_skipped(self, item_id: str, fields: Fields, reason: str) -> Row:
-        """Its title tells whether a stored item with its id is the same one."""
-        title = read_title(fields.get(_first(fields, self._roles.title) or ""))
-        return Row(id=item_id, data={"title": title} if title else {}, skipped=reason)
+        """Its title and link tell whether a stored item with its id is the same one."""
+        data = {field: read(fields[name]) for field, names, read in self._shown[:2] if (name := _first(fields, names))}
+        return Row(id=item_id, data=data, skipped=reason)
 
     def build(self, item_id: str, record: Record) -> Row:
         fields = record.fields
@@ -84,16 +89,20 @@ class RowBuilder:
         for name in sorted(rest):  # So that moving a column changes no item.
             value = rest[name]
             data.setdefault(name, composed(value) if isinstance(value, str) else value)
-        clears = self._cleared(record, data)
-        return {"data": data, "tags": list(dict.fromkeys(tags)), **self._schedule(fields), "clears": clears}
+        affirms = self._availability.affirms(fields)
+        if affirms and _first(fields, self._published):
+            affirms.append("dated")
+        said = {"clears": self._cleared(record, data), "affirms": affirms}
+        return {"data": data, "tags": list(dict.fromkeys(tags)), **self._schedule(fields), **said}
 
     def _cleared(self, record: Record, data: Fields) -> list[str]:
         """The fields of the record's columns, less those in `data`, which need no clearing first."""
         empty = [name for name in record.named if name not in record.fields]
         clears = {self._clears[name] for name in (*record.fields, *empty) if name in self._clears}
-        clears.update(f"data.{name}" for name in empty)
+        pictures = record.fields.keys() & self._roles.image  # a list of them was kept whole
+        clears.update(f"data.{name}" for name in (*empty, *pictures))
         clears.difference_update(f"data.{name}" for name in data)
-        return [*clears, "withheld"] if self._availability.is_stated else list(clears)
+        return list(clears)
 
     def _split(self, value: Any) -> list[str]:
         if not isinstance(value, str):

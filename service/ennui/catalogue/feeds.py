@@ -14,6 +14,7 @@ from ennui import limits
 from ennui.catalogue.records import BadRow, Entries, Fields, Paging, Record, collect, quoted
 from ennui.catalogue.text import decode
 from ennui.catalogue.values import without_markup
+from ennui.catalogue.workbooks import check_cell_count
 from ennui.errors import InvalidError, TooLargeError
 
 Element: TypeAlias = Any
@@ -43,6 +44,9 @@ def read_feed(data: bytes, address: str, encoding: str | None) -> Entries:
         ) from None
     if "post_type" in entries.columns:
         _attach_featured_images(entries)
+    # XML has no null, so an element that only other entries have is an empty cell.
+    check_cell_count(len(entries.records), len(entries.columns))
+    entries.records = [record._replace(named=entries.columns) for record in entries.records]
     entries.notes += notes
     return entries
 
@@ -68,7 +72,7 @@ def _records(body: bytes, lines_above: int, address: str, paging: Paging) -> Ite
         if _name(entry.getparent()) in ("channel", "feed", "RDF"):
             line = entry.sourceline + lines_above
             try:
-                yield Record(line, _fields(entry, address))
+                yield Record(line, _fields(entry, address), _empty_elements(entry))
             except ValueError as error:
                 yield BadRow(line, f"a link is not valid: {error}")
             entry.clear()
@@ -97,6 +101,11 @@ def _fields(entry: Element, address: str) -> Fields:
     if "id" not in fields and "link" in fields:
         fields["id"] = fields["link"]
     return fields
+
+
+def _empty_elements(entry: Element) -> list[str]:
+    names = (_name(child) for child in entry.iterchildren("*") if not (len(child) or child.attrib or child.text))
+    return [_RENAMED.get(name, name) for name in names]
 
 
 def _read_children(parent: Element, fields: Fields, levels: int) -> None:

@@ -1,5 +1,6 @@
 """Sources that come a page at a time: what a page says of the others, and whether all have been read."""
 
+import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -9,12 +10,13 @@ from ennui.catalogue.columns import plain
 from ennui.catalogue.records import Entries, Paging, check_row_count
 
 # Names in their plain form.
-_HOLDERS = ("links", "meta", "pagination", "paging", "pageinfo")
-_NEXT = ("nexturl", "next", "nextpageurl", "nextpage", "nextlink", "odatanextlink")
-_PREVIOUS = ("previous", "prev", "prevpageurl", "haspreviouspage")
-_MORE = ("hasmore", "hasnext", "hasnextpage", "nextcursor", "nextpagetoken", "nexttoken")
-_TOTALS = ("total", "totalcount", "totalitems", "totalresults", "totaldocs", "count", "found")
-_SHOPIFY_PAGE = "30"
+_HOLDERS = re.compile(r"links|meta|metadata|responsemetadata|pagination|paging|pageinfo|page|view|cursors")
+_NEXT = re.compile(r"next(page)?(url|uri|link|href)?")
+_PREVIOUS = re.compile(r"(has)?prev(ious)?(page)?(url|uri|link)?")
+_MORE = re.compile(r"(has)?(more|next).*|cursor|after|continuation(token)?|scrollid|lastevaluatedkey")
+_PAGES = re.compile(r"(total|nb|num)?pages|pagecount|lastpage")
+_TOTAL = re.compile(r"total(count|items|results|docs|elements|entries|records|hits)?|count|(num)?found|nbhits")
+_SHOPIFY_PAGE, _LARGEST_SHOPIFY_PAGE = 30, 250
 
 
 def json_paging(document: Any, path: Sequence[str | int]) -> Paging:
@@ -23,23 +25,28 @@ def json_paging(document: Any, path: Sequence[str | int]) -> Paging:
     for step in path:
         for name, value in _facts(document):
             link = value.get("href") if isinstance(value, dict) else value
-            if name in _NEXT and (type(link) is int or str(link).startswith(("http", "/", "?"))):
+            if _NEXT.fullmatch(name) and (type(link) is int or str(link).startswith(("http", "/", "?"))):
                 paging.next = paging.next or link or None
-            elif name in _TOTALS and type(value) is int:
-                paging.total = max(paging.total, value)
+            elif _TOTAL.fullmatch(name):
+                paging.total = max(paging.total, _whole(value))
+            elif _PAGES.fullmatch(name):
+                paging.pages = max(paging.pages, _whole(value))
             # Airtable's cursor is its `offset`; elsewhere that is a number.
-            paging.has_more |= bool(value) and (
-                name in (*_NEXT, *_MORE) or (name == "offset" and not str(value).isdigit())
-            )
-            paging.has_previous |= bool(value) and name in _PREVIOUS
+            elif link and (_MORE.fullmatch(name) or (name == "offset" and not str(link).isdecimal())):
+                paging.has_more = True
+            elif link and _PREVIOUS.fullmatch(name):
+                paging.has_previous = True
         document = document[step]
     return paging
 
 
 def _facts(holder: object, levels: int = 2) -> Iterator[tuple[str, Any]]:
+    if isinstance(holder, list):
+        yield from ((str(link.get("rel")), link) for link in holder if isinstance(link, dict))
     for key, value in holder.items() if isinstance(holder, dict) else ():
-        if plain(key) not in _HOLDERS:
-            yield plain(key), value
+        name = plain(re.split(r"[:.]", key)[-1])  # as in hydra:next and @odata.nextLink
+        if not _HOLDERS.fullmatch(name):
+            yield name, value
         elif levels:
             yield from _facts(value, levels - 1)
 
@@ -48,20 +55,16 @@ def add_http_paging(page: Entries, response: httpx.Response) -> None:
     """From `Link` (RFC 8288), from WordPress's headers, and for Shopify's storefront, which says nothing."""
     paging, url, links = page.paging, response.url, response.links
     number, last = _whole(url.params.get("page")) or 1, _whole(response.headers.get("X-WP-TotalPages"))
-    is_full = url.path.endswith("/products.json") and len(page.records) == _whole(
-        url.params.get("limit", _SHOPIFY_PAGE)
-    )
-    paging.next = (
-        links.get("next", {}).get("url")
-        or paging.next
-        or (number + 1 if number < last or (is_full and not links) else None)
-    )
+    if url.path.endswith("/products.json") and not links:
+        size = min(_whole(url.params.get("limit")) or _SHOPIFY_PAGE, _LARGEST_SHOPIFY_PAGE)
+        last = number + (len(page.records) == size)
+    paging.next = links.get("next", {}).get("url") or paging.next or (number + 1 if number < last else None)
     paging.has_previous |= number > 1 or "prev" in links or "previous" in links
     paging.total = max(paging.total, *(_whole(response.headers.get(name)) for name in ("X-WP-Total", "X-Total-Count")))
 
 
-def _whole(text: str | None) -> int:
-    return int(text) if text and text.isdecimal() and len(text) < 10 else 0
+def _whole(value: object) -> int:
+    return int(value) if isinstance(value, int | str) and re.fullmatch(r"[0-9]{1,15}", str(value)) else 0
 
 
 def joined(pages: Sequence[Entries], failure: str | None = None) -> Entries:
@@ -80,6 +83,6 @@ def joined(pages: Sequence[Entries], failure: str | None = None) -> Entries:
         whole.unread = "this is not its first page"
     elif read < total:
         whole.unread = f"it has {total:,} entries, of which {read:,} were given"
-    elif last.next or last.has_more:
+    elif last.next or last.has_more or len(pages) < last.pages:
         whole.unread = "it has further pages"
     return whole

@@ -32,6 +32,7 @@ class Paging:
     next: str | int | None = None  # an address, or a page's number
     has_more: bool = False  # but with no way to reach it
     has_previous: bool = False
+    pages: int = 0
     total: int = 0  # entries on all pages
 
 

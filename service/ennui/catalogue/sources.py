@@ -74,7 +74,14 @@ class Source:
                     raise InvalidError(f"it is over the limit of {limits.IMPORT_PAGES:,} pages")
                 response, body = self._last[url] = _download(http, url, earlier.get(url), size)
                 size += len(body)
-                pages.append(page := read_entries(body, options))
+                page = read_entries(body, options)
+                if (
+                    pages
+                    and page.records
+                    and [each.fields for each in page.records] == [each.fields for each in pages[-1].records]
+                ):
+                    raise InvalidError("it repeats the page before")
+                pages.append(page)
                 add_http_paging(page, response)
                 url = _next_url(response.url, page.paging.next, url)
                 http.event_hooks = {"request": [partial(_require_origin, response.url)]}

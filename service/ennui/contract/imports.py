@@ -7,6 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field, StringConstraints
 from ennui import limits
 from ennui.contract.items import Item, ItemId, ItemsWritten, Tag
 
+Affirmation = Literal["in stock", "published", "dated"]
 Text = Annotated[str, StringConstraints(max_length=limits.ID_LENGTH)]
 
 
@@ -36,6 +37,10 @@ class Row(Item):
 
     clears: list[str] = Field(
         default=[], description="Any of `tags`, `starts_at`, `ends_at`, `withheld`, `data` and `data.NAME`."
+    )
+    affirms: list[Affirmation] = Field(
+        default=[],
+        description="These end a withholding for the opposite reason. `published` and `dated` end a schedule.",
     )
     skipped: Tag | None = Field(default=None, description="Why it is not offered. It only withholds a stored item.")
 

@@ -18,7 +18,7 @@ _HALF_LIFE_SECONDS: Final = 7 * 86_400
 _LATEST_REQUESTS: Final = 200
 _PLACEHOLDERS: Final = frozenset(
     {
-        *("", "undefined", "null", "none", "nil", "nan", "false", "[object object]"),
+        *("", "undefined", "null", "none", "nil", "nan", "false", "-1", "[object object]"),
         *("anonymous", "anonymoususer", "guest", "unknown", "00000000-0000-0000-0000-000000000000"),
     }
 )

@@ -110,8 +110,9 @@ async def _edit(
             raise unknown_slot(name)
         check(etag_of(stored) if stored else None)
         change(record)
+        is_same = stored and record == SlotRecord.model_validate_json(stored)  # then nobody's ETag goes stale
         record.version += 1
-        if await slots.replace(mirror.link, name, stored, record.model_dump_json().encode()):
+        if is_same or await slots.replace(mirror.link, name, stored, record.model_dump_json().encode()):
             slot = await mirror.slot(name)
             await slot.log.open(slot.layout.record.version)  # from here on, no worker serves the old settings
             return slot

@@ -84,7 +84,7 @@ def fill(
         size = push(heap, size, slot.fresh.index, as_int(NEXT_UNTRIED), 0.0)
 
     # Whether people click an item twice can be learned only by sometimes offering it again, some time later.
-    offer_again = chance < SECOND_OFFER_SHARE and slot.rewards > SECOND_OFFER_CLICKS
+    offer_again = chance < SECOND_OFFER_SHARE and slot.rewards > 10 * SECOND_OFFER_CLICKS
     offer_again &= slot.clicked.expected[1] + slot.clicked.awaited[1] < SECOND_OFFER_CLICKS * slot.noise
     click_twice = slot.clicked.reward[1] >= SECOND_CLICKS_AS_PROOF * slot.noise
 
