@@ -65,3 +65,70 @@ def test_the_oracle_puts_the_likeliest_item_in_the_strongest_position():
 def test_in_the_paper_the_shown_item_loses_one_over_t_ln_t():
     means = show_first(audience_of(load_world("paper", requests=1000), 0), 4)["chance"]
     assert -np.diff(means) == pytest.approx(1 / (np.arange(1, 4) * math.log(1000)))
+
+
+def rates(readers, count, step=0):
+    readers.best(step, 1)
+    return np.array([readers.true_rate(item, step) for item in range(count)])
+
+
+def test_a_catalogue_may_have_two_humps_or_a_heavy_tail():
+    humps = rates(audience(2000, {"median_rate": 0.01, "hits": {"share": 0.1, "factor": 5}}), 2000)
+    assert (sorted(set(humps)), np.mean(humps > 0.02)) == ([0.01, 0.05], pytest.approx(0.1, abs=0.02))
+    tail = rates(audience(2000, {"median_rate": 0.01, "tail": 2}), 2000)
+    assert [np.mean(tail > 0.01 * times) for times in (1, 2, 5)] == pytest.approx([1, 1 / 4, 1 / 25], abs=0.02)
+
+
+def test_rest_undoes_half_the_wear_in_each_recovery_time():
+    readers = audience(rotting={"kind": "slow", "life": 500, "recovery": 5000})
+    show_first(readers, 500)
+    worn, rested = (math.log(readers.true_rate(0, step) / 0.4) for step in (499, 5499))
+    assert rested / worn == pytest.approx(0.5)
+
+
+def test_a_resurgent_item_is_as_new_again_and_the_others_stay_worn():
+    items = {"median_rate": 0.1, "resurgent": {"share": 0.3, "factor": 2}}
+    readers = audience(500, items, rotting={"kind": "abrupt", "life": 1e-6})
+    readers.show(0, np.arange(500, dtype=np.int32)[:, None])
+    later = rates(readers, 500, 19_999)
+    assert (sorted(set(later)), np.mean(later > 0)) == ([0, 0.2], pytest.approx(0.3, abs=0.06))
+
+
+def test_a_shift_changes_each_items_rate_at_one_moment():
+    readers = audience(500, {"median_rate": 0.01}, audience={"shifts": {"count": 1, "spread": 0.5}})
+    spreads = [np.log(rates(readers, 500, step)).std() for step in (0, 19_999)]
+    assert spreads == pytest.approx([0, 0.5], abs=0.05)
+
+
+def test_weekends_and_unseen_bursts_scale_every_rate():
+    world = World(
+        requests=1400,
+        requests_per_second=100 / 86_400,
+        items={"count": 1, "median_rate": 0.4},
+        audience={"weekend": 0.5},
+    )
+    days = show_first(audience_of(world, 0), 1400)["chance"][50::100]
+    assert days.tolist() == ([0.4] * 5 + [0.2] * 2) * 2
+    bursts = show_first(audience(audience={"unseen": {"share": 0.25, "length": 20}}), 20_000)["chance"].reshape(-1, 20)
+    assert ((bursts == bursts[:, :1]).all(), np.mean(bursts == 0)) == (True, pytest.approx(0.25, abs=0.04))
+
+
+def test_real_stories_halve_in_some_hours_and_a_few_rise_first():
+    readers = audience(1000, rotting={"kind": "stories", "life": 100})
+    first, second, much_later = (rates(readers, 1000, 100 * hours) for hours in (0, 1, 8))
+    assert 0.2 < np.median(much_later / first) < 0.5
+    assert 0.01 < np.mean(second > first) < 0.5
+
+
+@pytest.mark.parametrize("rotting", [{"kind": "stories", "life": 500}, {"kind": "slow", "life": 200, "recovery": 900}])
+def test_the_oracle_finds_items_that_rise_again_by_either_of_its_paths(rotting):
+    items = {"median_rate": 0.05, "spread": 0.5, "resurgent": {"share": 0.3, "factor": 2}}
+    stepwise, at_once = (
+        audience(30, items, rotting=rotting, audience={"shifts": {"count": 3, "spread": 0.5}}) for _ in "ab"
+    )
+    for step in range(0, 20_000, 25):
+        best = stepwise.best(step, 25)
+        assert best[0, 0] == rates(stepwise, 30, step).argmax()
+        stepwise.show(step, best)
+    at_once.show_best(0, 20_000, 25)
+    assert at_once.earned == pytest.approx(stepwise.earned)

@@ -6,8 +6,11 @@ Time is counted in steps, one a request. Items are numbered in order of arrival.
 import math
 from abc import ABC, abstractmethod
 from bisect import bisect_right
+from collections.abc import Callable, Iterator
+from functools import cache, partial
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ennui.errors import InvalidError
 from ennui.policies.base import Items
@@ -19,21 +22,22 @@ from ennui.simulation.chances import (
     ROTTING,
     Floats,
     Records,
-    daylight,
     likeliest,
     react,
+    seasonality,
     show_likeliest,
     viewer_at,
     worn_rate,
 )
 from ennui.simulation.rates import read_rates
-from ennui.simulation.world import World
+from ennui.simulation.world import SHIPPED, World
 
 HIGHEST_RATE = 0.9
 LIFE_SPREAD = 0.7
 DAY_SECONDS = 86_400
 MOST_MEETINGS = 10**8
 UNTRIED_IN_STOCK = 2048
+RESURGENCES = 50  # the moments at which items rise again
 
 
 class Audience(ABC):
@@ -81,14 +85,13 @@ class ClickAudience(Audience):
             spread = np.exp(catalogue.spread * rng.standard_normal(catalogue.count or 0))
             fresh = np.minimum((catalogue.median_rate or 0) * spread, HIGHEST_RATE)
 
-        self._items = np.zeros(len(fresh), ITEM)
-        self._items["fresh"] = self._items["ceiling"] = fresh
-        self._items["life"] = (world.rotting.life or 1) * np.exp(LIFE_SPREAD * rng.standard_normal(len(fresh)))
+        self._items = items = np.zeros(len(fresh), ITEM)
+        items["life"] = (world.rotting.life or 1) * np.exp(LIFE_SPREAD * rng.standard_normal(len(fresh)))
         if catalogue.at_start is not None:
-            later = self._items["arrives"][catalogue.at_start :]
+            later = items["arrives"][catalogue.at_start :]
             later[:] = np.sort(rng.integers(1, world.requests, len(later)))
-        self._arrivals = self._items["arrives"].tolist()
-        self._by_fresh_rate = np.argsort(-fresh).astype(np.int32)
+        items["ages_from"] = items["arrives"]
+        self._arrivals = items["arrives"].tolist()
         self._weights = np.array(readers.positions, np.float64)
 
         meetings = min((readers.viewers or 0) * len(fresh), world.requests * len(self._weights))
@@ -101,12 +104,29 @@ class ClickAudience(Audience):
             ROTTING.index(world.rotting.kind),
             readers.viewers or 0,
             world.rotting.floor,
+            world.rotting.recovery or 0,
             readers.repeat,
             readers.after_click,
             readers.daily_swing,
+            readers.weekend,
+            readers.unseen.share if readers.unseen else 0,
+            readers.unseen.length if readers.unseen else 1,
             DAY_SECONDS * pace,
             readers.click_delay * pace,
         )
+
+        self._rng, self._curves = rng, np.ones((1, 2))
+        if catalogue.hits:
+            fresh = np.where(rng.random(len(fresh)) < catalogue.hits.share, fresh * catalogue.hits.factor, fresh)
+        if catalogue.tail:
+            fresh = fresh * (1 - rng.random(len(fresh))) ** (-1 / catalogue.tail)
+        if world.rotting.kind == "stories":
+            self._curves = _story_curves()
+            items["story"], items["life"] = rng.integers(len(self._curves), size=len(fresh)), world.rotting.life
+        self._highest = 1.0 if catalogue.rates_from else HIGHEST_RATE
+        self._usual = fresh  # before any shift
+        self._set_rates(fresh)
+        self._changes = sorted(self._plan_changes(), key=lambda change: -change[0])  # the next is last
 
     def title(self, item: int) -> str:
         return (self._titles and self._titles[item]) or super().title(item)
@@ -117,27 +137,74 @@ class ClickAudience(Audience):
     def show(self, step: int, shown: Items) -> Records:
         if step + len(shown) > self.world.requests:
             raise ValueError("the world has ended")
-        reactions = np.empty(shown.shape, REACTION)
-        self.earned += react(self.laws, self._items, self._weights, self._pairs, self._meetings, step, shown, reactions)
+        self._change_until(step)
+        reactions, truth = np.empty(shown.shape, REACTION), (self.laws, self._curves, self._items)
+        self.earned += react(*truth, self._weights, self._pairs, self._meetings, step, shown, reactions)
         return reactions
 
     def best(self, step: int, requests: int) -> Items:
         """What the oracle shows: the likeliest item in the strongest position, and so on."""
+        self._change_until(step)
         rows = np.empty((requests, len(self._weights)), np.int32)
-        likeliest(self.laws, self._items, self._by_fresh_rate, self._pairs, self._meetings, step, rows)
+        likeliest(self.laws, self._curves, self._items, self._by_fresh_rate, self._pairs, self._meetings, step, rows)
         return rows.take((-self._weights).argsort().argsort(), axis=1)
 
     def show_best(self, start: int, stop: int, batch: int) -> None:
         """`show` the `best` from step `start` to `stop`, deciding once a batch."""
         weights, shape = -np.sort(-self._weights), (batch, len(self._weights))
-        truth = self.laws, self._items, self._by_fresh_rate, weights, self._pairs, self._meetings
-        self.earned += show_likeliest(*truth, (start, stop), np.empty(shape, np.int32), np.empty(shape, REACTION))
+        while start < stop:
+            self._change_until(start)
+            change = self._changes[-1][0] if self._changes else stop
+            end = min(stop, change + (start - change) % batch)  # it takes hold at the start of a batch
+            truth = self.laws, self._curves, self._items, self._by_fresh_rate, weights, self._pairs, self._meetings
+            self.earned += show_likeliest(*truth, (start, end), np.empty(shape, np.int32), np.empty(shape, REACTION))
+            start = end
 
     def true_rate(self, item: int, step: int) -> float:
-        return worn_rate(self.laws, self._items[item], step) * daylight(self.laws, step) * float(self._weights[0])
+        rate = worn_rate(self.laws, self._curves, self._items[item], step)
+        return rate * seasonality(self.laws, step) * float(self._weights[0])
 
     def times_shown(self, item: int) -> int:
         return int(self._items["shown"][item])
+
+    def _plan_changes(self) -> Iterator[tuple[int, Callable[[], None]]]:
+        world, rng = self.world, self._rng
+        if shifts := world.audience.shifts:
+            for step in rng.integers(1, world.requests, shifts.count).tolist():
+                yield step, partial(self._shift, shifts.spread)
+        if resurgent := world.items.resurgent:
+            chosen = rng.permutation(np.flatnonzero(rng.random(len(self._items)) < resurgent.share))
+            for step, items in zip(
+                rng.integers(1, world.requests, RESURGENCES).tolist(), np.array_split(chosen, RESURGENCES), strict=True
+            ):
+                yield step, partial(self._renew, items, rng.choice(self._usual, len(items)) * resurgent.factor, step)
+
+    def _change_until(self, step: int) -> None:
+        while self._changes and self._changes[-1][0] <= step:
+            self._changes.pop()[1]()
+
+    def _shift(self, spread: float) -> None:
+        """Another audience arrives, with its own liking for each item and for clicking at all."""
+        own, common = self._rng.standard_normal(len(self._items)), self._rng.standard_normal()
+        self._set_rates(self._usual * np.exp(spread * (own + common / 2)))
+
+    def _renew(self, numbers: NDArray[np.intp], rates: Floats, step: int) -> None:
+        items, fresh = self._items, self._items["fresh"].copy()
+        fresh[numbers] = self._usual[numbers] = rates
+        items["wear"][numbers], items["ages_from"][numbers] = 0, np.maximum(items["arrives"][numbers], step)
+        self._set_rates(fresh)
+
+    def _set_rates(self, fresh: Floats) -> None:
+        self._items["fresh"] = self._items["ceiling"] = np.minimum(fresh, self._highest)
+        self._by_fresh_rate = np.argsort(-self._items["fresh"]).astype(np.int32)
+
+
+@cache
+def _story_curves() -> Floats:
+    """Each real story's appeal by hour of age, as a share of its peak."""
+    appeal = np.loadtxt(SHIPPED / "ageing.csv", delimiter=",", skiprows=1)
+    curves: Floats = appeal / appeal.max(axis=1, keepdims=True)
+    return curves
 
 
 class PaperAudience(Audience):

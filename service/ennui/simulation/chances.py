@@ -13,23 +13,39 @@ from ennui.policies.hashing import cell_of, uniform_at
 Records: TypeAlias = NDArray[np.void]
 Floats: TypeAlias = NDArray[np.float64]
 
-ITEM: Final = np.dtype([("fresh", "f8"), ("life", "f8"), ("ceiling", "f8"), ("arrives", "i8"), ("shown", "i8")])
+ITEM: Final = np.dtype(
+    [
+        ("fresh", "f8"),  # the most that its rate can be
+        ("ceiling", "f8"),  # the most that it can still be
+        ("life", "f8"),
+        ("arrives", "i8"),
+        ("ages_from", "i8"),
+        ("shown", "i8"),
+        ("wear", "f8"),  # impressions, less those that rest has undone
+        ("worn_at", "i8"),
+        ("story", "i8"),  # its row of `curves`
+    ]
+)
 LAWS: Final = np.dtype(
     [
         ("seed", "i8"),
         ("rotting", "i8"),
         ("viewers", "i8"),
         ("floor", "f8"),
+        ("recovery", "f8"),  # 0 for none
         ("repeat", "f8"),
         ("after_click", "f8"),
         ("swing", "f8"),
+        ("weekend", "f8"),
+        ("unseen_share", "f8"),
+        ("unseen_length", "i8"),
         ("day", "f8"),  # in requests, like the delay
         ("delay", "f8"),
     ]
 )
 REACTION: Final = np.dtype([("chance", "f8"), ("reward", "f8"), ("due", "f8")])
-ROTTING: Final = ("none", "slow", "age", "abrupt")
-NONE, SLOW, AGE, ABRUPT = range(4)
+ROTTING: Final = ("none", "slow", "age", "abrupt", "stories")
+NONE, SLOW, AGE, ABRUPT, STORIES = range(5)
 
 # Each request owns a stretch of random numbers, so every policy meets the same luck.
 DRAWS, DELAY_DRAWS, VIEWER_DRAW = 128, 64, 127
@@ -41,21 +57,40 @@ def viewer_at(laws: Records, step: int) -> int:
 
 
 @compiled
-def daylight(laws: Records, step: int) -> float:
-    swing = float(laws[0]["swing"])
-    return 1 + swing * math.sin(2 * math.pi * step / laws[0]["day"]) if swing else 1.0
+def seasonality(laws: Records, step: int) -> float:
+    law, days = laws[0], step / laws[0]["day"]
+    level = 1 + law["swing"] * math.sin(2 * math.pi * days) if law["swing"] else 1.0
+    return float(level * law["weekend"] if law["weekend"] != 1 and days % 7 >= 5 else level)
 
 
 @compiled
-def worn_rate(laws: Records, item: np.void, step: int) -> float:
+def is_unseen(laws: Records, step: int) -> bool:
+    law = laws[0]
+    return bool(
+        law["unseen_share"] and uniform_at(law["seed"] - 1 - step // law["unseen_length"]) < law["unseen_share"]
+    )
+
+
+@compiled
+def wear_at(laws: Records, item: np.void, step: int) -> float:
+    recovery = laws[0]["recovery"]
+    return float(item["wear"] * 2.0 ** (-max(step - item["worn_at"], 0) / recovery) if recovery else item["wear"])
+
+
+@compiled
+def worn_rate(laws: Records, curves: Floats, item: np.void, step: int) -> float:
     rotting, floor = laws[0]["rotting"], laws[0]["floor"]
     left = 1.0
     if rotting == SLOW:
-        left = 2.0 ** (-item["shown"] / item["life"])
+        left = 2.0 ** (-wear_at(laws, item, step) / item["life"])
     elif rotting == AGE:
-        left = 2.0 ** (-max(step - item["arrives"], 0) / item["life"])
-    elif rotting == ABRUPT and item["shown"] >= item["life"]:
+        left = 2.0 ** (-max(step - item["ages_from"], 0) / item["life"])
+    elif rotting == ABRUPT and wear_at(laws, item, step) >= item["life"]:
         left = 0.0
+    elif rotting == STORIES:
+        hours = min(max(step - item["ages_from"], 0) / item["life"], curves.shape[1] - 1.000001)
+        before, after = curves[item["story"], int(hours)], curves[item["story"], int(hours) + 1]
+        left = before + (after - before) * (hours % 1)
     return float(item["fresh"] * (floor + (1 - floor) * left))
 
 
@@ -68,6 +103,7 @@ def interest(laws: Records, met: int) -> float:
 @compiled
 def react(
     laws: Records,
+    curves: Floats,
     items: Records,
     weights: Floats,
     pairs: NDArray[np.int64],
@@ -83,10 +119,12 @@ def react(
         for column in range(shown.shape[1]):
             number, reaction = shown[row, column], reactions[row, column]
             reaction["chance"], reaction["reward"], reaction["due"] = 0.0, 0.0, math.inf
-            if number == NO_ITEM:
+            if number == NO_ITEM or is_unseen(laws, step):
                 continue
-            chance = worn_rate(laws, items[number], step) * daylight(laws, step) * weights[column]
-            items[number]["shown"] += 1
+            item = items[number]
+            chance = worn_rate(laws, curves, item, step) * seasonality(laws, step) * weights[column]
+            item["shown"] += 1
+            item["wear"], item["worn_at"] = wear_at(laws, item, step) + 1, step
             cell = 0
             if law["viewers"]:
                 pair = viewer_at(laws, step) * len(items) + number
@@ -106,6 +144,7 @@ def react(
 @compiled
 def likeliest(
     laws: Records,
+    curves: Floats,
     items: Records,
     by_fresh_rate: Items,
     pairs: NDArray[np.int64],
@@ -129,7 +168,9 @@ def likeliest(
                 break
             if item["ceiling"] <= rates[last] or item["arrives"] > first_step:
                 continue
-            rate = item["ceiling"] = worn_rate(laws, item, first_step + row)  # rates never recover
+            rate = worn_rate(laws, curves, item, first_step + row)
+            if not (law["recovery"] or law["rotting"] == STORIES):  # those may rise
+                item["ceiling"] = rate
             if law["viewers"]:
                 rate *= interest(laws, meetings[cell_of(pairs, viewer * len(items) + number)])
             column = last
@@ -143,6 +184,7 @@ def likeliest(
 @compiled
 def show_likeliest(
     laws: Records,
+    curves: Floats,
     items: Records,
     by_fresh_rate: Items,
     weights: Floats,
@@ -156,6 +198,6 @@ def show_likeliest(
     total = 0.0
     for step in range(steps[0], steps[1], len(rows)):
         batch = rows[: steps[1] - step]
-        likeliest(laws, items, by_fresh_rate, pairs, meetings, step, batch)
-        total += react(laws, items, weights, pairs, meetings, step, batch, reactions)
+        likeliest(laws, curves, items, by_fresh_rate, pairs, meetings, step, batch)
+        total += react(laws, curves, items, weights, pairs, meetings, step, batch, reactions)
     return total

@@ -21,6 +21,21 @@ class _Table(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
 
+class Subset(_Table):
+    share: float = Field(ge=0, le=1)
+    factor: float = Field(gt=0, le=1000)
+
+
+class Shifts(_Table):
+    count: int = Field(ge=1, le=1000)
+    spread: float = Field(gt=0, le=10)
+
+
+class Bursts(_Table):
+    share: float = Field(ge=0, le=1)
+    length: int = Field(ge=1, le=MOST_REQUESTS)
+
+
 class Catalogue(_Table):
     rates_from: Path | None = None
     count: int | None = Field(default=None, ge=1, le=MOST_ITEMS)
@@ -28,11 +43,14 @@ class Catalogue(_Table):
     spread: float = Field(default=0, ge=0, le=10)
     at_start: int | None = Field(default=None, ge=0)
     beta: float | None = Field(default=None, gt=0, le=100)
+    hits: Subset | None = None
+    tail: float | None = Field(default=None, ge=0.5)
+    resurgent: Subset | None = None
 
     @model_validator(mode="after")
     def _has_one_source(self) -> Self:
         given = self.model_dump(exclude_defaults=True).keys()
-        sources = given - {"at_start"}
+        sources = given - {"at_start", "hits", "tail", "resurgent"}
         if (
             given != {"beta"}
             and sources - {"count"} != {"rates_from"}
@@ -43,20 +61,26 @@ class Catalogue(_Table):
 
 
 class Rotting(_Table):
-    kind: Literal["none", "slow", "age", "abrupt", "paper"] = "none"
+    kind: Literal["none", "slow", "age", "abrupt", "stories", "paper"] = "none"
     life: float | None = Field(default=None, gt=0)
     floor: float = Field(default=0, ge=0, le=1)
+    recovery: float | None = Field(default=None, gt=0)
 
     @model_validator(mode="after")
     def _has_a_life(self) -> Self:
         if self.life is None and self.kind not in ("none", "paper"):
             raise ValueError(f"kind {self.kind!r} needs a life")
+        if self.recovery and self.kind not in ("slow", "abrupt"):
+            raise ValueError('recovery needs kind "slow" or "abrupt"')
         return self
 
 
 class Readers(_Table):
     click_delay: float = Field(default=0, ge=0)
     daily_swing: float = Field(default=0, ge=0, le=1)
+    weekend: float = Field(default=1, ge=0, le=10)
+    shifts: Shifts | None = None
+    unseen: Bursts | None = None
     viewers: int | None = Field(default=None, ge=1, le=MOST_VIEWERS)
     repeat: float = Field(default=0, ge=0)
     after_click: float = Field(default=1, ge=0, le=1)
@@ -117,7 +141,7 @@ def load_world(
         stated = World.model_validate(tomllib.loads(path.read_text("utf-8-sig")))
         table: dict[str, Any] = stated.model_dump(exclude_defaults=True)
         if rates:
-            table["items"] = {"rates_from": rates, "at_start": stated.items.at_start}
+            table["items"] = {"rates_from": rates} | stated.items.model_dump(include={"at_start", "resurgent"})
         elif stated.items.rates_from:
             table["items"]["rates_from"] = path.parent / stated.items.rates_from
         if requests is not None:
