@@ -203,9 +203,9 @@ def test_clicks_in_flight_do_not_count_towards_a_revived_items_new_try(service, 
     ok(service.http.post("/slots/default/revive", json={"id": "item-1"}))
     new_try = recommend_many(service, 20, candidates=["item-1"])
     ok(service.http.post("/feedback", json=[{"impression": each["impression"], "event": "view"} for each in new_try]))
-    before = history(service, "item-1")["reward"]
+    before = history(service, "item-1")
     click_all(service, in_flight[:300])
     found = history(service, "item-1")
-    assert found["reward"] == before + 300
-    assert found["index"] < 2
+    assert found["reward"] == before["reward"] + 300
+    assert found["index"] <= 2 * before["index"]
     assert not any(window["reward"] for window in found["windows"])

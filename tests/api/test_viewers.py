@@ -165,10 +165,10 @@ def test_a_clicked_item_comes_back_only_where_readers_prove_to_click_twice(servi
     def chance(viewer, item):
         return (second_click if (viewer, item) in read else 0.5) * (1 if item == "item-1" else 0.02)
 
-    for _ in range(40):
+    for _ in range(70):  # the first half leaves time for the slot's trials
         draw.shuffle(readers)
         for start in range(0, 400, 50):
             served, clicked = visit(service, readers[start : start + 50], chance, draw)
             shares.append(len(read.intersection(served)) / 50)
             read.update(clicked)
-    assert least <= sum(shares[-80:]) / 80 <= most
+    assert least <= sum(shares[-240:]) / 240 <= most

@@ -10,7 +10,7 @@ from ennui.policies.auto.kernel import inner
 from ennui.policies.auto.layout import CLASSES, CURVES, KEPT, RETIRED, Record
 from ennui.policies.auto.retirement import track_threshold
 from ennui.policies.auto.weights import interest
-from ennui.policies.events import ASIDE, CLICKED_BEFORE, IMPRESSION, OPENS, UNCONFIRMED, VIEW
+from ennui.policies.events import ASIDE, CLICKED_BEFORE, OPENS, UNCONFIRMED, VIEW
 
 MOST_CROWDING = 64.0
 MOST_STALENESS = 2000.0
@@ -50,34 +50,38 @@ def weigh(slot: Record, event: Record) -> tuple[int, int, int, float]:
 @inner
 def expose(slot: Record, history: Record, event: Record) -> None:
     position, repeat, clicked, exposure = weigh(slot, event)
-    fade_unconfirmed(slot, history)
     seen_share = (slot.confirmed + 100) / (slot.offered + 100)
-    if event.kind == IMPRESSION and event.flags & UNCONFIRMED:
-        slot.offered += 1
-        added = exposure * seen_share
-        history.unconfirmed += added
-    else:
-        added = exposure
-        if event.kind == VIEW:
-            slot.confirmed += 1
-            replaced = min(history.unconfirmed, exposure)
-            history.unconfirmed -= replaced
-            added -= replaced
+    is_seen = event.kind == VIEW or not event.flags & UNCONFIRMED
+    slot.offered += not is_seen
+    slot.confirmed += event.kind == VIEW
+    if is_seen:
         slot.clock += 1
-        history.shown += 1
         slot.exposure += exposure
-        history.exposure += exposure
-        history.shown_at = slot.clock
-        note_conditions(slot, history, exposure, position, repeat)
-        if history.settled < 4 * slot.fresh.evidence:
-            slot.trying += exposure
-        await_clicks(slot.delay, history.waiting, slot.now, exposure)
         await_clicks(slot.delay, slot.waiting, slot.now, exposure)
         if slot.rewards > FEW_REWARDS:
             forecast = history.mean * exposure
             slot.positions.awaited[position] += forecast / slot.positions.weight[position]
             slot.repeats.awaited[repeat] += forecast / slot.repeats.weight[repeat]
             slot.clicked.awaited[clicked] += forecast / slot.clicked.weight[clicked]
+    if event.served_at < history.revived_at:  # it counts for the slot alone, as its reward will
+        return
+    fade_unconfirmed(slot, history)
+    if not is_seen:
+        added = exposure * seen_share
+        history.unconfirmed += added
+    else:
+        added = exposure
+        if event.kind == VIEW:
+            replaced = min(history.unconfirmed, exposure)
+            history.unconfirmed -= replaced
+            added -= replaced
+        history.shown += 1
+        history.exposure += exposure
+        history.shown_at = slot.clock
+        note_conditions(slot, history, exposure, position, repeat)
+        if history.settled < 4 * slot.fresh.evidence:
+            slot.trying += exposure
+        await_clicks(slot.delay, history.waiting, slot.now, exposure)
     history.in_flight += added
     history.owed -= added
 
@@ -94,9 +98,8 @@ def credit(slot: Record, history: Record, event: Record) -> None:
     slot.reward += reward
     slot.largest = max(slot.largest, reward)
     slot.earned += reward
-    if event.served_at < history.revived_at:
-        return
-    history.new_reward += reward
+    if event.served_at >= history.revived_at:
+        history.new_reward += reward
     # The noise that matters is that of items still on trial, so busy ones count for less.
     share = 1.0 if slot.signed else min(10 * slot.largest / (history.reward + 1e-300), 1.0)
     slot.sampled += share * reward

@@ -81,13 +81,12 @@ def fold(
             assess(slot, history, as_bool(False))
         if event.kind == REVIVE:
             history.revived = 1
-        elif event.kind == REWARD:
-            if abs(event.reward) > 1e-15:  # silence already counts as zero
-                credit(slot, history, event)
-        elif event.served_at >= history.revived_at:
+        elif event.kind != REWARD:
             if event.kind == IMPRESSION:
                 note_showing(slot, history, event, is_new)
             expose(slot, history, event)
+        elif abs(event.reward) > 1e-15:  # silence already counts as zero
+            credit(slot, history, event)
 
         if slot.events >= slot.next_tick:
             tick(slot, histories)
