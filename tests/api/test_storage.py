@@ -72,3 +72,9 @@ def test_a_deleted_slot_leaves_only_keys_that_expire(service, shared_redis):
     ok(service.http.delete("/slots/box"))
     assert all(shared_redis.client.ttl(key) > 0 for key in set(shared_redis.client.keys()) - before)
     assert service.http.delete("/slots/default").status_code == 422
+
+
+def test_a_write_that_races_with_a_flush_does_not_stop_the_store_being_set_up(service, shared_redis):
+    shared_redis.client.pipeline().flushall().hincrby("ennui:{catalogue}:meta", "last_slot").execute()
+    put_items(service, "a")
+    assert len(recommend_many(service, 1)) == 1

@@ -41,7 +41,7 @@ class Poll:
 async def poll(link: Link, place: bytes) -> Poll:
     call = _POLL((keys.META, keys.CHANGES), place, _CHANGES_PER_POLL)
     microseconds, fields, reached, changes = await link.run(call)
-    if not fields:
+    if b"format" not in fields[::2]:  # a write that raced with a flush may have left other fields
         await _found(link)
         return await poll(link, place)
     meta = {name.decode(): value for name, value in zip(fields[::2], fields[1::2], strict=True)}

@@ -3,7 +3,7 @@
 --include log
 local meta, changes = KEYS[1], KEYS[2]
 
-if redis.call('EXISTS', meta) == 0 then
+if redis.call('HEXISTS', meta, 'format') == 0 then
   redis.call('DEL', changes)
   redis.call('HSET', meta, 'head', append(changes, '0', 0, '', microseconds()), unpack(ARGV))
 end
