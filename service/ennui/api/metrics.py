@@ -73,6 +73,8 @@ async def _of_slots(mirror: Mirror) -> list[Metric]:
     eligible = GaugeMetricFamily("ennui_eligible_items", "Items that the slot may show.", labels=["slot"])
     fresh = GaugeMetricFamily("ennui_fresh_items", "Eligible items never shown in the slot.", labels=["slot"])
     for _, slot in sorted(mirror.slots_by_number.items())[:_MOST_SLOTS]:
+        if slot.replica is None:  # it may be unable to load
+            continue
         replica, layout = await current(slot), slot.layout
         items = mirror.pools.eligible(layout.tags, layout.retired_by_hand).items
         retirements.add_metric([layout.name], replica.counts.retirement_count)

@@ -1,11 +1,12 @@
 """A slot as one worker holds it: its settings, and a replica kept in step with its log."""
 
 import asyncio
+import logging
 import secrets
 from collections.abc import Awaitable, Callable
 from time import monotonic
 
-from ennui.errors import NotFoundError
+from ennui.errors import EnnuiError, NotFoundError, StoreUnavailableError
 from ennui.ledger.replica import Replica
 from ennui.policies.base import Snapshot
 from ennui.policies.events import EVENT
@@ -18,6 +19,9 @@ from ennui.store.snapshots import Snapshots, pack, unpack
 IDLE_SECONDS = 0.3
 _LEAST_EVENTS_BETWEEN_SNAPSHOTS = 25_000
 _LAST_GOOD_ITEMS = 200
+_SECONDS_BETWEEN_FAILED_LOADS = 10
+
+logger = logging.getLogger(__name__)
 
 
 class Slot:
@@ -36,6 +40,7 @@ class Slot:
         self._snapshots = Snapshots(link, self.log.keys)
         self._snapshot_offset = 0
         self._snapshot_gap = _LEAST_EVENTS_BETWEEN_SNAPSHOTS
+        self._may_load_at = 0.0
         self._catching_up = asyncio.Lock()
 
     def configure(self, layout: Layout) -> None:
@@ -89,6 +94,22 @@ class Slot:
             self._snapshot_offset = reached
 
     async def _load(self) -> Replica:
+        """A snapshot that cannot be read stops this slot alone. It is tried again, in case of a restore."""
+        if monotonic() >= self._may_load_at:
+            try:
+                return await self._read_snapshot()
+            except EnnuiError:
+                raise
+            except Exception as error:
+                self._may_load_at = monotonic() + _SECONDS_BETWEEN_FAILED_LOADS
+                logger.error(
+                    "Slot %r cannot load its snapshot, and gives degraded answers: %r", self.layout.name, error
+                )
+        raise StoreUnavailableError(
+            f"slot {self.layout.name!r} has a damaged snapshot; restore a backup, or delete the slot"
+        )
+
+    async def _read_snapshot(self) -> Replica:
         place, packed = await self._snapshots.read()
         while place is None:
             await self._confirm()

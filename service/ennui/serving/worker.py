@@ -39,7 +39,8 @@ class Worker:
             await self.mirror.refresh()
             async with asyncio.timeout(_PRELOAD_SECONDS):
                 for slot in list(self.mirror.slots.values()):
-                    await slot.catch_up()
+                    with suppress(EnnuiError):
+                        await slot.catch_up()
         tasks += asyncio.create_task(Upkeep(self.mirror).run()), asyncio.create_task(self.retries.run())
         gc.freeze()
         gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, cast
 from ennui.policies.events import EVENT
 from ennui.store.keys import SlotKeys
 from ennui.store.link import Link
-from ennui.store.scripts import Call, Script
+from ennui.store.scripts import EVENTS_PER_READ, Call, Script
 
 _OPEN, _SERVE, _RECORD, _READ = Script("open_log"), Script("serve"), Script("record"), Script("read_log")
 
@@ -102,7 +102,11 @@ class SlotLog:
         while len(events) < most * EVENT.itemsize:
             reached = first + len(events) // EVENT.itemsize
             async with self._link.client() as redis:
-                entries: Any = await redis.xrange(self.keys.log, min=reached + 1, count=min(most, _ENTRIES_PER_READ))
+                entries: Any = await redis.xrange(
+                    self.keys.log, reached + 1, reached + EVENTS_PER_READ, min(most, _ENTRIES_PER_READ)
+                )
+                # The log may have been trimmed past all of that.
+                entries = entries or await redis.xrange(self.keys.log, reached + 1, count=1)
             if not entries:
                 break
             page = b"".join(fields[b""] for _, fields in entries)

@@ -8,6 +8,8 @@ from ennui.store.keys import FORMAT_VERSION
 
 Argument: TypeAlias = bytes | str | int | float
 
+EVENTS_PER_READ = 25_000  # 1.4 MB of a log, and more than any one entry holds
+
 _FOLDER = files("ennui.store") / "lua"
 
 
@@ -22,7 +24,9 @@ class Script:
         if even_when_full:
             text = text.replace("#!lua\n", "#!lua flags=allow-oom\n")
         text = text.replace("--include log", (_FOLDER / "log.lua").read_text())
-        self.source = text.replace("FORMAT_VERSION", str(FORMAT_VERSION))
+        self.source = text.replace("FORMAT_VERSION", str(FORMAT_VERSION)).replace(
+            "EVENTS_PER_READ", str(EVENTS_PER_READ)
+        )
         self.sha = hashlib.sha1(self.source.encode(), usedforsecurity=False).hexdigest()
 
     def __call__(self, keys: tuple[str, ...], *arguments: Argument) -> Call:

@@ -17,7 +17,8 @@ end
 
 -- The data after the entry `place`, and the last id read. Nothing if that entry is gone.
 local function since(log, place, most)
-  local entries = redis.call('XRANGE', log, place, '+', 'COUNT', most + 1)
+  local last = string.format('%d', offset(place) + EVENTS_PER_READ)
+  local entries = redis.call('XRANGE', log, place, last, 'COUNT', most + 1)
   if #entries == 0 or entries[1][1] ~= place then return nil end
   local data = {}
   for i = 2, #entries do data[i - 1] = entries[i][2][2] end
