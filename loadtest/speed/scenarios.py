@@ -14,7 +14,7 @@ from typing import Any, Literal
 import orjson
 
 from loadtest import shop
-from loadtest.processes import Service
+from loadtest.processes import Service, wait_until
 
 ITEMS, MANY_ITEMS, MANY_SLOTS = 5000, 1_000_000, 1000
 _TOKENS_PER_SECOND = 45_000
@@ -83,11 +83,12 @@ def _command(service: Service, route: str, *arguments: str) -> Iterator[None]:
 
     thread = threading.Thread(target=repeat)
     thread.start()
-    while calls() == before and thread.is_alive():
-        stop.wait(0.05)
-    yield
-    stop.set()
-    thread.join()
+    try:
+        wait_until(lambda: calls() != before, 120, f"a call to {route}")
+        yield
+    finally:
+        stop.set()
+        thread.join()
 
 
 @contextmanager
@@ -97,7 +98,7 @@ def importing(service: Service) -> Iterator[None]:
         edition = next(_import_rounds)  # so that every row changes
         file.write(b"\n".join(orjson.dumps(row | {"edition": edition}) for row in rows))
         file.flush()
-        with _command(service, "/items", "import", file.name):
+        with _command(service, "/items/merge", "import", file.name):
             yield
 
 

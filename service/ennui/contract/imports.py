@@ -36,10 +36,10 @@ class Row(Item):
     """What a source says of one item: `clears` is applied to the stored item, and the rest is laid over it."""
 
     clears: list[str] = Field(
-        default=[], description="Any of `tags`, `starts_at`, `ends_at`, `withheld`, `data` and `data.NAME`."
+        default_factory=list, description="Any of `tags`, `starts_at`, `ends_at`, `withheld`, `data` and `data.NAME`."
     )
     affirms: list[Affirmation] = Field(
-        default=[],
+        default_factory=list,
         description="These end a withholding for the opposite reason. `published` and `dated` end a schedule.",
     )
     skipped: Tag | None = Field(default=None, description="Why it is not offered. It only withholds a stored item.")
@@ -60,9 +60,11 @@ class Change(NamedItem):
 
 
 class Merged(ItemsWritten):
-    refused: dict[str, str] = Field(default={}, description="The cause, by id.")
-    changes: list[Change] = Field(default=[], description="Given in a dry run.")
-    withheld: list[NamedItem] = Field(default=[], description="Items whose rows were skipped for the first time.")
+    refused: dict[str, str] = Field(default_factory=dict, description="The cause, by id.")
+    changes: list[Change] = Field(default_factory=list, description="Given in a dry run.")
+    withheld: list[NamedItem] = Field(
+        default_factory=list, description="Items whose rows were skipped for the first time."
+    )
 
 
 class RejectedRow(BaseModel):
