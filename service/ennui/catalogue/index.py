@@ -3,6 +3,7 @@
 import math
 import sys
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 
 import numpy as np
 
@@ -22,6 +23,33 @@ def is_private(tags: Iterable[str]) -> bool:
     return any(tag.startswith(PRIVATE_TAG_PREFIX) for tag in tags)
 
 
+@lru_cache(maxsize=4096)
+def _shared(tags: tuple[str, ...]) -> tuple[str, ...]:
+    """Most items have the same tags as many others, and can hold the same tuple."""
+    return tuple(map(sys.intern, tags))
+
+
+class Links:
+    """By item number. Several share one object, since an object costs about as much memory as a link."""
+
+    _PER_BLOCK, _BETWEEN = 16, b"\xff"  # which UTF-8 never holds
+
+    def __init__(self) -> None:
+        self._blocks: list[bytes] = []
+
+    def __getitem__(self, number: int) -> bytes:
+        return self._blocks[number // self._PER_BLOCK].split(self._BETWEEN)[number % self._PER_BLOCK]
+
+    def __setitem__(self, number: int, link: bytes) -> None:
+        block, place = divmod(number, self._PER_BLOCK)
+        links = self._blocks[block].split(self._BETWEEN)
+        links[place] = link
+        self._blocks[block] = self._BETWEEN.join(links)
+
+    def reserve(self, number: int) -> None:
+        self._blocks += [self._BETWEEN * (self._PER_BLOCK - 1)] * (number // self._PER_BLOCK + 1 - len(self._blocks))
+
+
 class Index:
     """Items are known by number. Numbers rise with arrival and are never used again."""
 
@@ -29,7 +57,7 @@ class Index:
         self.numbers: dict[str, int] = {}
         self.ids: list[str | None] = []
         self.tags: list[tuple[str, ...]] = []
-        self.links: list[bytes] = []  # held here, so that /click redirects while Redis is out
+        self.links = Links()  # held here, so that /click redirects while Redis is out
         self.postings = Postings()
         self.terms = np.zeros(0, _TERMS)
         self.live = np.zeros(0, np.bool_)  # listed, not hidden and within its schedule
@@ -98,7 +126,7 @@ class Index:
         item_id, tags, starts, ends, link, withheld, hidden, _ = listing
         self.ids[number], self.links[number] = item_id, link.encode()
         self.numbers[item_id] = number
-        self.tags[number] = tuple(map(sys.intern, tags))
+        self.tags[number] = _shared(tuple(tags))
         private = False
         if tags:
             self.postings.add(number, tags)
@@ -117,7 +145,7 @@ class Index:
         if missing > 0:
             self.ids += [None] * missing
             self.tags += [()] * missing
-            self.links += [b""] * missing
+            self.links.reserve(number)
         if number >= len(self.live):
             more = number + number // 4 + 1 - len(self.live)
             self.terms = np.concatenate([self.terms, np.zeros(more, _TERMS)])

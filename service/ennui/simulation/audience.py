@@ -161,8 +161,8 @@ class ClickAudience(Audience):
             start = end
 
     def true_rate(self, item: int, step: int) -> float:
-        rate = worn_rate(self.laws, self._curves, self._items[item], step)
-        return rate * seasonality(self.laws, step) * float(self._weights[0])
+        rate = worn_rate(self.laws[0], self._curves, self._items[item], step)
+        return rate * seasonality(self.laws[0], step) * float(self._weights[0])
 
     def times_shown(self, item: int) -> int:
         return int(self._items["shown"][item])

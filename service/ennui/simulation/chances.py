@@ -57,35 +57,34 @@ def viewer_at(laws: Records, step: int) -> int:
 
 
 @compiled
-def seasonality(laws: Records, step: int) -> float:
-    law, days = laws[0], step / laws[0]["day"]
+def seasonality(law: np.void, step: int) -> float:
+    days = step / law["day"]
     level = 1 + law["swing"] * math.sin(2 * math.pi * days) if law["swing"] else 1.0
     return float(level * law["weekend"] if law["weekend"] != 1 and days % 7 >= 5 else level)
 
 
 @compiled
-def is_unseen(laws: Records, step: int) -> bool:
-    law = laws[0]
+def is_unseen(law: np.void, step: int) -> bool:
     return bool(
         law["unseen_share"] and uniform_at(law["seed"] - 1 - step // law["unseen_length"]) < law["unseen_share"]
     )
 
 
 @compiled
-def wear_at(laws: Records, item: np.void, step: int) -> float:
-    recovery = laws[0]["recovery"]
+def wear_at(law: np.void, item: np.void, step: int) -> float:
+    recovery = law["recovery"]
     return float(item["wear"] * 2.0 ** (-max(step - item["worn_at"], 0) / recovery) if recovery else item["wear"])
 
 
 @compiled
-def worn_rate(laws: Records, curves: Floats, item: np.void, step: int) -> float:
-    rotting, floor = laws[0]["rotting"], laws[0]["floor"]
+def worn_rate(law: np.void, curves: Floats, item: np.void, step: int) -> float:
+    rotting, floor = law["rotting"], law["floor"]
     left = 1.0
     if rotting == SLOW:
-        left = 2.0 ** (-wear_at(laws, item, step) / item["life"])
+        left = 2.0 ** (-wear_at(law, item, step) / item["life"])
     elif rotting == AGE:
         left = 2.0 ** (-max(step - item["ages_from"], 0) / item["life"])
-    elif rotting == ABRUPT and wear_at(laws, item, step) >= item["life"]:
+    elif rotting == ABRUPT and wear_at(law, item, step) >= item["life"]:
         left = 0.0
     elif rotting == STORIES:
         hours = min(max(step - item["ages_from"], 0) / item["life"], curves.shape[1] - 1.000001)
@@ -95,9 +94,9 @@ def worn_rate(laws: Records, curves: Floats, item: np.void, step: int) -> float:
 
 
 @compiled
-def interest(laws: Records, met: int) -> float:
+def interest(law: np.void, met: int) -> float:
     """Of a viewer who has met an item so many times. The count is negative once they have clicked it."""
-    return float((abs(met) + 1) ** -laws[0]["repeat"] * (laws[0]["after_click"] if met < 0 else 1.0))
+    return float((abs(met) + 1) ** -law["repeat"] * (law["after_click"] if met < 0 else 1.0))
 
 
 @compiled
@@ -116,21 +115,22 @@ def react(
     law, total = laws[0], 0.0
     for row in range(len(shown)):
         step = first_step + row
+        level, unseen, viewer = seasonality(law, step), is_unseen(law, step), viewer_at(laws, step)
         for column in range(shown.shape[1]):
             number, reaction = shown[row, column], reactions[row, column]
             reaction["chance"], reaction["reward"], reaction["due"] = 0.0, 0.0, math.inf
-            if number == NO_ITEM or is_unseen(laws, step):
+            if number == NO_ITEM or unseen:
                 continue
             item = items[number]
-            chance = worn_rate(laws, curves, item, step) * seasonality(laws, step) * weights[column]
+            chance = worn_rate(law, curves, item, step) * level * weights[column]
             item["shown"] += 1
-            item["wear"], item["worn_at"] = wear_at(laws, item, step) + 1, step
+            item["wear"], item["worn_at"] = wear_at(law, item, step) + 1, step
             cell = 0
             if law["viewers"]:
-                pair = viewer_at(laws, step) * len(items) + number
+                pair = viewer * len(items) + number
                 cell = cell_of(pairs, pair)
                 pairs[cell] = pair
-                chance *= interest(laws, meetings[cell])
+                chance *= interest(law, meetings[cell])
                 meetings[cell] += -1 if meetings[cell] < 0 else 1
             reaction["chance"] = min(chance, 1.0)
             total += reaction["chance"]
@@ -168,11 +168,11 @@ def likeliest(
                 break
             if item["ceiling"] <= rates[last] or item["arrives"] > first_step:
                 continue
-            rate = worn_rate(laws, curves, item, first_step + row)
+            rate = worn_rate(law, curves, item, first_step + row)
             if not (law["recovery"] or law["rotting"] == STORIES):  # those may rise
                 item["ceiling"] = rate
             if law["viewers"]:
-                rate *= interest(laws, meetings[cell_of(pairs, viewer * len(items) + number)])
+                rate *= interest(law, meetings[cell_of(pairs, viewer * len(items) + number)])
             column = last
             while column >= 0 and rates[column] < rate:
                 if column < last:
