@@ -26,6 +26,9 @@ def reach(url):
             return await meta.read_secrets(link)
         finally:
             await link.close()
+            await asyncio.sleep(
+                0.3 * url.startswith("rediss")
+            )  # after an error, redis-py does not wait for TLS to close
 
     return asyncio.run(read(Link(url)))
 
