@@ -164,10 +164,9 @@ class Client:
     ) -> None:
         """`if_match` is the `etag` that `slot` gave. If the slot has changed since, this raises `ChangedError`."""
         if isinstance(settings, BaseModel):
+            # The default is no wish to unpin.
             names_pins = "pinned" in settings.model_fields_set or getattr(settings, "pinned", None)
-            settings = settings.model_dump(
-                exclude=None if names_pins else {"pinned"}
-            )  # the default is no wish to unpin
+            settings = settings.model_dump(exclude=None if names_pins else {"pinned"})
         self.call("PUT", route("slots", name), object, settings or {}, headers={"If-Match": if_match})
 
     def patch_slot(self, name: str, changes: Mapping[str, Any], *, if_match: str | None = None) -> Json:

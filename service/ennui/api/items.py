@@ -69,10 +69,8 @@ async def merge_items(mirror: TheMirror, request: Request, overwrite: bool = Fal
 
 @router.get("/items/{item_id:text}")
 async def get_item(mirror: TheMirror, item_id: str, response: Response) -> Item:
-    await mirror.refresh()
-    (stored,) = await items.read_by_id(mirror.link, [item_id])
-    response.headers["ETag"] = _etag(stored)
-    return _existing(item_id, stored)
+    item, response.headers["ETag"] = await _read(mirror, item_id)
+    return item
 
 
 @router.patch("/items/{item_id:text}", openapi_extra=patch_body(Item), responses=described(412))
@@ -81,8 +79,8 @@ async def patch_item(mirror: TheMirror, item_id: str, check: IfMatch, request: R
     patch = await read_patch(request, Item)
 
     def change(item_id: str, stored: items.Stored) -> Item:
-        item = _existing(item_id, stored)
-        check(_etag(stored))
+        item, etag = _with_etag(item_id, stored)
+        check(etag)
         return patched_item(item, patch)
 
     await mirror.refresh()
@@ -93,10 +91,8 @@ async def patch_item(mirror: TheMirror, item_id: str, check: IfMatch, request: R
 @router.delete("/items/{item_id:text}", responses=described(412))
 async def delete_item(mirror: TheMirror, item_id: str, check: IfMatch) -> ItemsRemoved:
     """Removes an item and its histories."""
-    await mirror.refresh()
-    (stored,) = await items.read_by_id(mirror.link, [item_id])
-    _existing(item_id, stored)
-    check(_etag(stored))
+    _, etag = await _read(mirror, item_id)
+    check(etag)
     return await _remove(mirror, [item_id])
 
 
@@ -109,14 +105,16 @@ async def _read_list(request: Request, model: type[Model]) -> list[Model]:
     return checked
 
 
-def _existing(item_id: str, stored: items.Stored) -> Item:
+async def _read(mirror: Mirror, item_id: str) -> tuple[Item, str]:
+    await mirror.refresh()
+    (stored,) = await items.read_by_id(mirror.link, [item_id])
+    return _with_etag(item_id, stored)
+
+
+def _with_etag(item_id: str, stored: items.Stored) -> tuple[Item, str]:
     if stored.item is None:
         raise unknown_item(item_id)
-    return stored.item
-
-
-def _etag(stored: items.Stored) -> str:
-    return f'"{stored.digest}"'
+    return stored.item, f'"{stored.digest}"'
 
 
 async def _remove(mirror: Mirror, ids: list[str]) -> ItemsRemoved:

@@ -8,11 +8,9 @@ from ennui.catalogue.availability import OUT_OF_STOCK, is_scheduled
 from ennui.catalogue.index import is_private
 from ennui.catalogue.records import Fields, cause_of, quoted
 from ennui.contract.imports import Change, Merged, NamedItem, Row
-from ennui.contract.items import Item
+from ennui.contract.items import SHOWN_FIELDS, Item
 from ennui.store import items
 from ennui.store.link import Link
-
-_SHOWN = ("title", "url", "image")
 
 
 class _CollisionError(ValueError):
@@ -56,7 +54,7 @@ def _merged(old: Item, row: Row, overwrite: bool) -> Item:
             raise _CollisionError(_collision(old))
         return Item.model_validate({name: getattr(row, name) for name in Item.model_fields} | {"hidden": hidden})
     # A row that only corrects or adds something does not take the item from its source, nor make it public.
-    is_whole = all(name in row.data or name not in kept for name in _SHOWN)
+    is_whole = all(name in row.data or name not in kept for name in SHOWN_FIELDS)
     owns = is_whole and is_own
     tags = [tag for tag in old.tags if "tags" not in clears or (is_private([tag]) and not owns)]
     if owns or ("in stock" if old.withheld == OUT_OF_STOCK else "published") in row.affirms:

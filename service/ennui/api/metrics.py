@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from typing import get_args
 
 import numpy as np
 from fastapi import Request
@@ -14,12 +15,13 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Histo
 
 from ennui.api.access import TheMirror, admin_router
 from ennui.api.meters import LATENCY_BOUNDS, Counts
+from ennui.contract.public import Status
 from ennui.errors import EnnuiError
 from ennui.reports.slots import current
 from ennui.serving.mirror import Mirror
 
 _MOST_SLOTS = 100
-_FEEDBACK_STATUSES = ("recorded", "duplicate", "late", "ignored", "invalid", "unavailable")
+_FEEDBACK_STATUSES = (*get_args(Status), "unavailable")
 
 router = admin_router("operations")
 

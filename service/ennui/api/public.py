@@ -3,7 +3,7 @@
 from collections.abc import Awaitable, Callable, Mapping
 from functools import lru_cache
 from ipaddress import ip_address
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, TypeVar, get_args
 from urllib.parse import parse_qsl
 
 import orjson
@@ -27,7 +27,7 @@ Handler = Callable[[Worker, Scope, Headers, Receive], Awaitable[bytes]]
 Result = TypeVar("Result")
 
 _LIST_PARAMETERS = ("tags", "exclude", "candidates")
-_RECEIPTS = {status: orjson.dumps({"status": status}) for status in ("recorded", "duplicate", "late", "ignored")}
+_RECEIPTS = {status: orjson.dumps({"status": status}) for status in get_args(Status)}
 _READER, _CRAWLER = Caller(), Caller(counted=False)
 
 

@@ -5,10 +5,9 @@ from typing import Any
 
 from ennui.catalogue.records import BadRow, Entries, Fields, Record
 from ennui.catalogue.tables import Table
-from ennui.contract.items import Item
+from ennui.contract.items import SHOWN_FIELDS, Item
 
-_SHOWN = ("title", "url", "image")
-CSV_COLUMNS = ("id", *_SHOWN, "tags", "starts_at", "ends_at", "hidden", "source", "data", "withheld")
+CSV_COLUMNS = ("id", *SHOWN_FIELDS, "tags", "starts_at", "ends_at", "hidden", "source", "data", "withheld")
 
 _FIELDS = frozenset(Item.model_fields)
 _GUARDED = ("=", "+", "-", "@", "'", "\uff1d", "\uff0b", "\uff0d", "\uff20")
@@ -38,7 +37,7 @@ def as_cell(value: Any) -> str | float:
 def as_row(item: Fields) -> Fields:
     """The fields that people read get columns of their own; the rest of `data` is one cell of JSON."""
     data = dict(item["data"])
-    shown = {name: data.pop(name) for name in _SHOWN if data.get(name) and isinstance(data[name], str)}
+    shown = {name: data.pop(name) for name in SHOWN_FIELDS if data.get(name) and isinstance(data[name], str)}
     return item | shown | {"data": data}
 
 
@@ -46,7 +45,7 @@ def read_exported_table(table: Table) -> Entries:
     entries = Entries(list(_FIELDS), [], table.bad_rows, table.notes)
     for line, cells in table.rows:
         row = {name: cell.removeprefix("'") for name, cell in zip(table.header, cells, strict=True) if cell}
-        shown = {name: row.pop(name) for name in _SHOWN if name in row}
+        shown = {name: row.pop(name) for name in SHOWN_FIELDS if name in row}
         try:
             data, tags = shown | json.loads(row.get("data", "{}")), json.loads(row.get("tags", "[]"))
         except (ValueError, TypeError, RecursionError):

@@ -78,10 +78,8 @@ def _records(body: bytes, lines_above: int, address: str, paging: Paging) -> Ite
             entry.clear()
     head = parser.root.find("{*}channel") if _name(parser.root) == "rss" else parser.root
     links = {link.get("rel"): link.get("href") for link in ([] if head is None else head.iterchildren("{*}link"))}
-    paging.next, paging.has_previous = (
-        links.get("next") or None,
-        bool(links.get("previous") or links.get("prev")),
-    )  # RFC 5005
+    paging.next = links.get("next") or None  # RFC 5005
+    paging.has_previous = bool(links.get("previous") or links.get("prev"))
 
 
 def _name(element: Element) -> str:

@@ -14,6 +14,8 @@ Tag = Annotated[str, StringConstraints(min_length=1, max_length=limits.TAG_LENGT
 # An item without its data, as stored: id, tags, start and end in Unix microseconds, link, withheld, hidden, source.
 Listing: TypeAlias = tuple[str, list[str], int | None, int | None, str, str | None, bool, str | None]
 
+SHOWN_FIELDS = ("title", "url", "image")  # of `data`
+
 _WEB_ADDRESS = re.compile(r"(?i)https?://|/")
 
 

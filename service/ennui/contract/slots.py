@@ -5,7 +5,7 @@ from typing import Annotated, Self
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints, field_validator, model_validator
 
 from ennui import limits
-from ennui.contract.items import ItemId, Tag
+from ennui.contract.items import SHOWN_FIELDS, ItemId, Tag
 from ennui.policies.auto import AutoSettings
 from ennui.policies.registry import AnyPolicy
 
@@ -29,7 +29,7 @@ class SlotSettings(BaseModel):
     policy: AnyPolicy = Field(default=AutoSettings(), description="Not used while there are variants.")
     tags: list[Tag] = Field(default=[], max_length=limits.FILTER_TAGS, description="An item needs them all.")
     fields: list[Tag] = Field(
-        default=["title", "url", "image"], max_length=limits.ITEM_TAGS, description="The item data that is public."
+        default=list(SHOWN_FIELDS), max_length=limits.ITEM_TAGS, description="The item data that is public."
     )
     wait: float = Field(default=86_400, gt=0, le=limits.WAIT_SECONDS, description="Seconds until feedback is late.")
     reward_range: tuple[Reward, Reward] | None = Field(default=(0, 1), description="Null is unbounded.")

@@ -62,13 +62,11 @@ def results(tally: Tally, names: Sequence[str], weights: Sequence[float], *, per
     running = {row.name: variant for row, variant in zip(rows, estimates, strict=True) if row.share > 0}
     if not split_ok:
         winner, verdict = None, _bad_split(rows)
-    elif per_request:
-        winner, verdict = _judge(rows, running, alpha, unit)
-        verdict += _lengths(counts, rows)
-    elif _served_unevenly(counts, rows):
+    elif not per_request and _served_unevenly(counts, rows):
         winner, verdict = None, _NOT_COMPARABLE
     else:
         winner, verdict = _judge(rows, running, alpha, unit)
+        verdict += _lengths(counts, rows)
     return Results(variants=rows, sample_ratio_ok=split_ok, winner=winner, verdict=verdict)
 
 

@@ -67,7 +67,7 @@ class Ledger:
             events,
         )
         events = events[:count]
-        if len(self._memory) and events["flags"].max(initial=0) >= MUTED:  # the highest flag
+        if len(self._memory) and events["flags"].max(initial=0) >= MUTED:  # the highest flag that it sets
             return events[events["flags"] < MUTED]
         return events
 

@@ -56,7 +56,7 @@ async def update(
     even_when_full: bool = False,
 ) -> ItemsWritten:
     """Writes what `change` makes of each stored item, unless that is None. It runs again after a conflict."""
-    written = ItemsWritten()
+    written, script = ItemsWritten(), _WRITE_WHEN_FULL if even_when_full else _WRITE
     for waiting in _in_turns(ids):
         for _ in range(_ATTEMPTS):
             fields: list[Argument] = []
@@ -65,11 +65,12 @@ async def update(
                     continue
                 if item is stored.item:
                     written.unchanged += 1
-                elif dry_run:
-                    written.count(ItemsWritten(changed=1) if stored.item else ItemsWritten(added=1))
-                else:
+                elif not dry_run:
                     fields += _fields(item, stored.digest)
-            script = _WRITE_WHEN_FULL if even_when_full else _WRITE
+                elif stored.item:
+                    written.changed += 1
+                else:
+                    written.added += 1
             if not fields or not (waiting := await _write(link, script, fields, written)):
                 break
         else:
