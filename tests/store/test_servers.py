@@ -1,6 +1,5 @@
 """Other people's Redis: its address, its version, its settings and what it already holds."""
 
-import asyncio
 import socket
 from urllib.parse import quote
 
@@ -10,27 +9,18 @@ import trustme
 from ennui.errors import InvalidError, UnavailableError
 from ennui.programs import program
 from ennui.store import keys, meta
-from ennui.store.link import Link
 from loadtest.faults.trial import Trial
 from loadtest.processes import RedisServer, free_port, wait_until
 from tests.calls import history, put_items, recommend, send, totals
 from tests.commands import run_ennui
+from tests.store.links import on_link
 from tests.store.threaded import Threaded
 
 PASSWORD = "p@ss/w:rd#%"
 
 
 def reach(url):
-    async def read(link):
-        try:
-            return await meta.read_secrets(link)
-        finally:
-            await link.close()
-            await asyncio.sleep(
-                0.3 * url.startswith("rediss")
-            )  # after an error, redis-py does not wait for TLS to close
-
-    return asyncio.run(read(Link(url)))
+    return on_link(url, meta.read_secrets)
 
 
 @pytest.fixture(scope="module")

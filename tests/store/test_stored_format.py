@@ -4,7 +4,6 @@
 and two running experiments: `even`, and `uneven`, in which a list of two items was named the winner over five.
 """
 
-import asyncio
 import json
 import shutil
 import subprocess
@@ -17,9 +16,9 @@ from redis import ResponseError
 from ennui.contract.items import Item
 from ennui.errors import UnavailableError
 from ennui.store import items, keys, migrations
-from ennui.store.link import Link
 from loadtest.processes import RedisServer, Service
 from tests.calls import history, ok, put_slot, recommend_many, totals
+from tests.store.links import on_link
 from tests.store.threaded import Threaded
 
 DATA = Path(__file__).parents[1] / "data"
@@ -36,17 +35,6 @@ def old_redis(tmp_path):
 def split(service):
     asks = [{"slot": "even", "viewer": f"v{number}"} for number in range(len(EXPECTED["split"]))]
     return "".join(answer["variant"] for answer in ok(service.http.post("/recommend", json=asks)))
-
-
-def on_link(url, work):
-    async def run():
-        link = Link(url)
-        try:
-            await work(link)
-        finally:
-            await link.close()
-
-    asyncio.run(run())
 
 
 def test_format_1_opens_whole(tmp_path):
