@@ -62,8 +62,8 @@ def _tokens() -> Harness:
 
 
 def _importer() -> Harness:
-    from ennui.catalogue.reading import read_catalogue
     from ennui.contract.imports import ImportOptions
+    from ennui.importer.reading import read_catalogue
 
     def read(data: bytes) -> None:
         """The first byte chooses the file's name."""

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 from pydantic import ValidationError
 
-from ennui.catalogue.availability import OUT_OF_STOCK, is_scheduled
 from ennui.catalogue.index import is_private
-from ennui.catalogue.records import Fields, cause_of, quoted
 from ennui.contract.imports import Change, Merged, NamedItem, Row
 from ennui.contract.items import SHOWN_FIELDS, Item
+from ennui.importer.availability import OUT_OF_STOCK, is_scheduled
+from ennui.importer.records import Fields, cause_of, quoted
 from ennui.store import items
 from ennui.store.link import Link
 

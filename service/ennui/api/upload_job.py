@@ -58,8 +58,8 @@ class _StoredCatalogue:
 
 async def _run(job: Job, data: bytes) -> ImportReport:
     # Imported here, since the workers import this module and have no use for the readers.
-    from ennui.catalogue.loading import collect_garbage_seldom, load
-    from ennui.catalogue.reading import Reading
+    from ennui.importer.loading import collect_garbage_seldom, load
+    from ennui.importer.reading import Reading
 
     collect_garbage_seldom()
     reading, link = Reading.of_file(data, job.options), Link(job.redis_url)

@@ -1,1 +1,1 @@
-"""Items: which are eligible, and reading them from files and feeds."""
+"""Which items are eligible for a request."""

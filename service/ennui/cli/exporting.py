@@ -10,9 +10,9 @@ from typing import TextIO
 import orjson
 from pydantic import TypeAdapter
 
-from ennui.catalogue.exported import CSV_COLUMNS, as_cell, as_row
 from ennui.client import Client, Json, route
 from ennui.errors import InvalidError
+from ennui.importer.exported import CSV_COLUMNS, as_cell, as_row
 
 _PAGE = 1000
 _COUNTS = ("impressions", "views", "feedback", "reward")

@@ -31,10 +31,10 @@ def import_items(
     """Load items from CSV, TSV, Excel, JSON, JSON Lines, RSS, Atom or JSON Feed. Exits with 1 if any is left out."""
     from pydantic import ValidationError
 
-    from ennui.catalogue.sources import Source
     from ennui.cli.importing import import_once, keep_importing
     from ennui.contract.imports import ImportOptions
     from ennui.errors import InvalidError
+    from ennui.importer.sources import Source
 
     origin = Source(file)
     try:

@@ -10,14 +10,14 @@ from typing import NoReturn
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn
 
-from ennui.catalogue.loading import collect_garbage_seldom, load
-from ennui.catalogue.reading import Reading
-from ennui.catalogue.records import quoted
-from ennui.catalogue.sources import Source
 from ennui.cli.connect import connect, require_service
 from ennui.contract.imports import Change, ImportOptions, ImportReport, NamedItem
 from ennui.contract.items import Item, ItemsWritten
 from ennui.errors import EnnuiError, UnauthorizedError
+from ennui.importer.loading import collect_garbage_seldom, load
+from ennui.importer.reading import Reading
+from ennui.importer.records import quoted
+from ennui.importer.sources import Source
 
 _LINES_SHOWN = 1000
 

@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ennui import limits
-from ennui.catalogue.records import Record, quoted
-from ennui.catalogue.tables import read_table
 from ennui.errors import InvalidError, TooLargeError
+from ennui.importer.records import Record, quoted
+from ennui.importer.tables import read_table
 
 NAMES = {
     "impressions": ("impressions", "impr", "views", "shown", "sends", "sent"),

@@ -3,9 +3,9 @@
 from functools import lru_cache
 from unicodedata import normalize
 
-from ennui.catalogue.columns import Columns, plain
-from ennui.catalogue.records import Fields
 from ennui.contract.imports import Affirmation
+from ennui.importer.columns import Columns, plain
+from ennui.importer.records import Fields
 
 OUT_OF_STOCK = "out of stock"
 NO_ITEM = ("variation", "not a post")  # reasons that say nothing of an item with the row's id

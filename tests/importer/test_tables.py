@@ -7,10 +7,10 @@ import pytest
 import xlsxwriter
 
 from ennui import limits
-from ennui.catalogue.reading import read_catalogue
-from ennui.catalogue.tables import read_table
 from ennui.contract.imports import ImportOptions
 from ennui.errors import InvalidError, TooLargeError
+from ennui.importer.reading import read_catalogue
+from ennui.importer.tables import read_table
 
 PLAIN = 'id,title\n007,"Crème brûlée, très bonne"\n2,Thé à la menthe\n'
 EXPECTED = [("007", {"title": "Crème brûlée, très bonne"}), ("2", {"title": "Thé à la menthe"})]

@@ -4,11 +4,11 @@ from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from ennui.catalogue.delimited import Row, split_rows
-from ennui.catalogue.records import BadRow, Record, quoted
-from ennui.catalogue.text import decode
-from ennui.catalogue.workbooks import check_cell_count, is_workbook, read_sheets
 from ennui.errors import InvalidError
+from ennui.importer.delimited import Row, split_rows
+from ennui.importer.records import BadRow, Record, quoted
+from ennui.importer.text import decode
+from ennui.importer.workbooks import check_cell_count, is_workbook, read_sheets
 
 _HEADER_WITHIN_ROWS = 30
 _TOTALS = {"total", "totals", "grand total", "sum", "summe", "gesamt", "totaal", "totale"}

@@ -7,9 +7,9 @@ from urllib.parse import quote
 
 import lxml.etree
 
-from ennui.catalogue.columns import Columns
-from ennui.catalogue.records import Fields, quoted
 from ennui.errors import InvalidError
+from ennui.importer.columns import Columns
+from ennui.importer.records import Fields, quoted
 
 _ROUNDED = re.compile(r"\d[.,]\d+[eE]\+\d\d")
 _SPREADSHEET_ERRORS = {"#N/A", "#REF!", "#VALUE!", "#NAME?", "#DIV/0!", "#NUM!", "#NULL!"}

@@ -11,11 +11,11 @@ from urllib.parse import urljoin
 from lxml import etree
 
 from ennui import limits
-from ennui.catalogue.records import BadRow, Entries, Fields, Paging, Record, collect, quoted
-from ennui.catalogue.text import decode
-from ennui.catalogue.values import without_markup
-from ennui.catalogue.workbooks import check_cell_count
 from ennui.errors import InvalidError, TooLargeError
+from ennui.importer.records import BadRow, Entries, Fields, Paging, Record, collect, quoted
+from ennui.importer.text import decode
+from ennui.importer.values import without_markup
+from ennui.importer.workbooks import check_cell_count
 
 Element: TypeAlias = Any
 

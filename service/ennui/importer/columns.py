@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from ennui.catalogue.records import Entries, quoted
 from ennui.contract.imports import ImportOptions
 from ennui.errors import InvalidError
+from ennui.importer.records import Entries, quoted
 
 
 def _names(names: str) -> tuple[str, ...]:

@@ -6,8 +6,8 @@ from typing import Any
 
 import httpx
 
-from ennui.catalogue.columns import plain
-from ennui.catalogue.records import Entries, Paging, check_row_count
+from ennui.importer.columns import plain
+from ennui.importer.records import Entries, Paging, check_row_count
 
 # Names in their plain form.
 _HOLDERS = re.compile(r"links|meta|metadata|responsemetadata|pagination|paging|pageinfo|page|view|cursors")

@@ -8,9 +8,9 @@ from zoneinfo import ZoneInfo
 
 from dateutil import parser
 
-from ennui.catalogue.records import quoted
 from ennui.contract.imports import ImportOptions
 from ennui.errors import InvalidError
+from ennui.importer.records import quoted
 
 _DAY_AND_MONTH = re.compile(r"(?<![\d:/.-])(\d\d?) ?([/.-]) ?(\d\d?) ?\2 ?(\d{4}|\d\d)(?!\d)")
 _NUMBER = re.compile(r"\d+([.,]\d+)?")

@@ -9,12 +9,12 @@ from typing import NamedTuple
 import httpx
 
 from ennui import limits
-from ennui.catalogue.archives import check_size
-from ennui.catalogue.formats import read_entries
-from ennui.catalogue.paging import add_http_paging, joined
-from ennui.catalogue.records import Entries
 from ennui.contract.imports import ImportOptions
 from ennui.errors import EnnuiError, InvalidError, UnavailableError
+from ennui.importer.archives import check_size
+from ennui.importer.formats import read_entries
+from ennui.importer.paging import add_http_paging, joined
+from ennui.importer.records import Entries
 
 _DOWNLOAD_SECONDS = 600
 _CONDITIONS = (("If-None-Match", "ETag"), ("If-Modified-Since", "Last-Modified"))

@@ -8,10 +8,10 @@ from itertools import chain, islice
 from typing import Protocol
 
 from ennui import limits
-from ennui.catalogue.reading import Reading
 from ennui.contract.imports import ImportOptions, ImportReport, Merged, NamedItem, Row
 from ennui.contract.items import Item
 from ennui.errors import EnnuiError
+from ennui.importer.reading import Reading
 
 _CHUNK_ROWS = 1000
 _CALLS_AT_ONCE = 3

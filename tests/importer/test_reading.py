@@ -5,9 +5,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from ennui.catalogue.reading import read_catalogue
 from ennui.contract.imports import ImportOptions
 from ennui.errors import EnnuiError, InvalidError
+from ennui.importer.reading import read_catalogue
 
 
 def read(text, **options):

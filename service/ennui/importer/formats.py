@@ -2,16 +2,16 @@
 
 import re
 
-from ennui.catalogue.archives import unpack
-from ennui.catalogue.columns import is_usual_name, plain
-from ennui.catalogue.documents import read_json
-from ennui.catalogue.exported import is_exported_table, read_exported_table
-from ennui.catalogue.feeds import read_feed
-from ennui.catalogue.records import Entries
-from ennui.catalogue.tables import read_table
-from ennui.catalogue.text import decode
 from ennui.contract.imports import ImportOptions
 from ennui.errors import InvalidError
+from ennui.importer.archives import unpack
+from ennui.importer.columns import is_usual_name, plain
+from ennui.importer.documents import read_json
+from ennui.importer.exported import is_exported_table, read_exported_table
+from ennui.importer.feeds import read_feed
+from ennui.importer.records import Entries
+from ennui.importer.tables import read_table
+from ennui.importer.text import decode
 
 # Without byte-order marks, NULs and space, a file starts the same in every encoding.
 _UNSEEN = b"\xef\xbb\xbf\xfe\xff\x00 \t\r\n"

@@ -3,9 +3,9 @@
 import json
 from typing import Any
 
-from ennui.catalogue.records import BadRow, Entries, Fields, Record
-from ennui.catalogue.tables import Table
 from ennui.contract.items import SHOWN_FIELDS, Item
+from ennui.importer.records import BadRow, Entries, Fields, Record
+from ennui.importer.tables import Table
 
 CSV_COLUMNS = ("id", *SHOWN_FIELDS, "tags", "starts_at", "ends_at", "hidden", "source", "data", "withheld")
 

@@ -7,12 +7,12 @@ from collections.abc import Iterator
 from typing import Any
 
 from ennui import limits
-from ennui.catalogue.columns import is_id_name, is_usual_name
-from ennui.catalogue.exported import is_exported
-from ennui.catalogue.paging import json_paging
-from ennui.catalogue.records import BadRow, Entries, Record, collect, quoted
-from ennui.catalogue.values import without_markup
 from ennui.errors import InvalidError, TooLargeError
+from ennui.importer.columns import is_id_name, is_usual_name
+from ennui.importer.exported import is_exported
+from ennui.importer.paging import json_paging
+from ennui.importer.records import BadRow, Entries, Record, collect, quoted
+from ennui.importer.values import without_markup
 
 _WRAPPERS = ("items", "products", "posts", "articles", "entries", "stories", "results", "records", "data")
 _DECODER = json.JSONDecoder(parse_constant=lambda _: None, strict=False)

@@ -8,9 +8,9 @@ from contextlib import contextmanager
 from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from ennui import limits
-from ennui.catalogue.archives import ZIP, zip_members
-from ennui.catalogue.records import check_row_count, quoted
 from ennui.errors import EnnuiError, InvalidError, TooLargeError
+from ennui.importer.archives import ZIP, zip_members
+from ennui.importer.records import check_row_count, quoted
 
 _COMPOUND_FILE = b"\xd0\xcf\x11\xe0"
 _FILLED_CELL = re.compile(rb' r="([A-Z]{1,7})(\d{1,10})"[^<>]{0,99}(?<!/)>')

@@ -2,9 +2,9 @@ import json
 
 import pytest
 
-from ennui.catalogue.reading import read_catalogue
 from ennui.contract.imports import ImportOptions
 from ennui.errors import EnnuiError
+from ennui.importer.reading import read_catalogue
 
 STORY = {"title": "Fish & <chips>", "url": "https://x.example/a?b=1&c=2", "image": "https://x.example/a.png"}
 RECORD = {"id": "007", **STORY, "tags": ["food"]}

@@ -2,13 +2,13 @@
 
 from typing import Any
 
-from ennui.catalogue.availability import YES, Availability, mark
-from ennui.catalogue.columns import Columns, Roles, plain
-from ennui.catalogue.dates import DateReader
-from ennui.catalogue.exported import is_exported, is_whole_export
-from ennui.catalogue.records import Fields, Record
-from ennui.catalogue.values import UrlTemplate, as_text, composed, first_image, read_id, read_title, split_tags
 from ennui.contract.imports import ImportOptions, Row
+from ennui.importer.availability import YES, Availability, mark
+from ennui.importer.columns import Columns, Roles, plain
+from ennui.importer.dates import DateReader
+from ennui.importer.exported import is_exported, is_whole_export
+from ennui.importer.records import Fields, Record
+from ennui.importer.values import UrlTemplate, as_text, composed, first_image, read_id, read_title, split_tags
 
 _UTC_DATES = ("postdategmt", "dategmt")
 _PUBLICATION_DATES = (*_UTC_DATES, "publishedat", "publishdate", "datepublished", "postdate", "date")

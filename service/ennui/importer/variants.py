@@ -2,9 +2,9 @@
 
 from functools import lru_cache
 
-from ennui.catalogue.availability import OUT_OF_STOCK, Availability
-from ennui.catalogue.columns import HANDLES, Columns, Roles
-from ennui.catalogue.records import Fields, Record
+from ennui.importer.availability import OUT_OF_STOCK, Availability
+from ennui.importer.columns import HANDLES, Columns, Roles
+from ennui.importer.records import Fields, Record
 
 
 def group_variants(records: list[Record], columns: Columns, roles: Roles, id_given: bool) -> list[list[Record]]:

@@ -5,8 +5,8 @@ from datetime import UTC, datetime
 
 import pytest
 
-from ennui.catalogue.reading import read_catalogue
 from ennui.contract.imports import ImportOptions
+from ennui.importer.reading import read_catalogue
 
 
 def read(text, **options):

@@ -9,8 +9,8 @@ from itertools import islice
 from typing import NamedTuple
 
 from ennui import limits
-from ennui.catalogue.records import BadRow, check_row_count
 from ennui.errors import InvalidError
+from ennui.importer.records import BadRow, check_row_count
 
 _DELIMITERS = ",\t;|"
 _EXCEL_HINT = re.compile(r'"?sep=([,;|\t:~^])"?\s*$', re.IGNORECASE)

@@ -7,16 +7,16 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Self
 
-from ennui.catalogue.availability import NO_ITEM, Availability
-from ennui.catalogue.building import RowBuilder
-from ennui.catalogue.columns import Columns, Roles, find_roles
-from ennui.catalogue.exported import is_exported
-from ennui.catalogue.formats import read_entries
-from ennui.catalogue.paging import joined
-from ennui.catalogue.records import BadRow, Entries, Record, cause_of, quoted
-from ennui.catalogue.variants import group_variants, join_variants
 from ennui.contract.imports import ImportOptions, ImportReport, RejectedRow, Row
 from ennui.errors import InvalidError
+from ennui.importer.availability import NO_ITEM, Availability
+from ennui.importer.building import RowBuilder
+from ennui.importer.columns import Columns, Roles, find_roles
+from ennui.importer.exported import is_exported
+from ennui.importer.formats import read_entries
+from ennui.importer.paging import joined
+from ennui.importer.records import BadRow, Entries, Record, cause_of, quoted
+from ennui.importer.variants import group_variants, join_variants
 
 _WHOLE = re.compile(r"\d+\.0")
 _UNSURE_DATES = {"startdate": "starts_at", "enddate": "ends_at"}
