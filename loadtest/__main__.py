@@ -18,7 +18,7 @@ from ennui.simulation.contenders import SIMULATOR_ONLY, contender
 from ennui.simulation.report import progress_bar
 from ennui.simulation.study import study
 from ennui.simulation.world import World, load_world
-from loadtest.command import run
+from loadtest.harness.command import run
 from loadtest.player import Player
 from loadtest.stage import Stage
 from loadtest.summary import Summary, against_simulator, against_truth, summarise, summary_table

@@ -17,7 +17,7 @@ from ennui.experiments.assignment import Split
 from ennui.experiments.results import results
 from ennui.experiments.tally import Tally
 from ennui.policies.events import EMPTY_ANSWER, EVENT, REWARD, UNCONFIRMED, VIEW, Events
-from loadtest.command import run
+from loadtest.harness.command import run
 
 NAMES = ("control", "challenger")
 LOOK_EVERY = 1000

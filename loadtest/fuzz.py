@@ -14,7 +14,7 @@ import atheris
 import xlsxwriter
 
 from ennui.errors import EnnuiError, InvalidError
-from loadtest.command import run
+from loadtest.harness.command import run
 
 Harness = tuple[Callable[[bytes], None], list[bytes]]
 

@@ -6,7 +6,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from loadtest.processes import Service
+from loadtest.harness.processes import Service
 
 ROWS = 100_000
 

@@ -13,8 +13,8 @@ from rich.console import Console
 from rich.progress import track
 
 from ennui.store import keys
-from loadtest import shop
-from loadtest.processes import RedisServer, Service
+from loadtest.harness import shop
+from loadtest.harness.processes import RedisServer, Service
 
 _MB = 1e6
 _SETTLE_SECONDS = 3

@@ -12,7 +12,7 @@ from ennui.simulation.contenders import contender
 from ennui.simulation.report import progress_bar
 from ennui.simulation.study import study
 from ennui.simulation.world import load_world
-from loadtest.command import run
+from loadtest.harness.command import run
 
 POLICIES = ("ucb-threshold", "ucb-threshold-exp3", "ucb-tp", "ssucb", "auto")
 BETAS = (0.5, 1, 2)

@@ -6,8 +6,8 @@ import tempfile
 from pathlib import Path
 
 from ennui.errors import EnnuiError
-from loadtest.command import run
-from loadtest.processes import Service
+from loadtest.harness.command import run
+from loadtest.harness.processes import Service
 
 _CHECKS = "not_a_server_error,status_code_conformance,content_type_conformance,response_schema_conformance"
 # Names that exist, or most requests would get no further than a 404.

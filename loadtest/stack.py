@@ -13,9 +13,9 @@ from typing import Annotated
 
 import typer
 
-from loadtest.command import run
-from loadtest.gateway import Gateway, Routing
-from loadtest.processes import RedisServer, Service
+from loadtest.harness.command import run
+from loadtest.harness.gateway import Gateway, Routing
+from loadtest.harness.processes import RedisServer, Service
 
 
 @dataclass

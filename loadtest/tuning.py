@@ -22,9 +22,9 @@ from ennui.policies import auto
 from ennui.policies.auto import constants
 from ennui.simulation.chances import Floats
 from ennui.simulation.report import progress_bar
-from loadtest.command import run
-from loadtest.edge import Case, clicks, regret
-from loadtest.random_worlds import FIRST_UNSEEN_WORLD, LONGEST, SHORTEST, random_world
+from loadtest.edge.comparison import Case, clicks, regret
+from loadtest.edge.random_worlds import FIRST_UNSEEN_WORLD, LONGEST, SHORTEST, random_world
+from loadtest.harness.command import run
 
 Overrides = Mapping[str, float]
 NEVER = 1e12

@@ -3,7 +3,7 @@ from contextlib import ExitStack
 import pytest
 from hypothesis import settings
 
-from loadtest.processes import RedisServer, Service
+from loadtest.harness.processes import RedisServer, Service
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")

@@ -4,6 +4,7 @@ import json
 import re
 import subprocess
 import sys
+from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
@@ -38,6 +39,18 @@ def test_the_curl_loop_shows_the_published_rule_keep_retire_and_draw(service):
 
 def test_the_launcher_runs_the_command_from_any_folder(tmp_path):
     assert "serve" in subprocess.check_output([ROOT / "scripts/ennui", "--help"], cwd=tmp_path, text=True)
+
+
+def test_every_loadtest_command_in_the_manual_exists():
+    names = {name for page in PAGES for name in re.findall(r"python -m (loadtest(?:\.[a-z_]+)*)", page.read_text())}
+    assert names
+    for name in names:
+        spec = find_spec(name)
+        assert spec, name
+        if spec.submodule_search_locations:
+            spec = find_spec(f"{name}.__main__")
+        assert spec, name
+        assert 'if __name__ == "__main__":' in Path(spec.origin).read_text(), name
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 import ennui
-from loadtest.processes import Service
+from loadtest.harness.processes import Service
 from tests.calls import put_items, recommend, send
 
 ROOT = Path(__file__).parents[1]

@@ -1,1 +1,1 @@
-"""Faults injected under load, on real processes, and checked against a ledger that the client keeps."""
+"""Faults injected under load, on real processes, and audited against what the client was told."""

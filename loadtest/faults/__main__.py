@@ -10,10 +10,10 @@ from typing import Annotated
 import typer
 
 from ennui.errors import EnnuiError, InvalidError
-from loadtest.command import run
 from loadtest.faults.run import FAULTS, inject
 from loadtest.faults.stage import Stage
 from loadtest.faults.trial import Trial
+from loadtest.harness.command import run
 
 _ROW = "{:<22} {:>6} {:>7} {:>8} {:>8} {:>9}  {}"
 
@@ -34,9 +34,9 @@ def faults(
             for name in only or FAULTS:
                 trial = inject(name, stage, timed=not short)
                 _report(name, trial)
-                clicks += len(trial.ledger.acknowledged)
-                wrong += bool(trial.ledger.wrong)
-                slow += bool(trial.failures and not trial.ledger.wrong)
+                clicks += len(trial.audit.acknowledged)
+                wrong += bool(trial.audit.wrong)
+                slow += bool(trial.failures and not trial.audit.wrong)
             print(f"{time.monotonic() - began:.0f} s\n")
     if wrong or slow:
         raise EnnuiError(f"{wrong} trials went wrong and {slow} more were too slow; the logs are in {folder}")
@@ -45,8 +45,8 @@ def faults(
 
 
 def _report(name: str, trial: Trial) -> None:
-    counts = trial.ledger.counts
-    figures = (len(trial.ledger.acknowledged), counts["clicks to retry"], counts["degraded"])
+    counts = trial.audit.counts
+    figures = (len(trial.audit.acknowledged), counts["clicks to retry"], counts["degraded"])
     times = (f"{trial.traffic.slowest * 1000:.0f} ms", f"{trial.recovery_seconds:.1f} s")
     print(_ROW.format(name, *figures, *times, "; ".join(trial.notes)), flush=True)
     for failure in trial.failures[:10]:

@@ -11,7 +11,7 @@ import psutil
 from loadtest.faults.relay import DROPPED
 from loadtest.faults.stage import Stage
 from loadtest.faults.trial import Trial
-from loadtest.processes import Service, wait_until
+from loadtest.harness.processes import Service, wait_until
 
 _TIMES = 5
 
@@ -74,8 +74,8 @@ def redis_absent_at_start(stage: Stage, trial: Trial) -> None:
         stage.redis.kill()
         second.start()
         answer = second.http.post("/recommend", json={"slot": trial.shelf.slot}).raise_for_status().json()
-        trial.ledger.expect(answer["degraded"] and not answer["items"], f"before reaching Redis: {answer}")
-        trial.ledger.expect(second.http.get("/readyz").status_code == 503, "it was ready before reaching Redis")
+        trial.audit.expect(answer["degraded"] and not answer["items"], f"before reaching Redis: {answer}")
+        trial.audit.expect(second.http.get("/readyz").status_code == 503, "it was ready before reaching Redis")
         trial.use(first, second)
 
     with trial.under_load(first):

@@ -6,10 +6,10 @@ from concurrent.futures import ThreadPoolExecutor
 from email.utils import parsedate_to_datetime
 
 from loadtest.faults.ahead import SKEW_SECONDS
-from loadtest.faults.ledger import Click
+from loadtest.faults.audit import Click
 from loadtest.faults.stage import Stage
 from loadtest.faults.trial import ANSWER_SECONDS, RECOVERY_SECONDS, Trial
-from loadtest.processes import wait_until
+from loadtest.harness.processes import wait_until
 
 _FROZEN_SECONDS = 0.6
 
@@ -25,7 +25,7 @@ def worker_killed(stage: Stage, trial: Trial) -> None:
         wait_until(lambda: not busiest.is_running(), 30, "the supervisor noticing")
         stage.wait_for_workers()
         seconds = time.monotonic() - killed_at
-        trial.ledger.expect_in_time(seconds <= RECOVERY_SECONDS, f"the worker was replaced after {seconds:.1f} s")
+        trial.audit.expect_in_time(seconds <= RECOVERY_SECONDS, f"the worker was replaced after {seconds:.1f} s")
         trial.notes.append(f"replaced in {seconds:.1f} s")
         trial.settle()
 
@@ -35,7 +35,7 @@ def clocks_apart(stage: Stage, trial: Trial) -> None:
     first, second = stage.instances()
     behind, ahead = (parsedate_to_datetime(each.http.get("/healthz").headers["Date"]) for each in (first, second))
     skew = (ahead - behind).total_seconds()
-    trial.ledger.expect(abs(skew - SKEW_SECONDS) < 5, f"the clocks were {skew:.0f} s apart")
+    trial.audit.expect(abs(skew - SKEW_SECONDS) < 5, f"the clocks were {skew:.0f} s apart")
     with trial.under_load(first, second, wait=SKEW_SECONDS - 5):  # by the wrong clock, clicks would be late
         trial.shelf.edit(second.http, turn_in_seconds=0.2)
         time.sleep(0.7)
@@ -48,8 +48,8 @@ def shutdown(stage: Stage, trial: Trial) -> None:
     with trial.under_load(first, second), ThreadPoolExecutor() as pool:
         trial.traffic.may_disconnect = True
         while (answer := second.http.post("/recommend", json={"slot": trial.shelf.slot}).json())["degraded"]:
-            trial.ledger.count("in doubt")
-        trial.ledger.count("impressions")
+            trial.audit.count("in doubt")
+        trial.audit.count("impressions")
         click = Click(answer["items"][0]["impression"], answer["items"][0]["id"], reward=1)
         stage.relay.signal(signal.SIGSTOP)
         try:
@@ -60,9 +60,9 @@ def shutdown(stage: Stage, trial: Trial) -> None:
         finally:
             stage.relay.signal(signal.SIGCONT)
         receipt = held.result()
-        trial.ledger.expect(receipt.json() == {"status": "recorded"}, f"a click in flight got {receipt.text}")
-        trial.ledger.acknowledged.append(click)
+        trial.audit.expect(receipt.json() == {"status": "recorded"}, f"a click in flight got {receipt.text}")
+        trial.audit.acknowledged.append(click)
         assert second.popen
-        trial.ledger.expect(second.popen.wait(30) == 0, "the instance ended with an error")
+        trial.audit.expect(second.popen.wait(30) == 0, "the instance ended with an error")
         trial.use(first)
         trial.settle()

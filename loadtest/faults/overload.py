@@ -29,7 +29,7 @@ class Outcome(NamedTuple):
 
 def overload(stage: Stage, trial: Trial) -> None:
     first, second = stage.instances()
-    ledger, worker = trial.ledger, psutil.Process(second.pid)
+    audit, worker = trial.audit, psutil.Process(second.pid)
 
     def call() -> Outcome:
         sent_at, connection = time.monotonic(), HTTPConnection("127.0.0.1", second.port, timeout=60)
@@ -37,9 +37,9 @@ def overload(stage: Stage, trial: Trial) -> None:
         response = connection.getresponse()
         answers = response.read()
         connection.close()
-        ledger.expect(response.status == 200 or response.getheader("Retry-After"), f"the flood got {answers[:200]!r}")
-        ledger.count("impressions", answers.count(b'"impression":"'))
-        ledger.count("in doubt", answers.count(b'"degraded":true') * _COUNT)
+        audit.expect(response.status == 200 or response.getheader("Retry-After"), f"the flood got {answers[:200]!r}")
+        audit.count("impressions", answers.count(b'"impression":"'))
+        audit.count("in doubt", answers.count(b'"degraded":true') * _COUNT)
         return Outcome(response.status, sent_at, time.monotonic() - sent_at)
 
     def calls_a_second() -> float:
@@ -65,12 +65,12 @@ def overload(stage: Stage, trial: Trial) -> None:
     longest_wait = max(outcome.seconds for outcome in outcomes)
     half = len(memory) // 2
     growth = max(memory[half:]) / max(memory[:half])
-    ledger.expect(refusals, "nothing was refused")
-    ledger.expect(growth <= _MOST_GROWTH, f"memory grew {growth:.2f} times in the flood's second half")
-    ledger.expect_in_time(offered >= 0.95 * _TIMES_CAPACITY, f"only {offered:.1f} times capacity was offered")
-    ledger.expect_in_time(longest_wait <= 2, f"a call waited {longest_wait:.1f} s")
+    audit.expect(refusals, "nothing was refused")
+    audit.expect(growth <= _MOST_GROWTH, f"memory grew {growth:.2f} times in the flood's second half")
+    audit.expect_in_time(offered >= 0.95 * _TIMES_CAPACITY, f"only {offered:.1f} times capacity was offered")
+    audit.expect_in_time(longest_wait <= 2, f"a call waited {longest_wait:.1f} s")
     if refusals:
-        ledger.expect_in_time(refusals[-1] <= ANSWER_SECONDS, f"a refusal took {refusals[-1] * 1000:.0f} ms")
+        audit.expect_in_time(refusals[-1] <= ANSWER_SECONDS, f"a refusal took {refusals[-1] * 1000:.0f} ms")
         trial.notes.append(
             f"{offered:.1f}x capacity, {len(refusals)} of {len(outcomes)} refused within {refusals[-1] * 1000:.0f} ms, "
             f"{max(memory) / 2**20:.0f} MB (x{growth:.2f})"

@@ -27,5 +27,5 @@ FAULTS = {fault.__name__.replace("_", "-"): fault for fault in _IN_ORDER}
 def inject(name: str, stage: Stage, *, timed: bool) -> Trial:
     trial, logged = Trial(timed=timed), set(stage.tracebacks())
     FAULTS[name](stage, trial)
-    trial.ledger.wrong += [line for line in stage.tracebacks() if line not in logged]
+    trial.audit.wrong += [line for line in stage.tracebacks() if line not in logged]
     return trial

@@ -10,7 +10,7 @@ from pathlib import Path
 import psutil
 
 from loadtest.faults import ahead, relay
-from loadtest.processes import Process, RedisServer, Service, free_port, wait_until
+from loadtest.harness.processes import Process, RedisServer, Service, free_port, wait_until
 
 
 class Relay(Process):

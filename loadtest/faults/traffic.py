@@ -10,7 +10,7 @@ from typing import Any
 
 import httpx
 
-from loadtest.faults.ledger import Click, Ledger
+from loadtest.faults.audit import Audit, Click
 from loadtest.faults.shelf import Shelf
 
 _VISITORS, _CLICKERS = 4, 3
@@ -20,7 +20,7 @@ _RETRY_FOR_SECONDS = 30
 
 
 class Traffic:
-    def __init__(self, urls: Iterable[str], shelf: Shelf, ledger: Ledger) -> None:
+    def __init__(self, urls: Iterable[str], shelf: Shelf, audit: Audit) -> None:
         self.urls = list(urls)
         self.may_disconnect = False
         self.may_refuse = False
@@ -28,7 +28,7 @@ class Traffic:
         self.last_trouble_at = 0.0
         self.degraded_items: set[str] = set()
         self._good_in_a_row: Counter[tuple[str, str]] = Counter()
-        self._shelf, self._ledger = shelf, ledger
+        self._shelf, self._audit = shelf, audit
         self._unclicked: deque[Click] = deque(maxlen=1000)
         self._unacknowledged: deque[Click] = deque()
         self._stopped_at: float | None = None
@@ -48,7 +48,7 @@ class Traffic:
         self._stopped_at = self._stopped_at or time.monotonic()
         for thread in self._threads:
             thread.join()
-        self._ledger.expect(not self._unacknowledged, f"{len(self._unacknowledged)} clicks were never acknowledged")
+        self._audit.expect(not self._unacknowledged, f"{len(self._unacknowledged)} clicks were never acknowledged")
 
     def _repeat(self, seed: int, step: Callable[[httpx.Client, random.Random], None]) -> None:
         rng = random.Random(seed)
@@ -59,26 +59,26 @@ class Traffic:
                 try:
                     step(http, rng)
                 except Exception as error:  # it must fail the trial, not just end this thread
-                    self._ledger.wrong.append(repr(error))
+                    self._audit.wrong.append(repr(error))
                 time.sleep(_PAUSE_SECONDS)
 
     def _visit(self, http: httpx.Client, rng: random.Random) -> None:
-        ask, ledger, sent_at = self._shelf.ask(rng), self._ledger, time.time()
+        ask, audit, sent_at = self._shelf.ask(rng), self._audit, time.time()
         answer = self._post(http, rng, "/recommend", ask)
         answered_at = time.time()
         self.slowest = max(self.slowest, answered_at - sent_at)
         if answer is None or answer["degraded"]:
-            ledger.count("in doubt", ask["count"])
+            audit.count("in doubt", ask["count"])
         if answer is None:
             return
         items = {item["id"]: item["impression"] for item in answer["items"]}
-        ledger.wrong += self._shelf.breaches(ask, [item["id"] for item in answer["items"]], sent_at, answered_at)
+        audit.wrong += self._shelf.breaches(ask, [item["id"] for item in answer["items"]], sent_at, answered_at)
         if answer["degraded"]:
-            ledger.count("degraded")
-            ledger.expect(not any(items.values()), "a degraded answer had a token")
+            audit.count("degraded")
+            audit.expect(not any(items.values()), "a degraded answer had a token")
             self.degraded_items.update(items)
         else:
-            ledger.count("impressions", len(items))
+            audit.count("impressions", len(items))
             self._unclicked.extend([Click(token, item, rng.randint(1, 64) / 64) for item, token in items.items()])
 
     def _click(self, http: httpx.Client, rng: random.Random) -> None:
@@ -91,14 +91,14 @@ class Traffic:
         bodies = [click.body for click in clicks]
         receipts = self._post(http, rng, "/feedback", bodies if len(bodies) > 1 else bodies[0])
         if receipts is None:
-            self._ledger.count("clicks to retry", len(clicks))
+            self._audit.count("clicks to retry", len(clicks))
             self._unacknowledged.extend(clicks)
             return
         for click, receipt in zip(clicks, receipts if len(clicks) > 1 else [receipts], strict=True):
             # A click may have been stored by a call that failed.
             fits = receipt["status"] == "recorded" or (receipt["status"] == "duplicate" and click.sent > 1)
-            self._ledger.expect(fits, f"a click sent {click.sent} times was {receipt}")
-            self._ledger.acknowledged.append(click)
+            self._audit.expect(fits, f"a click sent {click.sent} times was {receipt}")
+            self._audit.acknowledged.append(click)
 
     def _post(self, http: httpx.Client, rng: random.Random, route: str, body: object) -> Any:
         """None for a call that failed."""
@@ -107,15 +107,15 @@ class Traffic:
         try:
             response = http.post(url + route, json=body, headers=headers)
         except httpx.TransportError as error:
-            self._ledger.count("disconnected")
-            self._ledger.expect(self.may_disconnect, f"{route} got no answer: {error!r}")
+            self._audit.count("disconnected")
+            self._audit.expect(self.may_disconnect, f"{route} got no answer: {error!r}")
         else:
             if response.status_code == 200:
                 reply = response.json()
             else:
                 refusal = response.status_code == 503 and "Retry-After" in response.headers
                 fits = refusal and (route == "/feedback" or self.may_refuse)
-                self._ledger.expect(fits, f"{route} answered {response.status_code}: {response.text}")
+                self._audit.expect(fits, f"{route} answered {response.status_code}: {response.text}")
         if reply is None or (route == "/recommend" and reply["degraded"]):
             self._good_in_a_row[url, route], self.last_trouble_at = 0, time.monotonic()
         else:

@@ -7,10 +7,10 @@ from typing import Protocol
 
 import httpx
 
-from loadtest.faults.ledger import Ledger
+from loadtest.faults.audit import Audit
 from loadtest.faults.shelf import Shelf
 from loadtest.faults.traffic import Traffic
-from loadtest.processes import wait_until
+from loadtest.harness.processes import wait_until
 
 ANSWER_SECONDS = 0.25
 RECOVERY_SECONDS = 5
@@ -28,7 +28,7 @@ class Trial:
     def __init__(self, *, timed: bool) -> None:
         """Unless `timed`, the machine may be busy: counts are checked, and timings are not."""
         self.timed = timed
-        self.ledger = Ledger()
+        self.audit = Audit()
         self.recovery_seconds = 0.0
         self.notes: list[str] = []
         self.shelf: Shelf
@@ -37,7 +37,7 @@ class Trial:
 
     @property
     def failures(self) -> list[str]:
-        return list(dict.fromkeys(self.ledger.wrong + (self.ledger.slow if self.timed else [])))
+        return list(dict.fromkeys(self.audit.wrong + (self.audit.slow if self.timed else [])))
 
     @contextmanager
     def under_load(
@@ -45,16 +45,16 @@ class Trial:
     ) -> Iterator[None]:
         self._instances = list(instances)
         self.shelf = Shelf(instances[0].http, _SPREAD_SECONDS if self.timed else 1, **slot_settings)
-        self.traffic = Traffic([instance.url for instance in instances], self.shelf, self.ledger)
+        self.traffic = Traffic([instance.url for instance in instances], self.shelf, self.audit)
         try:
             self.settle()
             yield
         finally:
             self.traffic.stop()
         slowest = self.traffic.slowest
-        self.ledger.expect_in_time(slowest <= answer_seconds, f"/recommend took {slowest * 1000:.0f} ms")
+        self.audit.expect_in_time(slowest <= answer_seconds, f"/recommend took {slowest * 1000:.0f} ms")
         for instance in self._instances:
-            self.ledger.audit(instance.http, self.shelf.slot)
+            self.audit.check_counts(instance.http, self.shelf.slot)
         self.shelf.clear(instances[0].http)
 
     def use(self, *instances: Instance) -> None:
@@ -70,12 +70,12 @@ class Trial:
         except TimeoutError as error:
             raise TimeoutError("\n".join([str(error), *self.failures[:5]])) from None
         seconds = self.traffic.last_trouble_at - began
-        self.ledger.expect_in_time(seconds <= RECOVERY_SECONDS, f"recovery took {seconds:.1f} s")
+        self.audit.expect_in_time(seconds <= RECOVERY_SECONDS, f"recovery took {seconds:.1f} s")
         self.recovery_seconds = max(self.recovery_seconds, seconds)
 
     def outage(self, begin: Callable[[], object], end: Callable[[], object], seconds: float = _OUTAGE_SECONDS) -> None:
         """Just before it an item is taken down; during it, one item's time ends and another's starts."""
-        ledger, shelf, counts = self.ledger, self.shelf, self.ledger.counts
+        audit, shelf, counts = self.audit, self.shelf, self.audit.counts
         shelf.edit(self._instances[0].http, turn_in_seconds=_SPREAD_SECONDS + 0.2)
         time.sleep(_SPREAD_SECONDS)
         begin()
@@ -85,9 +85,9 @@ class Trial:
         finally:
             end()
         self.settle()
-        ledger.expect(self.traffic.degraded_items, "degraded answers had no items")
-        ledger.expect_in_time(shelf.id("starting") in self.traffic.degraded_items, "an item did not start on time")
+        audit.expect(self.traffic.degraded_items, "degraded answers had no items")
+        audit.expect_in_time(shelf.id("starting") in self.traffic.degraded_items, "an item did not start on time")
 
     def expect_no_trouble(self) -> None:
-        trouble = self.ledger.counts["degraded"] + self.ledger.counts["clicks to retry"]
-        self.ledger.expect_in_time(not trouble, f"{trouble} calls were degraded or refused")
+        trouble = self.audit.counts["degraded"] + self.audit.counts["clicks to retry"]
+        self.audit.expect_in_time(not trouble, f"{trouble} calls were degraded or refused")

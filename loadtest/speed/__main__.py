@@ -15,8 +15,8 @@ from rich.console import Console
 from rich.progress import track
 from rich.table import Table
 
-from loadtest import shop
-from loadtest.processes import Process, RedisServer, Service, free_port
+from loadtest.harness import shop
+from loadtest.harness.processes import Process, RedisServer, Service, free_port
 from loadtest.speed.scenarios import ITEMS, MANY_ITEMS, SCENARIOS, Scenario
 from loadtest.speed.wrk import Timing, wrk
 

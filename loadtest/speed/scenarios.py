@@ -13,8 +13,8 @@ from typing import Any, Literal
 
 import orjson
 
-from loadtest import shop
-from loadtest.processes import Service, wait_until
+from loadtest.harness import shop
+from loadtest.harness.processes import Service, wait_until
 
 ITEMS, MANY_ITEMS, MANY_SLOTS = 5000, 1_000_000, 1000
 _TOKENS_PER_SECOND = 45_000

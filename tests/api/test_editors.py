@@ -4,7 +4,7 @@ from urllib.parse import quote
 
 import pytest
 
-from loadtest.processes import wait_until
+from loadtest.harness.processes import wait_until
 from tests.calls import (
     click_all,
     history,

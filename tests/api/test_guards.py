@@ -6,7 +6,7 @@ import pytest
 
 from ennui import limits
 from ennui.api.app import ROUTERS
-from loadtest.processes import wait_until
+from loadtest.harness.processes import wait_until
 from tests.calls import ok, put_items, put_slot, recommend, recommend_many, send
 
 PUBLIC = {"/recommend", "/feedback", "/click/{token}", "/view/{token}", "/ennui.js", "/healthz", "/readyz"}

@@ -1,6 +1,6 @@
 import pytest
 
-from loadtest.processes import wait_until
+from loadtest.harness.processes import wait_until
 from tests.calls import ok, put_items, put_slot, recommend, recommend_many, totals
 from tests.store.threaded import Threaded
 

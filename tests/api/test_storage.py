@@ -1,5 +1,5 @@
 from ennui.store.keys import SlotKeys
-from loadtest.processes import wait_until
+from loadtest.harness.processes import wait_until
 from tests.calls import click_all, history, ok, put_items, put_slot, recommend_many, send, some_ids, totals
 
 

@@ -6,7 +6,7 @@ import sys
 import psutil
 from playwright.sync_api import expect
 
-from loadtest.processes import Process, free_port
+from loadtest.harness.processes import Process, free_port
 
 
 class Demo(Process):

@@ -2,8 +2,8 @@
 
 import json
 
-from loadtest.gateway import Gateway
-from loadtest.processes import wait_until
+from loadtest.harness.gateway import Gateway
+from loadtest.harness.processes import wait_until
 from tests.calls import put_items, recommend, totals
 from tests.sites import serving_folder
 

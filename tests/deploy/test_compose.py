@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from ennui.programs import program
-from loadtest.gateway import COMPOSE_INSTANCES, DEPLOY, NGINX
+from loadtest.harness.gateway import COMPOSE_INSTANCES, DEPLOY, NGINX
 
 
 def services(**env):

@@ -13,7 +13,7 @@ import pytest
 
 from ennui import limits
 from ennui.errors import UnavailableError
-from loadtest.gateway import Gateway
+from loadtest.harness.gateway import Gateway
 
 
 class Echo(BaseHTTPRequestHandler):

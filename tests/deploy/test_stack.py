@@ -11,8 +11,8 @@ from contextlib import contextmanager
 import httpx
 import pytest
 
-from loadtest.gateway import DEPLOY, Gateway
-from loadtest.processes import free_port, wait_until
+from loadtest.harness.gateway import DEPLOY, Gateway
+from loadtest.harness.processes import free_port, wait_until
 from loadtest.stack import running_stack
 
 VARIANTS = [{"name": "control", "policy": {"name": "random"}}, {"name": "ennui", "policy": {"name": "auto"}}]

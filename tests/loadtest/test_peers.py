@@ -1,6 +1,6 @@
 from ennui.policies.events import REWARD
-from loadtest.peer_policies import Peer
-from loadtest.peers import shortened, speeds
+from loadtest.peers.comparison import shortened, speeds
+from loadtest.peers.policies import Peer
 from tests.policies.driver import Driver
 
 

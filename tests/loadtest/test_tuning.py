@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 from loadtest import tuning
-from loadtest.edge import Case, measure
-from loadtest.random_worlds import describe, random_world
+from loadtest.edge.comparison import Case, measure
+from loadtest.edge.random_worlds import describe, random_world
 
 
 def test_each_constant_that_an_ablation_sets_exists():

@@ -6,7 +6,7 @@ from redis import Redis
 
 from ennui.settings import Settings
 from ennui.store import embedded, keys
-from loadtest.processes import RedisServer, wait_until
+from loadtest.harness.processes import RedisServer, wait_until
 from tests.calls import click_all, history, put_items, recommend_many
 from tests.commands import run_ennui
 from tests.store.threaded import Threaded

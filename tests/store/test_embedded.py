@@ -10,7 +10,7 @@ from redis import Redis
 from ennui.errors import UnavailableError
 from ennui.settings import Settings
 from ennui.store import embedded
-from loadtest.processes import wait_until
+from loadtest.harness.processes import wait_until
 from tests.calls import click_all, history, put_items, recommend_many, totals
 from tests.commands import run_ennui
 from tests.store.threaded import Threaded

@@ -7,7 +7,7 @@ import numpy as np
 from ennui.policies.events import EVENT
 from ennui.store.keys import SlotKeys
 from ennui.store.scripts import EVENTS_PER_READ
-from loadtest.processes import wait_until
+from loadtest.harness.processes import wait_until
 from tests.calls import ok, put_items, put_slot, recommend, recommend_many, send, some_ids, totals
 from tests.store.threaded import Threaded
 

@@ -10,7 +10,7 @@ from ennui.errors import InvalidError, UnavailableError
 from ennui.programs import program
 from ennui.store import keys, meta
 from loadtest.faults.trial import Trial
-from loadtest.processes import RedisServer, free_port, wait_until
+from loadtest.harness.processes import RedisServer, free_port, wait_until
 from tests.calls import history, put_items, recommend, send, totals
 from tests.commands import run_ennui
 from tests.store.links import on_link

@@ -16,7 +16,7 @@ from redis import ResponseError
 from ennui.contract.items import Item
 from ennui.errors import UnavailableError
 from ennui.store import items, keys, migrations
-from loadtest.processes import RedisServer, Service
+from loadtest.harness.processes import RedisServer, Service
 from tests.calls import history, ok, put_slot, recommend_many, totals
 from tests.store.links import on_link
 from tests.store.threaded import Threaded

@@ -8,7 +8,7 @@ from ennui.errors import UnavailableError
 from ennui.store import keys
 from ennui.store.link import Link
 from loadtest.faults.trial import Trial
-from loadtest.topologies import PRIMARY_NAME, command, running_cluster, running_sentinel, wait_for_copy
+from loadtest.harness.topologies import PRIMARY_NAME, command, running_cluster, running_sentinel, wait_for_copy
 from tests.calls import ok, put_items, shown
 from tests.store.threaded import Threaded
 

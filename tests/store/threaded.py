@@ -9,7 +9,7 @@ import uvicorn
 
 from ennui.api.app import create_app
 from ennui.settings import Settings
-from loadtest.processes import free_port, wait_until
+from loadtest.harness.processes import free_port, wait_until
 
 
 class Threaded:

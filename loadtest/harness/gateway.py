@@ -14,11 +14,11 @@ import httpx
 
 from ennui.errors import UnavailableError
 from ennui.programs import program
-from loadtest.processes import Process, free_port
+from loadtest.harness.processes import Process, free_port
 
 Routing: TypeAlias = Literal["balance", "split"]
 
-DEPLOY = Path(__file__).parent.parent / "deploy"
+DEPLOY = Path(__file__).parents[2] / "deploy"
 NGINX = "nginx=1.30"  # as in docker-compose.yml
 COMPOSE_INSTANCES = ("172.29.84.11:8000", "172.29.84.12:8000")
 

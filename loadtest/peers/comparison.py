@@ -1,4 +1,4 @@
-"""`python -m loadtest.peers`: Ennui's policies against river, MABWiser and Vowpal Wabbit, in clicks and in speed."""
+"""Ennui's policies against river, MABWiser and Vowpal Wabbit, in clicks and in speed."""
 
 import json
 import time
@@ -18,8 +18,7 @@ from ennui.simulation.report import progress_bar
 from ennui.simulation.run import BATCH, play
 from ennui.simulation.study import standard_error
 from ennui.simulation.world import World, load_world, shipped_worlds
-from loadtest.command import run
-from loadtest.peer_policies import PEERS, Peer
+from loadtest.peers.policies import PEERS, Peer
 
 OURS = ("auto", "thompson", "epsilon-greedy", "random")
 DELAYS_WAITED = 3  # by when 95% of clicks are in
@@ -134,7 +133,3 @@ def compare(
         for row in rows:
             print(json.dumps(row), flush=True)
             advance(1)
-
-
-if __name__ == "__main__":
-    run(compare)

@@ -1,4 +1,4 @@
-"""`python -m loadtest.edge`: how many times fewer clicks `auto` misses than the better of ε-greedy and Thompson."""
+"""How many times fewer clicks `auto` misses than the better of ε-greedy and Thompson."""
 
 import json
 from collections import deque
@@ -22,8 +22,7 @@ from ennui.simulation.report import plus_minus, progress_bar
 from ennui.simulation.run import BATCH, play
 from ennui.simulation.study import standard_error
 from ennui.simulation.world import World, load_world, shipped_worlds
-from loadtest.command import run
-from loadtest.random_worlds import FIRST_UNSEEN_WORLD, describe, random_world
+from loadtest.edge.random_worlds import FIRST_UNSEEN_WORLD, describe, random_world
 
 PEERS = ("epsilon-greedy", "thompson")
 LARGEST_RANDOM_BATCH = 400  # it learns nothing, so long worlds can go faster
@@ -106,7 +105,3 @@ def edge(
         figures = (f"{row[column]:.2f}" for column in ("random", "peer", "auto", "oracle"))
         table.add_row(row["world"], *figures, plus_minus(row["edge"], row["edge_stderr"], ".2f"))
     Console().print(table)
-
-
-if __name__ == "__main__":
-    run(edge)

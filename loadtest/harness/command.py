@@ -1,4 +1,4 @@
-"""Run a function as one of this package's commands."""
+"""Run a function as one of `loadtest`'s commands."""
 
 import sys
 from collections.abc import Callable

@@ -4,7 +4,7 @@ import random
 from collections.abc import Iterator
 from typing import Any
 
-from loadtest.processes import Service
+from loadtest.harness.processes import Service
 
 RARE_TAG = "rare"
 _ITEMS_PER_CALL = 5000

@@ -23,7 +23,7 @@ class Click:
 
 
 @dataclass
-class Ledger:
+class Audit:
     counts: Counter[str] = field(default_factory=Counter)
     acknowledged: list[Click] = field(default_factory=list)
     wrong: list[str] = field(default_factory=list)
@@ -42,7 +42,7 @@ class Ledger:
         if not holds:
             self.slow.append(complaint)
 
-    def audit(self, http: httpx.Client, slot: str) -> None:
+    def check_counts(self, http: httpx.Client, slot: str) -> None:
         """Once traffic has stopped and every click has been acknowledged."""
         clicks, counts = self.acknowledged, self.counts
         self.expect(clicks, "no click was acknowledged")

@@ -8,7 +8,7 @@ from typing import Any
 
 from redis.crc import REDIS_CLUSTER_HASH_SLOTS, key_slot
 
-from loadtest.processes import RedisServer, free_port, wait_until
+from loadtest.harness.processes import RedisServer, free_port, wait_until
 
 PRIMARY_NAME = "ennui"
 _HOST = "127.0.0.1"

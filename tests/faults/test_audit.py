@@ -4,7 +4,7 @@ import time
 
 import pytest
 
-from loadtest.faults.ledger import Click, Ledger
+from loadtest.faults.audit import Audit, Click
 from loadtest.faults.shelf import Shelf
 from tests.calls import put_items, recommend_many, send
 
@@ -22,13 +22,13 @@ from tests.calls import put_items, recommend_many, send
 )
 def test_the_audit_notices_any_difference(service, stored, acknowledged, impressions, complaint):
     put_items(service, "only")
-    items, ledger = recommend_many(service, 3), Ledger()
+    items, audit = recommend_many(service, 3), Audit()
     for place in stored:
         send(service, items[place])
-    ledger.acknowledged = [Click(items[place]["impression"], "only", 1) for place in acknowledged]
-    ledger.count("impressions", impressions)
-    ledger.audit(service.http, "default")
-    assert complaint in ledger.wrong[0] if complaint else not ledger.wrong
+    audit.acknowledged = [Click(items[place]["impression"], "only", 1) for place in acknowledged]
+    audit.count("impressions", impressions)
+    audit.check_counts(service.http, "default")
+    assert complaint in audit.wrong[0] if complaint else not audit.wrong
 
 
 def test_a_takedown_a_schedule_or_a_filter_that_is_not_honoured_is_noticed(service):

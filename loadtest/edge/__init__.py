@@ -1,0 +1,1 @@
+"""The benchmark of `auto`'s regret: `python -m loadtest.edge`."""

@@ -1,0 +1,1 @@
+"""The comparison with other bandit libraries: `python -m loadtest.peers`."""
