@@ -5,6 +5,7 @@ import pytest
 from ennui.client import Client
 from ennui.contract.slots import SlotSettings
 from ennui.errors import ChangedError
+from loadtest.harness.processes import wait_until
 from tests.calls import ok, put_items, put_slot, recommend, totals
 from tests.traffic import settings_of
 
@@ -146,6 +147,30 @@ def test_if_match_also_guards_creating_promoting_and_deleting(service):
         ["box", "default"],
         1,
     )
+
+
+@pytest.mark.parametrize(("if_match", "statuses"), [("{etag}", (412, 200)), ("*", (200, 404)), (None, (200, 404))])
+def test_an_edit_between_a_deletes_read_and_its_removal_makes_its_etag_stale(
+    instances, shared_redis, if_match, statuses
+):
+    editor, remover = instances
+    put_items(editor, "a")
+    headers = {"If-Match": if_match.format(etag=remover.http.get("/items/a").headers["ETag"])} if if_match else {}
+    redis = shared_redis.client
+    with ThreadPoolExecutor(2) as threads:
+        # Both calls read the old item. Their writes wait, and then run in the order in which they came.
+        redis.client_pause(10_000, all=False)
+        try:
+            edit = threads.submit(editor.http.patch, "/items/a", json={"tags": ["x"]})
+            wait_until(lambda: redis.info("clients")["blocked_clients"] >= 1)
+            removal = threads.submit(remover.http.delete, "/items/a", headers=headers)
+            wait_until(lambda: redis.info("clients")["blocked_clients"] >= 2)
+        finally:
+            redis.client_unpause()
+    after = editor.http.get("/items/a")
+    assert (removal.result().status_code, after.status_code) == statuses
+    if after.is_success:
+        assert after.json()["tags"] == ok(edit.result())["tags"] == ["x"]
 
 
 def test_the_client_patches_and_raises_on_a_stale_etag(service):

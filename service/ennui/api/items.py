@@ -89,11 +89,15 @@ async def patch_item(mirror: TheMirror, item_id: str, check: IfMatch, request: R
 
 
 @router.delete("/items/{item_id:text}", responses=described(412))
-async def delete_item(mirror: TheMirror, item_id: str, check: IfMatch) -> ItemsRemoved:
+async def delete_item(mirror: TheMirror, item_id: str, check: IfMatch, request: Request) -> ItemsRemoved:
     """Removes an item and its histories."""
-    _, etag = await _read(mirror, item_id)
-    check(etag)
-    return await _remove(mirror, [item_id])
+    if "If-Match" not in request.headers:  # then no run of edits may hold up a takedown
+        await _read(mirror, item_id)
+        return await _remove(mirror, [item_id])
+    await mirror.refresh()
+    removed = await items.remove_checked(mirror.link, item_id, lambda stored: check(_with_etag(item_id, stored)[1]))
+    await mirror.refresh()
+    return ItemsRemoved(removed=removed)
 
 
 async def _read_list(request: Request, model: type[Model]) -> list[Model]:

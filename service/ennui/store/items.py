@@ -20,7 +20,7 @@ from ennui.store.scripts import Argument, Call, Script
 _WRITE, _WRITE_WHEN_FULL = Script("write_items"), Script("write_items", even_when_full=True)
 _REMOVE, _READ, _READ_BY_ID = Script("remove_items"), Script("read_fields"), Script("read_items")
 _KEYS = (keys.META, keys.CHANGES, keys.NUMBERS, keys.LISTINGS, keys.DATA)
-_KEEP = ""
+_KEEP = _ANY_DIGEST = ""
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MICROSECOND = timedelta(microseconds=1)
 # Redis runs one script at a time, so a short one keeps /recommend from waiting.
@@ -74,15 +74,28 @@ async def update(
             if not fields or not (waiting := await _write(link, script, fields, written)):
                 break
         else:
-            raise UnavailableError(f"item {waiting[0][:200]!r} is being changed by others")
+            raise _contended(waiting[0])
     return written
 
 
 async def remove(link: Link, ids: Sequence[str]) -> int:
     removed = 0
     for start in range(0, len(ids), _ITEMS_PER_SCRIPT):
-        removed += await link.run(_REMOVE(_KEYS, *ids[start : start + _ITEMS_PER_SCRIPT]))
+        fields = [field for item_id in ids[start : start + _ITEMS_PER_SCRIPT] for field in (item_id, _ANY_DIGEST)]
+        count, _ = await link.run(_REMOVE(_KEYS, *fields))
+        removed += count
     return removed
+
+
+async def remove_checked(link: Link, item_id: str, check: Callable[[Stored], None]) -> int:
+    """Removes the item as `check` saw it, unless that raises. It runs again after a conflict."""
+    for _ in range(_ATTEMPTS):
+        (stored,) = await read_by_id(link, [item_id])
+        check(stored)
+        removed, conflicts = await link.run(_REMOVE(_KEYS, item_id, stored.digest))
+        if not conflicts:
+            return int(removed)
+    raise _contended(item_id)
 
 
 def data_call(numbers: Iterable[int]) -> Call:
@@ -135,6 +148,10 @@ async def numbers_from(link: Link, source: str) -> list[int]:
             number for number, listing in zip(numbers, listings, strict=True) if listing and listing[-1] == source
         )
     return sorted(found)
+
+
+def _contended(item_id: str) -> UnavailableError:
+    return UnavailableError(f"item {item_id[:200]!r} is being changed by others")
 
 
 def _parse(rows: Iterable[bytes]) -> list[Listing | None]:
