@@ -10,7 +10,7 @@ import numpy as np
 import typer
 
 from ennui.errors import InvalidError
-from ennui.policies.base import KNOWN, Policy, PolicySettings, Pool, Requests
+from ennui.policies.base import VIEWER_ITEM, Policy, PolicySettings, Pool, Requests
 from ennui.policies.events import EVENT, REWARD
 from ennui.simulation.audience import audience_of
 from ennui.simulation.contenders import build, compete, contender
@@ -68,7 +68,7 @@ def _peer_decisions(peer: Peer, items: int) -> Iterator[int]:
 
 def _our_decisions(policy: Policy, items: int, batch: int) -> Iterator[int]:
     pool, rng = Pool(np.arange(items, dtype=np.int32)), np.random.default_rng(0)
-    asked = np.zeros(1, np.uint8), np.zeros(batch + 1, np.int32), np.empty(0, KNOWN)
+    asked = np.zeros(1, np.uint8), np.zeros(batch + 1, np.int32), np.empty(0, VIEWER_ITEM)
     events, now = np.zeros(batch + 1, EVENT), 0.0
     events["step"], events["kind"][-1], events["reward"][-1] = [*range(batch), batch - 1], REWARD, 1
     shown, flags, steps, at, served_at = (events[name] for name in ("item", "flags", "step", "at", "served_at"))

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ennui.policies.base import KNOWN, NO_ITEM, Pool, Requests
+from ennui.policies.base import NO_ITEM, VIEWER_ITEM, Pool, Requests
 from ennui.policies.events import EVENT, REWARD
 
 
@@ -21,11 +21,13 @@ class Driver:
         self._steps = 0
 
     def choose(self, requests=1, width=1, barred=(), pool=None):
-        known = np.zeros(requests * len(barred), KNOWN)
-        known["item"], known["barred"] = np.tile(barred, requests), True
+        viewer_items = np.zeros(requests * len(barred), VIEWER_ITEM)
+        viewer_items["item"], viewer_items["barred"] = np.tile(barred, requests), True
         starts = np.arange(requests + 1, dtype=np.int32) * len(barred)
         positions = np.arange(width, dtype=np.uint8)
-        return self.policy.choose(Requests(self.now, pool or self.pool, self.pool, positions, starts, known), self._rng)
+        return self.policy.choose(
+            Requests(self.now, pool or self.pool, self.pool, positions, starts, viewer_items), self._rng
+        )
 
     def peek(self):
         return self.choose().items[0, 0]

@@ -100,7 +100,7 @@ def machine(service, redis, exercised):
         @rule(what=st.sampled_from(["worker", "worker, after a snapshot", "redis"]))
         def restart(self, what):
             if "snapshot" in what:
-                service.run(service.worker.mirror.slots["default"].save_snapshot(at_once=True))
+                service.run(service.worker.cache.slots["default"].save_snapshot(at_once=True))
             service.__exit__()
             if what == "redis":
                 redis.kill()

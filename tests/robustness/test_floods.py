@@ -46,7 +46,7 @@ def test_feedback_behind_a_silent_redis_is_refused_together_and_counts_once_when
         clicks = [{"impression": item["impression"]} for item in recommend_many(service, 1000)] * 2
         redis_server.signal(signal.SIGSTOP)
         # In turn, these batches would take many times longer than the timeout.
-        timeout = 8 * link.PATIENCE_SECONDS
+        timeout = 8 * link.TIMEOUT_SECONDS
         calls = [pool.submit(service.http.post, "/feedback", json=clicks, timeout=timeout) for _ in range(3)]
         try:
             assert [call.result().status_code for call in calls] == [503] * 3

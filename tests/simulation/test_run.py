@@ -41,8 +41,8 @@ def test_events_and_viewers_memories_are_what_the_service_would_keep():
         if index == observed:
             viewer = audience.viewer(REGULARS.requests - BATCH) + 1
             remembered = {(item, n, (who, item) in clicked, False) for (who, item), n in seen.items() if who == viewer}
-            known = last_requests.known[: last_requests.known_starts[1]].tolist()
-            assert {(item, n, bool(click), barred) for item, n, click, barred in known} == remembered
+            viewer_items = last_requests.viewer_items[: last_requests.viewer_starts[1]].tolist()
+            assert {(item, n, bool(click), barred) for item, n, click, barred in viewer_items} == remembered
         if event["kind"] == IMPRESSION:
             assert (event["repeat"], bool(event["flags"] & CLICKED_BEFORE)) == (seen[pair], pair in clicked)
             seen[pair] += 1

@@ -18,11 +18,11 @@ def test_a_long_log_is_read_whole_in_bounded_steps(service, shared_redis, tmp_pa
     for _ in range(3):
         recommend_many(service, 1000, count=50)
     with Threaded(shared_redis.url, tmp_path) as late:
-        log = late.worker.mirror.slots["default"].log
-        ((place, _),) = shared_redis.client.xrange(log.keys.log, count=1)
+        log = late.worker.cache.slots["default"].log
+        ((log_position, _),) = shared_redis.client.xrange(log.keys.log, count=1)
         sizes = []
-        while (unseen := late.run(log.read(place))).reached != place:
-            place = unseen.reached
+        while (unseen := late.run(log.read(log_position))).reached != log_position:
+            log_position = unseen.reached
             sizes.append(len(unseen.events) // EVENT.itemsize)
     assert (sum(sizes), max(sizes) <= EVENTS_PER_READ) == (150_000, True)
 

@@ -81,7 +81,7 @@ def test_redis_7_0_counts_every_click_once_across_a_snapshot_and_a_kill(tmp_path
     with RedisServer(tmp_path, executable, appendfsync="always") as redis, Threaded(redis.url, tmp_path) as service:
         assert redis.client.info()["redis_version"].startswith("7.0.")
         with trial.under_load(service):
-            service.run(service.worker.mirror.slots[trial.shelf.slot].save_snapshot(at_once=True))
+            service.run(service.worker.cache.slots[trial.shelf.slot].save_snapshot(at_once=True))
             redis.kill()
             redis.start()
             trial.settle()

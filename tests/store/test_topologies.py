@@ -27,7 +27,7 @@ def hang_once_copied(primary, replica):
 
 
 def state_key(service, slot):
-    return service.worker.mirror.slots[slot].log.keys.state
+    return service.worker.cache.slots[slot].log.keys.state
 
 
 def test_slots_and_viewers_spread_over_a_cluster_and_every_route_works(cluster, tmp_path):
@@ -49,7 +49,7 @@ def test_slots_and_viewers_spread_over_a_cluster_and_every_route_works(cluster, 
 
 def test_hash_slots_migrate_under_load_with_every_click_counted_once(cluster, tmp_path):
     trial = Trial(timed=False)
-    with Threaded(cluster.url, tmp_path, patience=0.5) as service, trial.under_load(service):
+    with Threaded(cluster.url, tmp_path, timeout_seconds=0.5) as service, trial.under_load(service):
         for key in (state_key(service, trial.shelf.slot), keys.META):
             assert cluster.migrate(key, seconds_a_key=0.05).client.exists(key)
             trial.settle()
@@ -58,7 +58,7 @@ def test_hash_slots_migrate_under_load_with_every_click_counted_once(cluster, tm
 
 def test_a_clusters_replica_takes_over_from_a_primary_that_hangs(cluster, tmp_path):
     trial = Trial(timed=False)
-    with Threaded(cluster.url, tmp_path, patience=0.18) as service, trial.under_load(service):
+    with Threaded(cluster.url, tmp_path, timeout_seconds=0.18) as service, trial.under_load(service):
         primary = cluster.owner(state_key(service, trial.shelf.slot))
         replica = cluster.add_replica(primary)
         hang_once_copied(primary, replica)
@@ -69,7 +69,7 @@ def test_a_clusters_replica_takes_over_from_a_primary_that_hangs(cluster, tmp_pa
 
 def test_a_sentinel_replaces_a_primary_that_hangs_with_every_click_counted_once(tmp_path):
     trial = Trial(timed=False)
-    with running_sentinel(tmp_path) as watched, Threaded(watched.url, tmp_path, patience=0.18) as service:
+    with running_sentinel(tmp_path) as watched, Threaded(watched.url, tmp_path, timeout_seconds=0.18) as service:
         with trial.under_load(service):
             trial.outage(lambda: hang_once_copied(watched.primary, watched.replica), lambda: None)
         assert watched.named_port() == watched.replica.port

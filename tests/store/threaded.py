@@ -13,9 +13,9 @@ from loadtest.harness.processes import free_port, wait_until
 
 
 class Threaded:
-    def __init__(self, redis_url, folder, patience=10, key="threaded"):
+    def __init__(self, redis_url, folder, timeout_seconds=10, key="threaded"):
         self._redis_url, self._folder = redis_url, folder
-        self._settings = Settings(admin_key=key, redis_patience_seconds=patience)
+        self._settings = Settings(admin_key=key, redis_patience_seconds=timeout_seconds)
         self._port = free_port()
         self.url = f"http://127.0.0.1:{self._port}"
 

@@ -11,7 +11,7 @@ from ennui import limits
 from ennui.api.problems import described
 from ennui.contract.slots import NAME_PATTERN
 from ennui.errors import UnauthorizedError
-from ennui.serving.mirror import Mirror
+from ennui.serving.catalogue_cache import CatalogueCache
 from ennui.serving.slot import Slot
 from ennui.serving.worker import Worker
 
@@ -31,16 +31,16 @@ async def _worker(request: Request) -> Worker:
 TheWorker = Annotated[Worker, Depends(_worker)]
 
 
-async def _mirror(worker: TheWorker) -> Mirror:
-    return worker.mirror
+async def _cache(worker: TheWorker) -> CatalogueCache:
+    return worker.cache
 
 
-TheMirror = Annotated[Mirror, Depends(_mirror)]
+TheCache = Annotated[CatalogueCache, Depends(_cache)]
 SlotName = Annotated[str, Path(max_length=limits.NAME_LENGTH, pattern=NAME_PATTERN)]
 
 
-async def _slot(mirror: TheMirror, name: SlotName) -> Slot:
-    return await mirror.slot(name)
+async def _slot(cache: TheCache, name: SlotName) -> Slot:
+    return await cache.slot(name)
 
 
 TheSlot = Annotated[Slot, Depends(_slot)]
@@ -51,11 +51,11 @@ async def require_admin(
     request: Request, worker: TheWorker, given: Annotated[HTTPAuthorizationCredentials | None, Depends(_bearer)]
 ) -> None:
     def matches() -> bool:
-        key = worker.settings.admin_key or (worker.mirror.secrets and worker.mirror.secrets.admin_key)
+        key = worker.settings.admin_key or (worker.cache.secrets and worker.cache.secrets.admin_key)
         return bool(key and given and compare_digest(given.credentials.encode("latin-1"), key.encode()))
 
     if given and not worker.settings.admin_key and not matches():
-        await worker.mirror.refresh()  # it may have been rotated a moment ago
+        await worker.cache.refresh()  # it may have been rotated a moment ago
     if not matches():
         raise UnauthorizedError("Authorization: this route needs `Bearer <admin key>`; `ennui key` prints the key")
     request.state.is_admin = True

@@ -5,7 +5,7 @@ from typing import Literal
 from fastapi import APIRouter
 from pydantic import BaseModel
 
-from ennui.api.access import TheMirror
+from ennui.api.access import TheCache
 from ennui.api.problems import described
 from ennui.errors import UnavailableError
 from ennui.store.meta import NewerFormatError
@@ -26,10 +26,10 @@ async def healthz() -> Healthy:
 
 @router.get("/readyz", responses=described(503))
 @router.head("/readyz", include_in_schema=False)
-async def readyz(mirror: TheMirror) -> Healthy:
+async def readyz(cache: TheCache) -> Healthy:
     """The catalogue is loaded and Redis answers."""
-    if isinstance(mirror.fault, NewerFormatError):
-        raise UnavailableError(str(mirror.fault))
-    if mirror.fault:
+    if isinstance(cache.fault, NewerFormatError):
+        raise UnavailableError(str(cache.fault))
+    if cache.fault:
         raise UnavailableError("Redis is unavailable")
     return Healthy()

@@ -7,7 +7,7 @@ from fastapi import Query, Request, Response
 from pydantic import ConfigDict, RootModel
 
 from ennui import limits
-from ennui.api.access import TheMirror, admin_router
+from ennui.api.access import TheCache, admin_router
 from ennui.api.bodies import Model, as_list, json_body, read_json, validated
 from ennui.api.merging import merge_rows
 from ennui.api.patches import IfMatch, patch_body, patched_item, read_patch
@@ -15,8 +15,8 @@ from ennui.api.problems import described
 from ennui.contract.imports import Merged, Row
 from ennui.contract.items import Item, ItemId, ItemPage, ItemsRemoved, ItemsWritten
 from ennui.reports import catalogue
+from ennui.serving.catalogue_cache import CatalogueCache
 from ennui.serving.editing import unknown_item
-from ennui.serving.mirror import Mirror
 from ennui.store import items
 
 _ITEMS_PER_TURN = 50  # of the event loop, so that requests get theirs
@@ -29,52 +29,52 @@ class Ids(RootModel[list[ItemId]]):
 
 
 @router.put("/items", openapi_extra=json_body(list[Item]))
-async def put_items(mirror: TheMirror, request: Request) -> ItemsWritten:
+async def put_items(cache: TheCache, request: Request) -> ItemsWritten:
     """Adds or replaces items, and keeps their histories. If any item is invalid, none is written."""
     checked = await _read_list(request, Item)
-    await mirror.refresh()
-    written = await items.write(mirror.link, checked)
-    await mirror.refresh()
+    await cache.refresh()
+    written = await items.write(cache.link, checked)
+    await cache.refresh()
     return written
 
 
 @router.get("/items")
 async def list_items(
-    mirror: TheMirror,
+    cache: TheCache,
     cursor: Annotated[int, Query(ge=0, lt=2**31)] = 0,
     limit: Annotated[int, Query(ge=1, le=1000)] = 100,
     q: Annotated[str, Query(description="Part of an id or a title, in any letter case.")] = "",
     source: str | None = None,
     tag: str | None = None,
 ) -> ItemPage:
-    return await catalogue.page(mirror, cursor, limit, q, source, tag)
+    return await catalogue.page(cache, cursor, limit, q, source, tag)
 
 
 @router.post("/items/remove", openapi_extra=json_body(Ids))
-async def remove_items(mirror: TheMirror, request: Request) -> ItemsRemoved:
+async def remove_items(cache: TheCache, request: Request) -> ItemsRemoved:
     """Removes items by id. Unknown ids are passed over."""
     ids = validated(Ids, as_list(await read_json(request), limits.ITEMS_PER_CALL, "ids")).root
-    return await _remove(mirror, ids)
+    return await _remove(cache, ids)
 
 
 @router.post("/items/merge", openapi_extra=json_body(list[Row]))
-async def merge_items(mirror: TheMirror, request: Request, overwrite: bool = False, dry_run: bool = False) -> Merged:
+async def merge_items(cache: TheCache, request: Request, overwrite: bool = False, dry_run: bool = False) -> Merged:
     """Lays rows over the stored items, as `ennui import` does. What a row leaves out is kept."""
     rows = await _read_list(request, Row)
-    await mirror.refresh()
-    merged = await merge_rows(mirror.link, rows, overwrite=overwrite, dry_run=dry_run)
-    await mirror.refresh()
+    await cache.refresh()
+    merged = await merge_rows(cache.link, rows, overwrite=overwrite, dry_run=dry_run)
+    await cache.refresh()
     return merged
 
 
 @router.get("/items/{item_id:text}")
-async def get_item(mirror: TheMirror, item_id: str, response: Response) -> Item:
-    item, response.headers["ETag"] = await _read(mirror, item_id)
+async def get_item(cache: TheCache, item_id: str, response: Response) -> Item:
+    item, response.headers["ETag"] = await _read(cache, item_id)
     return item
 
 
 @router.patch("/items/{item_id:text}", openapi_extra=patch_body(Item), responses=described(412))
-async def patch_item(mirror: TheMirror, item_id: str, check: IfMatch, request: Request, response: Response) -> Item:
+async def patch_item(cache: TheCache, item_id: str, check: IfMatch, request: Request, response: Response) -> Item:
     """Changes only what it names, inside `data` too. `{"hidden": true}` takes the item down."""
     patch = await read_patch(request, Item)
 
@@ -83,20 +83,20 @@ async def patch_item(mirror: TheMirror, item_id: str, check: IfMatch, request: R
         check(etag)
         return patched_item(item, patch)
 
-    await mirror.refresh()
-    await items.update(mirror.link, [item_id], change, even_when_full=patch.keys() == {"hidden"})
-    return await get_item(mirror, item_id, response)
+    await cache.refresh()
+    await items.update(cache.link, [item_id], change, even_when_full=patch.keys() == {"hidden"})
+    return await get_item(cache, item_id, response)
 
 
 @router.delete("/items/{item_id:text}", responses=described(412))
-async def delete_item(mirror: TheMirror, item_id: str, check: IfMatch, request: Request) -> ItemsRemoved:
+async def delete_item(cache: TheCache, item_id: str, check: IfMatch, request: Request) -> ItemsRemoved:
     """Removes an item and its histories."""
     if "If-Match" not in request.headers:  # then no run of edits may hold up a takedown
-        await _read(mirror, item_id)
-        return await _remove(mirror, [item_id])
-    await mirror.refresh()
-    removed = await items.remove_checked(mirror.link, item_id, lambda stored: check(_with_etag(item_id, stored)[1]))
-    await mirror.refresh()
+        await _read(cache, item_id)
+        return await _remove(cache, [item_id])
+    await cache.refresh()
+    removed = await items.remove_checked(cache.link, item_id, lambda stored: check(_with_etag(item_id, stored)[1]))
+    await cache.refresh()
     return ItemsRemoved(removed=removed)
 
 
@@ -109,9 +109,9 @@ async def _read_list(request: Request, model: type[Model]) -> list[Model]:
     return checked
 
 
-async def _read(mirror: Mirror, item_id: str) -> tuple[Item, str]:
-    await mirror.refresh()
-    (stored,) = await items.read_by_id(mirror.link, [item_id])
+async def _read(cache: CatalogueCache, item_id: str) -> tuple[Item, str]:
+    await cache.refresh()
+    (stored,) = await items.read_by_id(cache.link, [item_id])
     return _with_etag(item_id, stored)
 
 
@@ -121,7 +121,7 @@ def _with_etag(item_id: str, stored: items.Stored) -> tuple[Item, str]:
     return stored.item, f'"{stored.digest}"'
 
 
-async def _remove(mirror: Mirror, ids: list[str]) -> ItemsRemoved:
-    removed = await items.remove(mirror.link, ids)
-    await mirror.refresh()
+async def _remove(cache: CatalogueCache, ids: list[str]) -> ItemsRemoved:
+    removed = await items.remove(cache.link, ids)
+    await cache.refresh()
     return ItemsRemoved(removed=removed)

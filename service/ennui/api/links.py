@@ -11,8 +11,8 @@ from ennui.api.problems import described, problem
 from ennui.api.public import is_counted
 from ennui.contract.public import Feedback
 from ennui.errors import NotFoundError
-from ennui.serving.mirror import Mirror
-from ennui.serving.recorder import Report
+from ennui.serving.catalogue_cache import CatalogueCache
+from ennui.serving.recorder import PendingFeedback
 from ennui.serving.tokens import Impression, UnconfirmedError, link_mark
 from ennui.serving.worker import Worker
 
@@ -36,9 +36,9 @@ async def click(worker: TheWorker, request: Request, token: str) -> Response:
         return problem(403, "this link records a click, so it cannot be prefetched")
     impression = await _read(worker, token)
     await _record(worker, request, Feedback(impression=token))
-    if worker.mirror.index.id_of(impression.item) is None:
-        await worker.mirror.refresh()
-    if not (link := _link(worker.mirror, impression)):
+    if worker.cache.index.id_of(impression.item) is None:
+        await worker.cache.refresh()
+    if not (link := _link(worker.cache, impression)):
         raise NotFoundError("this link's item is not available, or has no web address in its `url`")
     return RedirectResponse(_with_query(link, request.scope["query_string"].decode(errors="replace")), 302, _HEADERS)
 
@@ -56,7 +56,7 @@ async def _read(worker: Worker, token: str) -> Impression:
     try:
         return worker.recorder.read(token)
     except UnconfirmedError:
-        await worker.mirror.refresh()
+        await worker.cache.refresh()
         return worker.recorder.read(token)
 
 
@@ -67,21 +67,21 @@ def _is_prefetch(request: Request) -> bool:
 
 async def _record(worker: Worker, request: Request, feedback: Feedback) -> None:
     if request.method == "GET" and not _is_prefetch(request):
-        report = Report(feedback, counted=is_counted(worker, dict(request.headers.raw)))
-        worker.retries.submit([report])
+        pending = PendingFeedback(feedback, counted=is_counted(worker, dict(request.headers.raw)))
+        worker.retries.submit([pending])
         # A reader is not kept waiting for a slow Redis.
-        await asyncio.wait([report.reply], timeout=worker.settings.redis_patience_seconds)
+        await asyncio.wait([pending.reply], timeout=worker.settings.redis_patience_seconds)
 
 
-def _link(mirror: Mirror, impression: Impression) -> str:
+def _link(cache: CatalogueCache, impression: Impression) -> str:
     """The item's link. One that it got after this impression is told only if the slot may still show the item."""
-    index, item = mirror.index, impression.item
+    index, item = cache.index, impression.item
     item_id = index.id_of(item)
-    if item_id is None or not impression.is_of(item_id) or index.is_embargoed(item, mirror.clock.now()):
+    if item_id is None or not impression.is_of(item_id) or index.is_embargoed(item, cache.clock.now()):
         return ""
-    link, terms, slot = index.links[item], index.terms[item], mirror.slots_by_number.get(impression.slot)
+    link, terms, slot = index.links[item], index.terms[item], cache.slots_by_number.get(impression.slot)
     is_closed = terms["hidden"] or (
-        terms["private"] and not (slot and slot.layout.admits_private(item_id, index.tags[item]))
+        terms["private"] and not (slot and slot.config.admits_private(item_id, index.tags[item]))
     )
     return "" if is_closed and link_mark(link) != impression.link_mark else link.decode()
 

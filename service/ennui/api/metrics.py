@@ -13,12 +13,12 @@ from numpy.typing import NDArray
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, Metric, generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily
 
-from ennui.api.access import TheMirror, admin_router
+from ennui.api.access import TheCache, admin_router
 from ennui.api.meters import LATENCY_BOUNDS, Counts
 from ennui.contract.public import Status
 from ennui.errors import EnnuiError
 from ennui.reports.slots import current
-from ennui.serving.mirror import Mirror
+from ennui.serving.catalogue_cache import CatalogueCache
 
 _MOST_SLOTS = 100
 _FEEDBACK_STATUSES = (*get_args(Status), "unavailable")
@@ -35,14 +35,14 @@ class _Collected:
 
 
 @router.get("/metrics", response_class=PlainTextResponse)
-async def metrics(mirror: TheMirror, request: Request) -> PlainTextResponse:
+async def metrics(cache: TheCache, request: Request) -> PlainTextResponse:
     """Request counters cover this instance's workers. Those with a `slot` label cover all instances."""
     found = [*_of_instance(await request.app.state.meters.of_all_workers())]
-    found.append(GaugeMetricFamily("ennui_redis_up", "Whether the last look at Redis worked.", not mirror.fault))
-    found.append(GaugeMetricFamily("ennui_catalogue_items", "Items in the catalogue.", len(mirror.index.numbers)))
-    if not mirror.fault:
+    found.append(GaugeMetricFamily("ennui_redis_up", "Whether the last look at Redis worked.", not cache.fault))
+    found.append(GaugeMetricFamily("ennui_catalogue_items", "Items in the catalogue.", len(cache.index.numbers)))
+    if not cache.fault:
         with suppress(EnnuiError):
-            found += await _of_slots(mirror)
+            found += await _of_slots(cache)
     return PlainTextResponse(generate_latest(_Collected(found)), media_type=CONTENT_TYPE_PLAIN_0_0_4)
 
 
@@ -70,16 +70,16 @@ def _of_instance(counts: Counts) -> Iterator[Metric]:
     yield CounterMetricFamily("ennui_redis_round_trips", "Round trips to Redis.", counts.get(("round_trips",), 0))
 
 
-async def _of_slots(mirror: Mirror) -> list[Metric]:
+async def _of_slots(cache: CatalogueCache) -> list[Metric]:
     retirements = CounterMetricFamily("ennui_retirements", "Items retired.", labels=["slot"])
     eligible = GaugeMetricFamily("ennui_eligible_items", "Items that the slot may show.", labels=["slot"])
     fresh = GaugeMetricFamily("ennui_fresh_items", "Eligible items never shown in the slot.", labels=["slot"])
-    for _, slot in sorted(mirror.slots_by_number.items())[:_MOST_SLOTS]:
+    for _, slot in sorted(cache.slots_by_number.items())[:_MOST_SLOTS]:
         if slot.replica is None:  # it may be unable to load
             continue
-        replica, layout = await current(slot), slot.layout
-        items = mirror.pools.eligible(layout.tags, layout.retired_by_hand).items
-        retirements.add_metric([layout.name], replica.counts.retirement_count)
-        eligible.add_metric([layout.name], len(items))
-        fresh.add_metric([layout.name], len(items) - replica.count_shown(items))
+        replica, config = await current(slot), slot.config
+        items = cache.pools.eligible(config.tags, config.retired_by_hand).items
+        retirements.add_metric([config.name], replica.counts.retirement_count)
+        eligible.add_metric([config.name], len(items))
+        fresh.add_metric([config.name], len(items) - replica.count_shown(items))
     return [retirements, eligible, fresh]

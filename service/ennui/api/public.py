@@ -18,8 +18,8 @@ from ennui.api.crawlers import is_crawler
 from ennui.api.problems import described
 from ennui.contract.public import Answer, Ask, Feedback, Receipt, Status
 from ennui.errors import EnnuiError, InvalidError
-from ennui.serving.recorder import Report
-from ennui.serving.ticket import Caller, Ticket
+from ennui.serving.pending import Caller, PendingRequest
+from ennui.serving.recorder import PendingFeedback
 from ennui.serving.worker import Worker
 
 Headers = Mapping[bytes, bytes]
@@ -38,11 +38,11 @@ async def recommend(worker: Worker, scope: Scope, headers: Headers, receive: Rec
         return await _ask(worker, validated(Ask, value), caller)
     asks = enumerate(as_list(value, limits.REQUESTS_PER_CALL, "requests"))
     worker.recommender.require_room(len(value))  # before validating, so that a refusal costs little
-    tickets = [Ticket(validated(Ask, ask, str(place)), caller) for place, ask in asks]
-    for name in {ticket.ask.slot for ticket in tickets} - worker.mirror.slots.keys():
+    requests = [PendingRequest(validated(Ask, ask, str(place)), caller) for place, ask in asks]
+    for name in {request.ask.slot for request in requests} - worker.cache.slots.keys():
         await _ask(worker, Ask(slot=name, candidates=()), _CRAWLER)  # a 404 must come before anything is counted
-    worker.recommender.submit(tickets)
-    return b"[%b]" % b",".join([_raised(await ticket.reply) for ticket in tickets])
+    worker.recommender.submit(requests)
+    return b"[%b]" % b",".join([_raised(await request.reply) for request in requests])
 
 
 async def recommend_by_query(worker: Worker, scope: Scope, headers: Headers, receive: Receive) -> bytes:
@@ -63,17 +63,17 @@ async def feedback(worker: Worker, scope: Scope, headers: Headers, receive: Rece
     value = parse_json(await read_body(receive, headers.get(b"content-length"), limits.PUBLIC_BODY_BYTES))
     counted = is_counted(worker, headers)
     if not isinstance(value, list):
-        (outcome,) = await _record(worker, [Report(validated(Feedback, value), counted=counted)], headers)
+        (outcome,) = await _record(worker, [PendingFeedback(validated(Feedback, value), counted=counted)], headers)
         return _RECEIPTS[_raised(outcome)]
-    entries: list[Report | InvalidError] = []
+    entries: list[PendingFeedback | InvalidError] = []
     worker.recorder.require_room(len(as_list(value, limits.FEEDBACK_PER_CALL, "pieces of feedback")))
     for element in value:
         try:
-            entries.append(Report(validated(Feedback, element), counted=counted))
+            entries.append(PendingFeedback(validated(Feedback, element), counted=counted))
         except InvalidError as error:
             entries.append(error)
-    recorded = iter(await _record(worker, [entry for entry in entries if isinstance(entry, Report)], headers))
-    outcomes = [next(recorded) if isinstance(entry, Report) else entry for entry in entries]
+    recorded = iter(await _record(worker, [entry for entry in entries if isinstance(entry, PendingFeedback)], headers))
+    outcomes = [next(recorded) if isinstance(entry, PendingFeedback) else entry for entry in entries]
     return b"[%b]" % b",".join(
         orjson.dumps({"status": "invalid", "reason": str(outcome)})
         if isinstance(outcome, InvalidError)
@@ -90,15 +90,15 @@ def is_counted(worker: Worker, headers: Headers) -> bool:
 
 
 async def _ask(worker: Worker, ask: Ask, caller: Caller) -> bytes:
-    ticket = Ticket(ask, caller)
-    worker.recommender.submit((ticket,))
-    return _raised(await ticket.reply)
+    request = PendingRequest(ask, caller)
+    worker.recommender.submit((request,))
+    return _raised(await request.reply)
 
 
-async def _record(worker: Worker, reports: list[Report], headers: Headers) -> list[Status | EnnuiError]:
+async def _record(worker: Worker, batch: list[PendingFeedback], headers: Headers) -> list[Status | EnnuiError]:
     is_from_page = b"origin" in headers  # which may be gone by the time of a 503
-    (worker.retries if is_from_page else worker.recorder).submit(reports)
-    return [await report.reply for report in reports]
+    (worker.retries if is_from_page else worker.recorder).submit(batch)
+    return [await pending.reply for pending in batch]
 
 
 def _raised(reply: Result | EnnuiError) -> Result:

@@ -5,7 +5,7 @@ from functools import partial
 from fastapi import Request, Response
 from pydantic import BaseModel, ConfigDict
 
-from ennui.api.access import SlotName, TheMirror, admin_router
+from ennui.api.access import SlotName, TheCache, admin_router
 from ennui.api.bodies import json_body, read_json, validated
 from ennui.api.patches import IfMatch, patch_body, patched_settings, read_patch
 from ennui.api.problems import described
@@ -32,9 +32,7 @@ class VariantChoice(BaseModel):
 
 
 @router.put("/slots/{name}", openapi_extra=json_body(SlotSettings, required=False), responses=described(412))
-async def put_slot(
-    mirror: TheMirror, name: SlotName, check: IfMatch, request: Request, response: Response
-) -> SlotReport:
+async def put_slot(cache: TheCache, name: SlotName, check: IfMatch, request: Request, response: Response) -> SlotReport:
     """Creates a slot or replaces its settings, but keeps `pinned` if that is left out.
 
     A policy that stays keeps what it has learned.
@@ -46,40 +44,40 @@ async def put_slot(
             settings if "pinned" in settings.model_fields_set else settings.model_copy(update={"pinned": stored.pinned})
         )
 
-    return await slot_report(mirror, await editing.change_settings(mirror, name, replace, check, create=True), response)
+    return await slot_report(cache, await editing.change_settings(cache, name, replace, check, create=True), response)
 
 
 @router.patch("/slots/{name}", openapi_extra=patch_body(SlotSettings), responses=described(412))
 async def patch_slot(
-    mirror: TheMirror, name: SlotName, check: IfMatch, request: Request, response: Response
+    cache: TheCache, name: SlotName, check: IfMatch, request: Request, response: Response
 ) -> SlotReport:
     """Changes only the settings that it names."""
     change = partial(patched_settings, patch=await read_patch(request, SlotSettings))
-    return await slot_report(mirror, await editing.change_settings(mirror, name, change, check, create=False), response)
+    return await slot_report(cache, await editing.change_settings(cache, name, change, check, create=False), response)
 
 
 @router.delete("/slots/{name}", status_code=204, responses=described(412))
-async def delete_slot(mirror: TheMirror, name: SlotName, check: IfMatch) -> None:
+async def delete_slot(cache: TheCache, name: SlotName, check: IfMatch) -> None:
     """Removes a slot with its histories, events and experiments."""
-    await editing.delete(mirror, name, check)
+    await editing.delete(cache, name, check)
 
 
 @router.post("/slots/{name}/retire", openapi_extra=json_body(ItemChoice))
-async def retire(mirror: TheMirror, name: SlotName, request: Request) -> SlotReport:
+async def retire(cache: TheCache, name: SlotName, request: Request) -> SlotReport:
     """Keeps an item out of this slot until it is revived."""
     choice = validated(ItemChoice, await read_json(request))
-    return await totals(mirror, await editing.retire(mirror, name, choice.id))
+    return await totals(cache, await editing.retire(cache, name, choice.id))
 
 
 @router.post("/slots/{name}/revive", openapi_extra=json_body(ItemChoice))
-async def revive(mirror: TheMirror, name: SlotName, request: Request) -> SlotReport:
+async def revive(cache: TheCache, name: SlotName, request: Request) -> SlotReport:
     """Gives an item another try, whoever retired it."""
     choice = validated(ItemChoice, await read_json(request))
-    return await totals(mirror, await editing.revive(mirror, name, choice.id))
+    return await totals(cache, await editing.revive(cache, name, choice.id))
 
 
 @router.post("/slots/{name}/promote", openapi_extra=json_body(VariantChoice), responses=described(412))
-async def promote(mirror: TheMirror, name: SlotName, check: IfMatch, request: Request) -> SlotReport:
+async def promote(cache: TheCache, name: SlotName, check: IfMatch, request: Request) -> SlotReport:
     """Ends the experiment and gives one variant, with what it has learned, all the traffic."""
     choice = validated(VariantChoice, await read_json(request))
-    return await totals(mirror, await editing.promote(mirror, name, choice.variant, check))
+    return await totals(cache, await editing.promote(cache, name, choice.variant, check))

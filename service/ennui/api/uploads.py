@@ -30,7 +30,7 @@ async def import_items(worker: TheWorker, request: Request, options: Annotated[I
         outcome = await _run_job(upload_job.Job(redis_url=worker.link.url, size=len(data), options=options), data)
     if outcome.report is None:
         raise HTTPException(outcome.status, outcome.detail)
-    await worker.mirror.refresh()
+    await worker.cache.refresh()
     return outcome.report
 
 

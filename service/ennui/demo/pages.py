@@ -9,9 +9,9 @@ import fastapi
 from fastapi import APIRouter, Response
 from fastapi.responses import FileResponse, HTMLResponse
 
-from ennui.api.access import TheMirror
+from ennui.api.access import TheCache
 from ennui.demo.stories import TITLES, picture
-from ennui.serving.mirror import DEFAULT_SLOT
+from ennui.serving.catalogue_cache import DEFAULT_SLOT
 
 _SITE = Path(__file__).with_name("site")
 _FRONT = Template((_SITE / "front.html").read_text("utf-8"))
@@ -22,16 +22,16 @@ router = APIRouter(prefix="/demo", include_in_schema=False)
 
 
 @router.get("")
-async def front_page(mirror: TheMirror) -> Response:
+async def front_page(cache: TheCache) -> Response:
     """Whoever tries the demo came to see the policy under test, so their viewer id avoids the control if it can."""
-    layout = (await mirror.slot(DEFAULT_SLOT)).layout
-    assert mirror.keyring
+    config = (await cache.slot(DEFAULT_SLOT)).config
+    assert cache.keyring
     ids = [secrets.token_hex(8) for _ in range(_IDS_TRIED)]
     viewer = next(
-        (each for each in ids if layout.arm_for(mirror.keyring.hash_viewer(each), None).variant_index), ids[0]
+        (each for each in ids if config.route_for(cache.keyring.hash_viewer(each), None).variant_index), ids[0]
     )
     return HTMLResponse(
-        _FRONT.substitute(run=layout.record.created_at, viewer=viewer), headers={"Cache-Control": "no-cache"}
+        _FRONT.substitute(run=config.record.created_at, viewer=viewer), headers={"Cache-Control": "no-cache"}
     )
 
 

@@ -19,7 +19,7 @@ from ennui.policies.random import RandomSettings
 from ennui.settings import Settings
 from ennui.simulation.contenders import SIMULATOR_ONLY, contender
 
-_PATIENCE_SECONDS = 60  # the crowd shares a process with the service, and nobody is waiting for its pages
+_TIMEOUT_SECONDS = 60  # the crowd shares a process with the service, and nobody is waiting for its pages
 _CONTROL = Variant(name="random", weight=20, policy=RandomSettings())
 
 
@@ -39,7 +39,7 @@ def run(policy: str, host: str, port: int) -> None:
             data_dir=folder,
             admin_key=key,
             log_level="warning",
-            redis_patience_seconds=_PATIENCE_SECONDS,
+            redis_patience_seconds=_TIMEOUT_SECONDS,
         )
         try:
             server.serve(settings, host, port, 1, routers=[pages.router], on_bound=start_crowd)
@@ -60,7 +60,7 @@ def experiment_of(policy: str) -> SlotSettings:
 
 
 def _host_crowd(url: str, key: str, slot: SlotSettings, stop: threading.Event) -> None:
-    with Client(url, key, timeout=_PATIENCE_SECONDS, retry_seconds=_PATIENCE_SECONDS) as client:
+    with Client(url, key, timeout=_TIMEOUT_SECONDS, retry_seconds=_TIMEOUT_SECONDS) as client:
         try:
             client.put_slot("default", slot)
             print(

@@ -19,7 +19,7 @@ NO_ITEM: Final = -1
 SMALL_POOL: Final = 1024
 
 # What a request knows about an item. One request lists an item at most once.
-KNOWN: Final = np.dtype([("item", "<i4"), ("repeat", "u1"), ("clicked", "u1"), ("barred", "?")], align=True)
+VIEWER_ITEM: Final = np.dtype([("item", "<i4"), ("repeat", "u1"), ("clicked", "u1"), ("barred", "?")], align=True)
 # `clicked` is 0 or one of these. A viewer's clicks are recent until so many answers, or clock hours, after the last.
 CLICKED_EARLIER: Final = 1
 CLICKED_RECENTLY: Final = 2
@@ -51,13 +51,13 @@ class Requests(NamedTuple):
     pool: Pool  # what these requests may be shown
     slot_pool: Pool  # what the slot may show, before these requests' own filters
     positions: NDArray[np.uint8]  # the positions that each request needs filled, rising; pins leave gaps
-    known_starts: NDArray[np.int32]  # request i owns known[known_starts[i]:known_starts[i + 1]]
-    known: NDArray[np.void]
+    viewer_starts: NDArray[np.int32]  # request i owns viewer_items[viewer_starts[i]:viewer_starts[i + 1]]
+    viewer_items: NDArray[np.void]
     unconfirmed: bool = False  # whether these impressions will count only once they are seen
 
     @property
     def size(self) -> int:
-        return len(self.known_starts) - 1
+        return len(self.viewer_starts) - 1
 
 
 class Choices(NamedTuple):

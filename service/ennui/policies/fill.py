@@ -18,14 +18,14 @@ def fill(requests: Requests, ranking: Items, rng: np.random.Generator, explore: 
     """
     items = np.empty((requests.size, len(requests.positions)), np.int32)
     taken, counter = np.empty(cells_for(depth(requests)), np.int32), int(rng.random() * 2**53)
-    _fill(items, ranking, requests.pool.items, requests.known_starts, requests.known, taken, explore, counter)
+    _fill(items, ranking, requests.pool.items, requests.viewer_starts, requests.viewer_items, taken, explore, counter)
     return Choices(items, np.zeros(items.shape, np.uint8))
 
 
 def depth(requests: Requests) -> int:
     """How far down a ranking any one of the requests can need to go."""
-    starts, width = requests.known_starts, len(requests.positions)
-    return width + int((starts[1:] - starts[:-1]).max(initial=0)) if len(requests.known) else width
+    starts, width = requests.viewer_starts, len(requests.positions)
+    return width + int((starts[1:] - starts[:-1]).max(initial=0)) if len(requests.viewer_items) else width
 
 
 def ranked(items: Items, scores: NDArray[np.float64], needed: int) -> Items:
@@ -58,8 +58,8 @@ def _fill(
     rows: Items,
     ranking: Items,
     pool: Items,
-    known_starts: NDArray[np.int32],
-    known: NDArray[np.void],
+    viewer_starts: NDArray[np.int32],
+    viewer_items: NDArray[np.void],
     taken: Items,
     explore: float,
     counter: int,
@@ -67,9 +67,9 @@ def _fill(
     for request in range(len(rows)):
         for cell in range(len(taken)):
             taken[cell] = EMPTY
-        for entry in range(known_starts[request], known_starts[request + 1]):
-            if known[entry]["barred"]:
-                taken[cell_of(taken, known[entry]["item"])] = known[entry]["item"]
+        for entry in range(viewer_starts[request], viewer_starts[request + 1]):
+            if viewer_items[entry]["barred"]:
+                taken[cell_of(taken, viewer_items[entry]["item"])] = viewer_items[entry]["item"]
         rank = 0
         for column in range(rows.shape[1]):
             while rank < len(ranking) and taken[cell_of(taken, ranking[rank])] != EMPTY:

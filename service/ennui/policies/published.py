@@ -104,14 +104,14 @@ class PublishedRule(Policy):
         if item != NO_ITEM and (not holds(slot_pool, item) or self._look_ahead(requests.now)[1]):
             item = NO_ITEM
         in_pool = item != NO_ITEM and (pool is slot_pool or holds(pool, item))
-        bars = len(requests.known) and requests.known["barred"].any()
+        bars = len(requests.viewer_items) and requests.viewer_items["barred"].any()
         spent: dict[int, None] = {}
         asides = []
         for row in range(requests.size):
             barred: Collection[int] = ()
             if bars:
-                known = requests.known[requests.known_starts[row] : requests.known_starts[row + 1]]
-                barred = set(known["item"][known["barred"]].tolist())
+                viewer_items = requests.viewer_items[requests.viewer_starts[row] : requests.viewer_starts[row + 1]]
+                barred = set(viewer_items["item"][viewer_items["barred"]].tolist())
             if item == NO_ITEM or steps_left <= 0:
                 item = self._rotation.next_item(pool, slot_pool, barred, spent)
                 if in_pool := item != NO_ITEM:

@@ -26,9 +26,11 @@ class Thompson(Counting):
 
     def choose(self, requests: Requests, rng: np.random.Generator) -> Choices:
         if requests.size > SHARED_BY:
-            starts = requests.known_starts
+            starts = requests.viewer_starts
             parts = (starts[first : first + SHARED_BY + 1] for first in range(0, requests.size, SHARED_BY))
-            items, flags = zip(*(self.choose(requests._replace(known_starts=part), rng) for part in parts), strict=True)
+            items, flags = zip(
+                *(self.choose(requests._replace(viewer_starts=part), rng) for part in parts), strict=True
+            )
             return Choices(np.concatenate(items), np.concatenate(flags))
         pool, needed = requests.pool.items, depth(requests)
         sample = pool[(rng.random(SAMPLED) * len(pool)).astype(np.intp)] if len(pool) > SMALL_POOL else None

@@ -8,7 +8,7 @@ import numpy as np
 from ennui.contract.reports import EventPage, EventReport
 from ennui.errors import InvalidError
 from ennui.policies.events import EMPTY_ANSWER, EVENT, REWARD
-from ennui.serving.mirror import Mirror
+from ennui.serving.catalogue_cache import CatalogueCache
 from ennui.serving.slot import Slot
 
 _KINDS: Any = ("impression", "view", "reward", "revive", "retire", "empty")
@@ -16,13 +16,13 @@ _FIELDS = ["kind", "at", "served_at", "item", "position", "learner", "experiment
 _EVENTS_PER_TURN = 100  # of the event loop, so that requests get theirs
 
 
-async def page(mirror: Mirror, slot: Slot, cursor: int | None, limit: int) -> EventPage:
-    length, layout = int((await slot.log.totals())["events"]), slot.layout
+async def page(cache: CatalogueCache, slot: Slot, cursor: int | None, limit: int) -> EventPage:
+    length, config = int((await slot.log.totals())["events"]), slot.config
     if cursor is not None and cursor > length:
         raise InvalidError(f"cursor: the log has only {length:,} events; was Redis restored? Start again without one")
-    first, packed = await slot.log.read_from(max(cursor or 0, length - layout.settings.events_kept), limit)
-    layout, events = slot.layout, []
-    variants = {run.number: [variant.name for variant in run.variants] for run in layout.record.experiments}
+    first, packed = await slot.log.read_from(max(cursor or 0, length - config.settings.events_kept), limit)
+    config, events = slot.config, []
+    variants = {run.number: [variant.name for variant in run.variants] for run in config.record.experiments}
     for offset, row in enumerate(np.frombuffer(packed, EVENT)[_FIELDS].tolist(), first):
         kind, at, served_at, item, position, learner, experiment, variant, reward = row
         if kind == EMPTY_ANSWER and not experiment:
@@ -31,13 +31,13 @@ async def page(mirror: Mirror, slot: Slot, cursor: int | None, limit: int) -> Ev
             EventReport(
                 offset=offset,
                 event=_KINDS[kind],
-                slot=layout.name,
+                slot=config.name,
                 at=at,
                 served_at=served_at,
-                id=mirror.index.id_of(item),
+                id=cache.index.id_of(item),
                 position=position + 1,
                 variant=variants[experiment][variant] if experiment in variants else None,
-                segment=layout.labels.get(learner, (None, None))[1],
+                segment=config.labels.get(learner, (None, None))[1],
                 experiment=experiment or None,
                 reward=reward if kind == REWARD else None,
             )

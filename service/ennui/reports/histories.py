@@ -7,70 +7,72 @@ import numpy as np
 
 from ennui.contract.reports import Bucket, History, HistoryPage, ItemReport, RetirementReport, Retirements
 from ennui.errors import NotFoundError
-from ennui.ledger.counts import BY_EDITOR
-from ennui.ledger.replica import Replica
 from ennui.policies.base import Explanation, Window
+from ennui.replica.counts import BY_EDITOR
+from ennui.replica.state import Replica
 from ennui.reports.slots import current
-from ennui.serving.layout import Arm
-from ennui.serving.mirror import Mirror
+from ennui.serving.catalogue_cache import CatalogueCache
 from ennui.serving.slot import Slot
+from ennui.serving.slot_config import LearnerRoute
 
 _HISTORIES_PER_TURN = 10  # of the event loop, so that requests get theirs
 
 
-async def item(mirror: Mirror, slot: Slot, number: int, variant: str | None, segment: str | None) -> ItemReport:
+async def item(cache: CatalogueCache, slot: Slot, number: int, variant: str | None, segment: str | None) -> ItemReport:
     """With no variant named, the one that has shown the item most."""
     replica = await current(slot)
-    arms = [arm for arm in slot.layout.arms if variant in (None, arm.variant) and segment == arm.segment]
-    if not arms:
-        raise NotFoundError(f"slot {slot.layout.name!r} has no variant {variant!r} with segment {segment!r}")
-    arm = max(arms, key=lambda arm: int(replica.counts.histories[arm.learner].row(number)["impressions"]))
-    history, explanation = _history(mirror, slot, replica, arm, number)
+    routes = [route for route in slot.config.routes if variant in (None, route.variant) and segment == route.segment]
+    if not routes:
+        raise NotFoundError(f"slot {slot.config.name!r} has no variant {variant!r} with segment {segment!r}")
+    route = max(routes, key=lambda route: int(replica.counts.histories[route.learner].row(number)["impressions"]))
+    history, explanation = _history(cache, slot, replica, route, number)
     retired = replica.counts.retirements
-    own = retired[(retired["item"] == number) & np.isin(retired["learner"], [arm.learner, BY_EDITOR])]
+    own = retired[(retired["item"] == number) & np.isin(retired["learner"], [route.learner, BY_EDITOR])]
     return ItemReport(
         **dict(history),
         index=explanation.index,
         threshold=explanation.threshold,
         windows=explanation.windows,
-        retirements=[_retirement(mirror, slot, row) for row in own[::-1].tolist()],
+        retirements=[_retirement(cache, slot, row) for row in own[::-1].tolist()],
     )
 
 
-async def page(mirror: Mirror, slot: Slot, cursor: int, limit: int) -> HistoryPage:
+async def page(cache: CatalogueCache, slot: Slot, cursor: int, limit: int) -> HistoryPage:
     """In order of learner, then item. The cursor packs the last pair given."""
     replica = await current(slot)
     found: list[History] = []
-    for arm in sorted(slot.layout.arms, key=lambda arm: arm.learner):
-        keys = arm.learner << 32 | replica.counts.histories[arm.learner].rows["item"].astype(np.int64)
+    for route in sorted(slot.config.routes, key=lambda route: route.learner):
+        keys = route.learner << 32 | replica.counts.histories[route.learner].rows["item"].astype(np.int64)
         for key in np.sort(keys[keys > cursor]):
             number = int(key) & 0xFFFFFFFF
-            if mirror.index.id_of(number) is None or arm.learner not in slot.layout.builders:
+            if cache.index.id_of(number) is None or route.learner not in slot.config.builders:
                 continue
             if len(found) == limit:
                 return HistoryPage(histories=found, next=str(cursor))
-            found.append(_history(mirror, slot, replica, arm, number)[0])
+            found.append(_history(cache, slot, replica, route, number)[0])
             cursor = int(key)
             if len(found) % _HISTORIES_PER_TURN == 0:
                 await asyncio.sleep(0)
     return HistoryPage(histories=found, next=None)
 
 
-async def retirements(mirror: Mirror, slot: Slot, limit: int) -> Retirements:
+async def retirements(cache: CatalogueCache, slot: Slot, limit: int) -> Retirements:
     counts = (await current(slot)).counts
-    latest = [_retirement(mirror, slot, row) for row in counts.retirements[::-1][:limit].tolist()]
+    latest = [_retirement(cache, slot, row) for row in counts.retirements[::-1][:limit].tolist()]
     return Retirements(retirements=latest, total=counts.retirement_count)
 
 
-def _history(mirror: Mirror, slot: Slot, replica: Replica, arm: Arm, number: int) -> tuple[History, Explanation]:
-    histories, item_id = replica.counts.histories[arm.learner], mirror.index.id_of(number) or ""
-    row, explanation = histories.row(number), replica.policy(arm.learner).explain(number, slot.clock.now())
+def _history(
+    cache: CatalogueCache, slot: Slot, replica: Replica, route: LearnerRoute, number: int
+) -> tuple[History, Explanation]:
+    histories, item_id = replica.counts.histories[route.learner], cache.index.id_of(number) or ""
+    row, explanation = histories.row(number), replica.policy(route.learner).explain(number, slot.clock.now())
     state = "kept" if explanation.state == "fresh" and row["impressions"] else explanation.state
     history = History(
         id=item_id,
-        variant=arm.variant,
-        segment=arm.segment,
-        state="retired" if item_id in slot.layout.retired_by_hand else state,
+        variant=route.variant,
+        segment=route.segment,
+        state="retired" if item_id in slot.config.retired_by_hand else state,
         impressions=int(row["impressions"]),
         views=int(row["views"]),
         feedback=int(row["feedback"]),
@@ -83,18 +85,18 @@ def _history(mirror: Mirror, slot: Slot, replica: Replica, arm: Arm, number: int
     return history, explanation
 
 
-def _retirement(mirror: Mirror, slot: Slot, row: tuple[Any, ...]) -> RetirementReport:
+def _retirement(cache: CatalogueCache, slot: Slot, row: tuple[Any, ...]) -> RetirementReport:
     learner, number, at, size, reward, bound, threshold = row
-    variant, segment = slot.layout.labels.get(learner, (None, None))
+    variant, segment = slot.config.labels.get(learner, (None, None))
     window = None if learner == BY_EDITOR else Window(size, reward, bound)
     return RetirementReport(
         at=at,
-        id=mirror.index.id_of(number),
+        id=cache.index.id_of(number),
         variant=variant,
         segment=segment,
         window=window,
         threshold=threshold if window else None,
-        reason=_reason(window, in_clicks=slot.layout.settings.reward_range == (0, 1)),
+        reason=_reason(window, in_clicks=slot.config.settings.reward_range == (0, 1)),
     )
 
 

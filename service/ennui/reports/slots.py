@@ -5,11 +5,11 @@ import numpy as np
 from ennui.contract.reports import Bucket, ExperimentReport, Learner, Overview, Showing, SlotReport, TrafficPoint
 from ennui.errors import NotFoundError
 from ennui.experiments.results import results
-from ennui.ledger.replica import Replica
 from ennui.policies.base import Items
-from ennui.serving.mirror import Mirror
-from ennui.serving.record import Experiment
+from ennui.replica.state import Replica
+from ennui.serving.catalogue_cache import CatalogueCache
 from ennui.serving.slot import Slot
+from ennui.serving.slot_record import Experiment
 
 _SHOWING = 50
 _DAY_SECONDS = 86_400
@@ -24,8 +24,8 @@ async def current(slot: Slot) -> Replica:
     return replica
 
 
-async def totals(mirror: Mirror, slot: Slot) -> SlotReport:
-    replica, counts, layout = await current(slot), await slot.log.totals(), slot.layout
+async def totals(cache: CatalogueCache, slot: Slot) -> SlotReport:
+    replica, counts, config = await current(slot), await slot.log.totals(), slot.config
     warnings = []
     if counts["duplicate_share"] >= _DUPLICATE_SHARE_WORTH_A_WARNING:
         warnings.append(
@@ -37,60 +37,60 @@ async def totals(mirror: Mirror, slot: Slot) -> SlotReport:
             "Many readers share one viewer id, such as “undefined” or one in a cached page. They are treated as having "
             "none, so they are not moved on or capped. Send each reader's own id."
         )
-    listed = (item_id for arm in layout.arms for item_id in arm.fixed_ids or ())
-    named = dict.fromkeys([*layout.settings.pinned.values(), *layout.settings.fallback, *listed])
-    if absent := [item_id for item_id in named if item_id not in mirror.index.numbers]:
+    listed = (item_id for route in config.routes for item_id in route.fixed_ids or ())
+    named = dict.fromkeys([*config.settings.pinned.values(), *config.settings.fallback, *listed])
+    if absent := [item_id for item_id in named if item_id not in cache.index.numbers]:
         warnings.append(f"These pinned, fallback or fixed items are not in the catalogue: {', '.join(absent[:10])}.")
     return SlotReport.model_validate(
         counts
         | {
-            "name": layout.name,
-            "settings": layout.settings,
-            "etag": layout.etag,
-            "retired_by_hand": layout.record.retired_by_hand,
+            "name": config.name,
+            "settings": config.settings,
+            "etag": config.etag,
+            "retired_by_hand": config.record.retired_by_hand,
             "warnings": warnings,
         }
     )
 
 
-async def overview(mirror: Mirror, slot: Slot) -> Overview:
+async def overview(cache: CatalogueCache, slot: Slot) -> Overview:
     replica = await current(slot)
-    counts, layout, now = replica.counts, slot.layout, slot.clock.now()
-    eligible = mirror.pools.eligible(layout.tags, layout.retired_by_hand).items
+    counts, config, now = replica.counts, slot.config, slot.clock.now()
+    eligible = cache.pools.eligible(config.tags, config.retired_by_hand).items
     learners = [
         Learner(
-            variant=arm.variant,
-            segment=arm.segment,
-            policy=arm.policy_name,
-            fresh=len(eligible) - counts.histories[arm.learner].count_tried(eligible),
-            learned=replica.policy(arm.learner).learned(),
+            variant=route.variant,
+            segment=route.segment,
+            policy=route.policy_name,
+            fresh=len(eligible) - counts.histories[route.learner].count_tried(eligible),
+            learned=replica.policy(route.learner).learned(),
         )
-        for arm in layout.arms
+        for route in config.routes
     ]
     return Overview(
         now=now,
         eligible=len(eligible),
         fresh=len(eligible) - replica.count_shown(eligible),
-        arrivals=_arrivals(mirror, slot, replica, eligible, now),
+        arrivals=_arrivals(cache, slot, replica, eligible, now),
         retirements=counts.retirement_count,
         traffic={
             scale: [TrafficPoint(at=at, impressions=seen, reward=reward) for at, seen, reward in points]
             for scale, points in counts.traffic.series(now).items()
         },
-        showing=await _showing(mirror, slot, replica),
+        showing=await _showing(cache, slot, replica),
         learners=learners,
     )
 
 
 async def experiments(slot: Slot) -> list[ExperimentReport]:
     replica = await current(slot)
-    return [_experiment(replica, each) for each in reversed(slot.layout.record.experiments)]
+    return [_experiment(replica, each) for each in reversed(slot.config.record.experiments)]
 
 
 async def experiment(slot: Slot, number: int | None) -> ExperimentReport:
-    replica, run = await current(slot), slot.layout.record.experiments
+    replica, run = await current(slot), slot.config.record.experiments
     if not run:
-        raise NotFoundError(f"slot {slot.layout.name!r} has run no experiment; give it variants to start one")
+        raise NotFoundError(f"slot {slot.config.name!r} has run no experiment; give it variants to start one")
     if number is not None and not 1 <= number <= len(run):
         raise NotFoundError(f"number: this slot's experiments are 1 to {len(run)}")
     return _experiment(replica, run[(number or 0) - 1])
@@ -104,23 +104,25 @@ def _experiment(replica: Replica, run: Experiment) -> ExperimentReport:
     )
 
 
-def _arrivals(mirror: Mirror, slot: Slot, replica: Replica, eligible: Items, now: float) -> int:
-    began = min(replica.counts.histories[arm.learner].rows["first_at"].min(initial=now) for arm in slot.layout.arms)
-    return int(np.count_nonzero(mirror.index.terms["starts"][eligible] > max(began, now - _DAY_SECONDS) * 1e6))
+def _arrivals(cache: CatalogueCache, slot: Slot, replica: Replica, eligible: Items, now: float) -> int:
+    began = min(
+        replica.counts.histories[route.learner].rows["first_at"].min(initial=now) for route in slot.config.routes
+    )
+    return int(np.count_nonzero(cache.index.terms["starts"][eligible] > max(began, now - _DAY_SECONDS) * 1e6))
 
 
-async def _showing(mirror: Mirror, slot: Slot, replica: Replica) -> list[Showing]:
-    latest, layout = replica.counts.latest, slot.layout
+async def _showing(cache: CatalogueCache, slot: Slot, replica: Replica) -> list[Showing]:
+    latest, config = replica.counts.latest, slot.config
     items, which, times = np.unique(latest[:, 0], return_inverse=True, return_counts=True)
     positions = np.bincount(which, latest[:, 1]) / times + 1
     leading = np.lexsort((positions, -times))[:_SHOWING]
-    cards = await mirror.cards.fetch(mirror.link, mirror.index, items[leading].tolist())
+    cards = await cache.cards.fetch(cache.link, cache.index, items[leading].tolist())
     showing = []
     for place in leading:
         item = int(items[place])
-        item_id = mirror.index.id_of(item)
-        if item in cards and item_id and mirror.index.live[item] and item_id not in layout.retired_by_hand:
-            histories = [replica.counts.histories[arm.learner] for arm in layout.arms]
+        item_id = cache.index.id_of(item)
+        if item in cards and item_id and cache.index.live[item] and item_id not in config.retired_by_hand:
+            histories = [replica.counts.histories[route.learner] for route in config.routes]
             rows = [each.row(item) for each in histories]
             buckets = histories[np.argmax([row["seen"] for row in rows])].buckets(item)
             showing.append(

@@ -10,132 +10,134 @@ from numpy.typing import NDArray
 from ennui.catalogue.index import Index
 from ennui.catalogue.pools import Pools, among
 from ennui.contract.public import Ask
-from ennui.ledger.replica import Replica
-from ennui.policies.base import KNOWN, NO_ITEM, Pool, Requests
+from ennui.policies.base import NO_ITEM, VIEWER_ITEM, Pool, Requests
 from ennui.policies.events import ASIDE
-from ennui.serving import memory
-from ennui.serving.layout import Arm, Layout
-from ennui.serving.ticket import Ticket
+from ennui.replica.state import Replica
+from ennui.serving import viewer_memory
+from ennui.serving.pending import PendingRequest
+from ennui.serving.slot_config import LearnerRoute, SlotConfig
 
 PINNED = 0x100 | ASIDE  # the high bit is for the answer, and goes no further
 Pins = tuple[tuple[int, int], ...]  # position and item
 
-_NOTHING_KNOWN = np.zeros(0, KNOWN)
+_NO_VIEWER_ITEMS = np.zeros(0, VIEWER_ITEM)
 
 
 class Row(NamedTuple):
-    ticket: Ticket
-    arm: Arm
+    request: PendingRequest
+    route: LearnerRoute
     items: list[int]
     flags: list[int]
 
 
 class Decider:
     def __init__(
-        self, layout: Layout, replica: Replica, pools: Pools, memories: Mapping[bytes, bytes], now: float
+        self, config: SlotConfig, replica: Replica, pools: Pools, memories: Mapping[bytes, bytes], now: float
     ) -> None:
-        self._layout = layout
+        self._config = config
         self._replica = replica
         self._pools = pools
         self._memories = memories
         self._now = now
-        self.postponed: list[Ticket] = []
+        self.postponed: list[PendingRequest] = []
         self.exact = False
 
-    def decide(self, tickets: list[Ticket], rng: np.random.Generator) -> Iterator[Row]:
-        layout, exact_learners = self._layout, set()
-        for (arm, count, tags, candidates, pins), group in self._group(tickets).items():
-            policy = self._replica.policy(arm.learner)
+    def decide(self, requests: list[PendingRequest], rng: np.random.Generator) -> Iterator[Row]:
+        config, exact_learners = self._config, set()
+        for (route, count, tags, candidates, pins), group in self._group(requests).items():
+            policy = self._replica.policy(route.learner)
             if policy.exact:
-                if arm.learner in exact_learners:
+                if route.learner in exact_learners:
                     self.postponed += group
                     continue
-                exact_learners.add(arm.learner)
+                exact_learners.add(route.learner)
                 self.exact = True
             # A published rule would wait for ever on a current item that a pin keeps from it.
-            without = layout.retired_or_pinned if policy.exact else layout.retired_by_hand
-            slot_pool = self._pools.eligible(layout.tags, without)
+            without = config.retired_or_pinned if policy.exact else config.retired_by_hand
+            slot_pool = self._pools.eligible(config.tags, without)
             pool = self._narrow(
-                self._pools.eligible(layout.tags, without, tags) if tags else slot_pool, arm, candidates
+                self._pools.eligible(config.tags, without, tags) if tags else slot_pool, route, candidates
             )
             positions = _open_positions(count, tuple(position for position, _ in pins) if pins else ())
             if len(positions) and len(pool.items):
-                starts, known = self._known(group, pins)
-                requests = Requests(self._now, pool, slot_pool, positions, starts, known, layout.settings.confirm_views)
-                choices = policy.choose(requests, rng)
+                starts, viewer_items = self._viewer_items(group, pins)
+                asked = Requests(
+                    self._now, pool, slot_pool, positions, starts, viewer_items, config.settings.confirm_views
+                )
+                choices = policy.choose(asked, rng)
                 rows = zip(group, choices.items.tolist(), choices.flags.tolist(), strict=True)
             else:
                 rows = zip(group, ([] for _ in group), ([] for _ in group), strict=True)
-            for ticket, items, flags in rows:
+            for request, items, flags in rows:
                 if items and items[-1] == NO_ITEM:
                     filled = items.index(NO_ITEM)
                     del items[filled:], flags[filled:]
                 for position, item in pins:
                     items.insert(position, item)
                     flags.insert(position, PINNED)
-                yield Row(ticket, arm, items, flags)
+                yield Row(request, route, items, flags)
 
     def _group(
-        self, tickets: list[Ticket]
-    ) -> dict[tuple[Arm, int, tuple[str, ...], tuple[str, ...] | None, Pins], list[Ticket]]:
+        self, requests: list[PendingRequest]
+    ) -> dict[tuple[LearnerRoute, int, tuple[str, ...], tuple[str, ...] | None, Pins], list[PendingRequest]]:
         """Requests that one call to a policy can decide together."""
-        layout, capped_viewers = self._layout, set()
-        groups: dict[tuple[Arm, int, tuple[str, ...], tuple[str, ...] | None, Pins], list[Ticket]] = {}
-        for ticket in tickets:
-            ask, viewer = ticket.ask, ticket.viewer
-            if viewer and layout.settings.frequency_cap:
+        config, capped_viewers = self._config, set()
+        groups: dict[tuple[LearnerRoute, int, tuple[str, ...], tuple[str, ...] | None, Pins], list[PendingRequest]] = {}
+        for request in requests:
+            ask, viewer = request.ask, request.viewer
+            if viewer and config.settings.frequency_cap:
                 if viewer in capped_viewers:  # what the cap bars depends on the viewer's request before
-                    self.postponed.append(ticket)
+                    self.postponed.append(request)
                     continue
                 capped_viewers.add(viewer)
-            arm = layout.arm_for(viewer, ask.segment, ticket.variant, ticket.chance)
-            pins = self._pins(ticket) if layout.pins else ()
-            groups.setdefault((arm, ask.count, ask.tags, ask.candidates, pins), []).append(ticket)
+            route = config.route_for(viewer, ask.segment, request.variant, request.chance)
+            pins = self._pins(request) if config.pins else ()
+            groups.setdefault((route, ask.count, ask.tags, ask.candidates, pins), []).append(request)
         return groups
 
-    def _pins(self, ticket: Ticket) -> Pins:
-        layout = self._layout
-        pins = pins_for(ticket.ask, layout, self._pools.index)
-        if ticket.viewer and (cap := layout.settings.frequency_cap):
-            remembered, slot = self._memories[ticket.viewer], layout.record.number
-            return tuple(pin for pin in pins if memory.note(remembered, slot, pin[1], self._now)[1] < cap)
+    def _pins(self, request: PendingRequest) -> Pins:
+        config = self._config
+        pins = pins_for(request.ask, config, self._pools.index)
+        if request.viewer and (cap := config.settings.frequency_cap):
+            remembered, slot = self._memories[request.viewer], config.record.number
+            return tuple(pin for pin in pins if viewer_memory.note(remembered, slot, pin[1], self._now)[1] < cap)
         return pins
 
-    def _narrow(self, pool: Pool, arm: Arm, candidates: tuple[str, ...] | None) -> Pool:
+    def _narrow(self, pool: Pool, route: LearnerRoute, candidates: tuple[str, ...] | None) -> Pool:
         index = self._pools.index
-        if arm.fixed_ids:
-            allowed = set(arm.fixed_ids if candidates is None else candidates)
-            listed = [item_id for item_id in dict.fromkeys(arm.fixed_ids) if item_id in allowed]
+        if route.fixed_ids:
+            allowed = set(route.fixed_ids if candidates is None else candidates)
+            listed = [item_id for item_id in dict.fromkeys(route.fixed_ids) if item_id in allowed]
             return among(pool, index.numbers_of(reversed(listed)))
         return pool if candidates is None else among(pool, sorted(set(index.numbers_of(candidates))))
 
-    def _known(self, group: list[Ticket], pins: Pins) -> tuple[NDArray[np.int32], NDArray[np.void]]:
-        if not pins and not any(ticket.viewer or ticket.ask.exclude for ticket in group):
-            return _no_starts(len(group)), _NOTHING_KNOWN
+    def _viewer_items(self, group: list[PendingRequest], pins: Pins) -> tuple[NDArray[np.int32], NDArray[np.void]]:
+        if not pins and not any(request.viewer or request.ask.exclude for request in group):
+            return _no_starts(len(group)), _NO_VIEWER_ITEMS
         pinned, numbers_of = [item for _, item in pins], self._pools.index.numbers_of
-        return memory.known(
-            [self._memories.get(ticket.viewer, b"") for ticket in group],
-            [numbers_of(ticket.ask.exclude) + pinned for ticket in group],
-            self._layout.record.number,
+        return viewer_memory.viewer_items(
+            [self._memories.get(request.viewer, b"") for request in group],
+            [numbers_of(request.ask.exclude) + pinned for request in group],
+            self._config.record.number,
             self._now,
-            self._layout.settings.frequency_cap,
+            self._config.settings.frequency_cap,
         )
 
 
-def passes(ask: Ask, number: int, layout: Layout, index: Index) -> bool:
+def passes(ask: Ask, number: int, config: SlotConfig, index: Index) -> bool:
     """Whether an item that an editor named may be shown. It need not carry the slot's tags."""
     if not index.admits(number, ask.tags):
         return False
     item_id = index.ids[number]
-    barred = item_id in ask.exclude or item_id in layout.retired_by_hand
+    barred = item_id in ask.exclude or item_id in config.retired_by_hand
     return not barred and (ask.candidates is None or item_id in ask.candidates)
 
 
-def pins_for(ask: Ask, layout: Layout, index: Index) -> Pins:
+def pins_for(ask: Ask, config: SlotConfig, index: Index) -> Pins:
     return tuple(
         (position, number)
-        for position, item_id in layout.pins
-        if position < ask.count and (number := index.numbers.get(item_id)) and passes(ask, number, layout, index)
+        for position, item_id in config.pins
+        if position < ask.count and (number := index.numbers.get(item_id)) and passes(ask, number, config, index)
     )
 
 

@@ -6,12 +6,12 @@ from ennui import limits
 from ennui.contract.slots import SlotSettings
 from ennui.errors import InvalidError, NotFoundError, UnavailableError
 from ennui.policies.events import RETIRE, REVIVE, pack_event
-from ennui.serving.layout import etag_of
-from ennui.serving.mirror import DEFAULT_SLOT, Mirror
-from ennui.serving.record import SlotRecord
+from ennui.serving.catalogue_cache import DEFAULT_SLOT, CatalogueCache
 from ennui.serving.slot import Slot, unknown_slot
+from ennui.serving.slot_config import etag_of
+from ennui.serving.slot_record import SlotRecord
 from ennui.store import slots
-from ennui.store.link import PATIENCE_SECONDS
+from ennui.store.link import TIMEOUT_SECONDS
 from ennui.store.log import SlotLog
 
 _ATTEMPTS = 20
@@ -20,71 +20,76 @@ Precondition = Callable[[str | None], None]  # raises unless this ETag will do; 
 
 
 async def change_settings(
-    mirror: Mirror, name: str, change: Callable[[SlotSettings], SlotSettings], check: Precondition, *, create: bool
+    cache: CatalogueCache,
+    name: str,
+    change: Callable[[SlotSettings], SlotSettings],
+    check: Precondition,
+    *,
+    create: bool,
 ) -> Slot:
     def apply(record: SlotRecord) -> None:
-        record.change_settings(change(record.settings), mirror.clock.now())
+        record.change_settings(change(record.settings), cache.clock.now())
 
-    return await _edit(mirror, name, apply, check, create=create)
+    return await _edit(cache, name, apply, check, create=create)
 
 
-async def promote(mirror: Mirror, name: str, variant: str, check: Precondition) -> Slot:
+async def promote(cache: CatalogueCache, name: str, variant: str, check: Precondition) -> Slot:
     def change(record: SlotRecord) -> None:
         policies = {each.name: each.policy for each in record.settings.variants}
         if variant not in policies:
             raise NotFoundError(f"variant: slot {name!r} has none named {variant!r}")
         settings = record.settings.model_copy(update={"policy": policies[variant], "variants": []})
-        record.change_settings(settings, mirror.clock.now(), promoted=variant)
+        record.change_settings(settings, cache.clock.now(), promoted=variant)
 
-    return await _edit(mirror, name, change, check)
+    return await _edit(cache, name, change, check)
 
 
-async def retire(mirror: Mirror, name: str, item_id: str) -> Slot:
-    number = await item_number(mirror, item_id)
-    was_retired = item_id in (await mirror.slot(name)).layout.retired_by_hand
+async def retire(cache: CatalogueCache, name: str, item_id: str) -> Slot:
+    number = await item_number(cache, item_id)
+    was_retired = item_id in (await cache.slot(name)).config.retired_by_hand
 
     def change(record: SlotRecord) -> None:
-        others = [other for other in record.retired_by_hand if other != item_id and other in mirror.index.numbers]
+        others = [other for other in record.retired_by_hand if other != item_id and other in cache.index.numbers]
         if len(others) >= limits.FILTER_IDS:
             raise InvalidError(f"a slot's limit is {limits.FILTER_IDS:,} items retired by hand; hide or untag them")
         record.retired_by_hand = [*others, item_id]
 
-    slot = await _edit(mirror, name, change)
+    slot = await _edit(cache, name, change)
     if not was_retired:
-        await _append(mirror, slot, RETIRE, number, [0])
+        await _append(cache, slot, RETIRE, number, [0])
     return slot
 
 
-async def revive(mirror: Mirror, name: str, item_id: str) -> Slot:
-    number = await item_number(mirror, item_id)
+async def revive(cache: CatalogueCache, name: str, item_id: str) -> Slot:
+    number = await item_number(cache, item_id)
 
     def change(record: SlotRecord) -> None:
         record.retired_by_hand = [other for other in record.retired_by_hand if other != item_id]
 
-    slot = await _edit(mirror, name, change)
-    await _append(mirror, slot, REVIVE, number, [arm.learner for arm in slot.layout.arms])
+    slot = await _edit(cache, name, change)
+    await _append(cache, slot, REVIVE, number, [route.learner for route in slot.config.routes])
     return slot
 
 
-async def delete(mirror: Mirror, name: str, check: Precondition) -> None:
+async def delete(cache: CatalogueCache, name: str, check: Precondition) -> None:
     if name == DEFAULT_SLOT:
         raise InvalidError("slot: the default slot cannot be deleted")
     for _ in range(_ATTEMPTS):
-        (stored,) = await slots.read(mirror.link, [name])
+        (stored,) = await slots.read(cache.link, [name])
         if stored is None:
             raise unknown_slot(name)
         check(etag_of(stored))
-        if await slots.replace(mirror.link, name, stored, None):
-            await SlotLog(mirror.link, SlotRecord.model_validate_json(stored).number).drop()
-            return await mirror.refresh()
+        if await slots.replace(cache.link, name, stored, None):
+            await SlotLog(cache.link, SlotRecord.model_validate_json(stored).number).drop()
+            return await cache.refresh()
     raise _busy(name)
 
 
-async def item_number(mirror: Mirror, item_id: str) -> int:
-    await mirror.refresh()
-    if item_id not in mirror.index.numbers:
+async def item_number(cache: CatalogueCache, item_id: str) -> int:
+    await cache.refresh()
+    if item_id not in cache.index.numbers:
         raise unknown_item(item_id)
-    return mirror.index.numbers[item_id]
+    return cache.index.numbers[item_id]
 
 
 def unknown_item(item_id: str) -> NotFoundError:
@@ -92,50 +97,50 @@ def unknown_item(item_id: str) -> NotFoundError:
 
 
 async def _edit(
-    mirror: Mirror,
+    cache: CatalogueCache,
     name: str,
     change: Callable[[SlotRecord], None],
     check: Precondition = lambda _: None,
     *,
     create: bool = False,
 ) -> Slot:
-    await mirror.refresh()
+    await cache.refresh()
     for _ in range(_ATTEMPTS):
-        (stored,) = await slots.read(mirror.link, [name])
+        (stored,) = await slots.read(cache.link, [name])
         if stored:
             record = SlotRecord.model_validate_json(stored)
         elif create:
-            record = SlotRecord(number=await slots.next_number(mirror.link), created_at=mirror.clock.now())
+            record = SlotRecord(number=await slots.next_number(cache.link), created_at=cache.clock.now())
         else:
             raise unknown_slot(name)
         check(etag_of(stored) if stored else None)
         change(record)
         is_same = stored and record == SlotRecord.model_validate_json(stored)  # then nobody's ETag goes stale
         record.version += 1
-        if is_same or await slots.replace(mirror.link, name, stored, record.model_dump_json().encode()):
-            slot = await mirror.slot(name)
-            await slot.log.open(slot.layout.record.version)  # from here on, no worker serves the old settings
+        if is_same or await slots.replace(cache.link, name, stored, record.model_dump_json().encode()):
+            slot = await cache.slot(name)
+            await slot.log.open(slot.config.record.version)  # from here on, no worker serves the old settings
             return slot
     raise _busy(name)
 
 
-async def _append(mirror: Mirror, slot: Slot, kind: int, item: int, learners: list[int]) -> None:
-    log = SlotLog(mirror.link, slot.number)  # a writer of its own, as batches from one go strictly in turn
+async def _append(cache: CatalogueCache, slot: Slot, kind: int, item: int, learners: list[int]) -> None:
+    log = SlotLog(cache.link, slot.number)  # a writer of its own, as batches from one go strictly in turn
     for _ in range(_ATTEMPTS):
         replica, now = await slot.catch_up(), slot.clock.now()
         events = b"".join(pack_event(kind, 0, 0, 0, item, now, now, 0, 0, 0, learner, 0, 0) for learner in learners)
         call = log.append_call(
-            replica.place,
+            replica.log_position,
             events,
             impressions=0,
-            version=slot.layout.record.version,
+            version=slot.config.record.version,
             most_unseen=2**31,
             needs_last_batch=False,
-            deadline=now + PATIENCE_SECONDS,
+            deadline=now + TIMEOUT_SECONDS,
         )
-        if (await mirror.link.run(call))[0] in (b"stored", b"repeated"):
+        if (await cache.link.run(call))[0] in (b"stored", b"repeated"):
             return
-    raise _busy(slot.layout.name)
+    raise _busy(slot.config.name)
 
 
 def _busy(name: str) -> UnavailableError:

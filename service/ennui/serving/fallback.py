@@ -3,38 +3,38 @@
 from itertools import chain
 
 from ennui.contract.public import Ask
+from ennui.serving.catalogue_cache import CatalogueCache
 from ennui.serving.deciding import passes, pins_for
-from ennui.serving.layout import answer_start
-from ennui.serving.mirror import Mirror
 from ennui.serving.slot import Slot
+from ennui.serving.slot_config import answer_start
 
 _FEW_LAST_GOOD = 3
 
 
-def degraded_answer(ask: Ask, mirror: Mirror) -> bytes:
-    slot = mirror.slots.get(ask.slot)
+def degraded_answer(ask: Ask, cache: CatalogueCache) -> bytes:
+    slot = cache.slots.get(ask.slot)
     if slot is None:
         return answer_start(ask.slot, None, None, degraded=True) + b"]}"
-    layout, index, cards = slot.layout, mirror.index, mirror.cards.held
-    pins = [(position, item) for position, item in pins_for(ask, layout, index) if item in cards]
+    config, index, cards = slot.config, cache.index, cache.cards.held
+    pins = [(position, item) for position, item in pins_for(ask, config, index) if item in cards]
     chosen = dict.fromkeys((item for _, item in pins), b"pinned")
-    eligible = mirror.pools.eligible(layout.tags, layout.retired_by_hand).member
+    eligible = cache.pools.eligible(config.tags, config.retired_by_hand).member
     last_good = (item for item in reversed(slot.last_good) if item < len(eligible) and eligible[item])
-    for item in chain(index.numbers_of(layout.settings.fallback), last_good):
+    for item in chain(index.numbers_of(config.settings.fallback), last_good):
         if len(chosen) == ask.count:
             break
-        if item in cards and passes(ask, item, layout, index):
+        if item in cards and passes(ask, item, config, index):
             chosen.setdefault(item, b"fallback")
     items = list(chosen)[len(pins) :]
     for position, item in pins:
         items.insert(position, item)
-    served = (b'%bnull,"decision":"%b"}' % (cards[item].start(layout.fields), chosen[item]) for item in items)
-    return b"%b%b]}" % (layout.arm_for(b"", ask.segment).degraded_start, b",".join(served))
+    served = (b'%bnull,"decision":"%b"}' % (cards[item].start(config.fields), chosen[item]) for item in items)
+    return b"%b%b]}" % (config.route_for(b"", ask.segment).degraded_start, b",".join(served))
 
 
-def missing_for_an_outage(slot: Slot, mirror: Mirror) -> list[int]:
+def missing_for_an_outage(slot: Slot, cache: CatalogueCache) -> list[int]:
     """Items that a degraded answer could hold, whose cards this worker lacks."""
-    settings, index, cards = slot.layout.settings, mirror.index, mirror.cards
+    settings, index, cards = slot.config.settings, cache.index, cache.cards
     wanted = index.numbers_of(chain(settings.fallback, settings.pinned.values()))
     # Where the cache is too small for them all, fetching one would only push out another.
     wanted += list(slot.last_good)[-_FEW_LAST_GOOD:] if cards.has_overflowed else slot.last_good

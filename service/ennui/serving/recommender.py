@@ -11,16 +11,16 @@ from typing import Any
 import numpy as np
 
 from ennui.errors import EnnuiError, NotFoundError, UnavailableError
-from ennui.ledger.crowds import is_placeholder
-from ennui.ledger.replica import Replica
+from ennui.replica.crowds import is_placeholder
+from ennui.replica.state import Replica
 from ennui.serving.batching import Batcher, answer, refuse
 from ennui.serving.cards import Card
+from ennui.serving.catalogue_cache import CatalogueCache
 from ennui.serving.draft import Draft, event_viewer
 from ennui.serving.fallback import degraded_answer
-from ennui.serving.mirror import Mirror
+from ennui.serving.pending import PendingRequest
 from ennui.serving.remembering import remember
 from ennui.serving.slot import Slot
-from ennui.serving.ticket import Ticket
 from ennui.serving.tokens import Keyring
 from ennui.store import items
 from ennui.store.log import offset
@@ -31,43 +31,45 @@ _MOST_ATTEMPTS = 200
 
 logger = logging.getLogger(__name__)
 
-Work = dict[Slot, list[Ticket]]
+Work = dict[Slot, list[PendingRequest]]
 
 
 class Recommender:
-    def __init__(self, mirror: Mirror, viewers: ViewerStore, patience: float, counts: Counter[str]) -> None:
-        self._mirror = mirror
+    def __init__(
+        self, cache: CatalogueCache, viewers: ViewerStore, timeout_seconds: float, counts: Counter[str]
+    ) -> None:
+        self._cache = cache
         self._viewers = viewers
-        self._patience = patience
+        self._timeout_seconds = timeout_seconds
         self._counts = counts
         self._rng = np.random.default_rng()
         self._batcher = Batcher(self._serve, _BATCH_SIZE)
         self.submit, self.require_room = self._batcher.submit, self._batcher.require_room
 
-    async def _serve(self, tickets: list[Ticket]) -> None:
-        keyring = self._mirror.keyring
+    async def _serve(self, requests: list[PendingRequest]) -> None:
+        keyring = self._cache.keyring
         if keyring is None:
-            return self._degrade(tickets)
-        deadline = tickets[0].arrived + self._patience
-        work, viewers = self._sort(tickets, keyring)
+            return self._degrade(requests)
+        deadline = requests[0].arrived + self._timeout_seconds
+        work, viewers = self._sort(requests, keyring)
         try:
             memories = await self._viewers.recall(viewers, self._time_left(deadline)) if viewers else {}
         except UnavailableError:
-            return self._give_up([ticket for waiting in work.values() for ticket in waiting])
+            return self._give_up([request for waiting in work.values() for request in waiting])
         for attempt in range(_MOST_ATTEMPTS):
             if not work:
                 return None
             work = await self._attempt(work, memories, keyring, deadline, just_synced=attempt > 0)
-        return self._degrade([ticket for waiting in work.values() for ticket in waiting])
+        return self._degrade([request for waiting in work.values() for request in waiting])
 
-    def _sort(self, tickets: list[Ticket], keyring: Keyring) -> tuple[Work, set[bytes]]:
+    def _sort(self, requests: list[PendingRequest], keyring: Keyring) -> tuple[Work, set[bytes]]:
         groups, work, viewers = defaultdict(list), {}, set[bytes]()
-        for ticket in tickets:
-            groups[ticket.ask.slot, ticket.counted].append(ticket)
+        for request in requests:
+            groups[request.ask.slot, request.counted].append(request)
         for (name, counted), waiting in groups.items():
-            slot = self._mirror.slots.get(name)
+            slot = self._cache.slots.get(name)
             if slot is None:  # another worker may have made it a moment ago
-                self._detour(waiting, partial(self._mirror.slot, name))
+                self._detour(waiting, partial(self._cache.slot, name))
             elif slot.replica is None:
                 self._detour(waiting, slot.catch_up)
             elif counted:
@@ -77,41 +79,43 @@ class Recommender:
                 self._batcher.set_aside(waiting, self._answer_uncounted(slot, slot.replica, waiting, keyring))
         return work, viewers
 
-    async def _answer_uncounted(self, slot: Slot, replica: Replica, tickets: list[Ticket], keyring: Keyring) -> None:
+    async def _answer_uncounted(
+        self, slot: Slot, replica: Replica, requests: list[PendingRequest], keyring: Keyring
+    ) -> None:
         """Decided as for a reader with no id, and stored nowhere."""
-        mirror = self._mirror
-        draft = Draft(slot, replica, tickets, mirror.pools, {}, keyring, self._rng)
+        cache = self._cache
+        draft = Draft(slot, replica, requests, cache.pools, {}, keyring, self._rng)
         self._batcher.put_back(draft.postponed)
         try:
-            async with asyncio.timeout(self._patience):
-                cards = await mirror.cards.fetch(mirror.link, mirror.index, draft.items)
+            async with asyncio.timeout(self._timeout_seconds):
+                cards = await cache.cards.fetch(cache.link, cache.index, draft.items)
         except (UnavailableError, TimeoutError):
-            return self._degrade(draft.tickets)
-        for ticket, body in draft.answers(cards, None):
-            answer(ticket, body)
+            return self._degrade(draft.requests)
+        for request, body in draft.answers(cards, None):
+            answer(request, body)
         return None
 
     async def _attempt(
         self, work: Work, memories: dict[bytes, bytes], keyring: Keyring, deadline: float, *, just_synced: bool
     ) -> Work:
         """One round trip. Returns what was decided on too old a view, which is now up to date."""
-        mirror = self._mirror
-        drafts = [draft for slot, tickets in work.items() if (draft := self._draft(slot, tickets, memories, keyring))]
+        cache = self._cache
+        drafts = [draft for slot, requests in work.items() if (draft := self._draft(slot, requests, memories, keyring))]
         if not drafts:
             return {}
-        patience = self._time_left(deadline)
-        calls = [draft.call(patience, just_synced=just_synced) for draft in drafts]
-        generation = mirror.cards.generation
-        cards, missing = mirror.cards.look_up([item for draft in drafts for item in draft.items])
+        timeout_seconds = self._time_left(deadline)
+        calls = [draft.call(timeout_seconds, just_synced=just_synced) for draft in drafts]
+        generation = cache.cards.generation
+        cards, missing = cache.cards.look_up([item for draft in drafts for item in draft.items])
         if missing:
             calls.append(items.data_call(missing))
-        replies = await mirror.link.run_all(calls, patience)
+        replies = await cache.link.run_all(calls, timeout_seconds)
         if missing:
             data = replies.pop()
             if isinstance(data, UnavailableError):
                 replies = [data] * len(drafts)
             else:
-                cards |= mirror.cards.take(missing, data, mirror.index, generation)
+                cards |= cache.cards.take(missing, data, cache.index, generation)
         stored: list[Draft] = []
         again: Work = {}
         for draft, reply in zip(drafts, replies, strict=True):
@@ -121,36 +125,40 @@ class Recommender:
             self._give_up([])
         return again
 
-    def _draft(self, slot: Slot, tickets: list[Ticket], memories: dict[bytes, bytes], keyring: Keyring) -> Draft | None:
+    def _draft(
+        self, slot: Slot, requests: list[PendingRequest], memories: dict[bytes, bytes], keyring: Keyring
+    ) -> Draft | None:
         if slot.replica is None:
-            self._detour(tickets, slot.catch_up)
+            self._detour(requests, slot.catch_up)
             return None
         try:
-            draft = Draft(slot, slot.replica, tickets, self._mirror.pools, memories, keyring, self._rng)
+            draft = Draft(slot, slot.replica, requests, self._cache.pools, memories, keyring, self._rng)
         except Exception:  # a fault in one slot's policy must not break every page
-            logger.exception("Slot %r could not decide", slot.layout.name)
-            self._degrade(tickets)
+            logger.exception("Slot %r could not decide", slot.config.name)
+            self._degrade(requests)
             return None
-        if draft.items or all(ticket.has_refreshed for ticket in tickets):
+        if draft.items or all(request.has_refreshed for request in requests):
             return draft
         # Before a batch is answered with nothing, make sure that no item has just been added.
-        self._detour([ticket for ticket in tickets if not ticket.has_refreshed], self._mirror.refresh)
-        sure = [ticket for ticket in tickets if ticket.has_refreshed]
+        self._detour([request for request in requests if not request.has_refreshed], self._cache.refresh)
+        sure = [request for request in requests if request.has_refreshed]
         return self._draft(slot, sure, memories, keyring) if sure else None
 
     def _settle(self, draft: Draft, reply: Any, stored: list[Draft], again: Work) -> None:
         slot = draft.slot
         if isinstance(reply, UnavailableError):
-            return self._degrade(draft.tickets + draft.postponed)
+            return self._degrade(draft.requests + draft.postponed)
         verdict, microseconds, *news = reply
         slot.clock.hear(microseconds / 1e6)
         if not news:
-            return self._detour(draft.tickets + draft.postponed, slot.catch_up)
-        place, unseen = news
-        draft.replica.apply(place, offset(place), unseen + draft.events if verdict == b"stored" else unseen)
+            return self._detour(draft.requests + draft.postponed, slot.catch_up)
+        log_position, unseen = news
+        draft.replica.apply(
+            log_position, offset(log_position), unseen + draft.events if verdict == b"stored" else unseen
+        )
         slot.synced_at = monotonic()
         if verdict == b"stale":
-            again[slot] = draft.tickets + draft.postponed
+            again[slot] = draft.requests + draft.postponed
             return None
         stored.append(draft)
         self._batcher.postpone(draft.postponed)
@@ -161,59 +169,59 @@ class Recommender:
     ) -> None:
         over_cap = await remember(self._viewers, drafts, memories, self._time_left(deadline)) if memories else {}
         for draft in drafts:
-            for ticket, body in draft.answers(cards, over_cap.get(draft)):
-                answer(ticket, body)
+            for request, body in draft.answers(cards, over_cap.get(draft)):
+                answer(request, body)
             draft.slot.note_served(draft.items)
 
     def _time_left(self, deadline: float) -> float:
         # Time spent in this worker's queue is not Redis's fault, so Redis always gets some.
-        return max(deadline - monotonic(), self._patience / 4)
+        return max(deadline - monotonic(), self._timeout_seconds / 4)
 
-    def _detour(self, tickets: list[Ticket], prepare: Callable[[], Awaitable[object]]) -> None:
+    def _detour(self, requests: list[PendingRequest], prepare: Callable[[], Awaitable[object]]) -> None:
         async def run() -> None:
             preparing = asyncio.ensure_future(prepare())  # it goes on even if these requests cannot wait
             preparing.add_done_callback(lambda done: done.cancelled() or done.exception())
-            await asyncio.wait([preparing], timeout=self._time_left(tickets[0].arrived + self._patience))
+            await asyncio.wait([preparing], timeout=self._time_left(requests[0].arrived + self._timeout_seconds))
             fault = preparing.exception() if preparing.done() else UnavailableError()
             if isinstance(fault, NotFoundError):
-                refuse(tickets, fault)
+                refuse(requests, fault)
             elif isinstance(fault, EnnuiError):
-                self._degrade(tickets)
+                self._degrade(requests)
             elif fault:
                 raise fault
             else:
-                for ticket in tickets:
-                    ticket.has_refreshed = True
-                self._batcher.put_back(tickets)
+                for request in requests:
+                    request.has_refreshed = True
+                self._batcher.put_back(requests)
 
-        if tickets:
-            self._batcher.set_aside(tickets, run())
+        if requests:
+            self._batcher.set_aside(requests, run())
 
-    def _give_up(self, tickets: list[Ticket]) -> None:
+    def _give_up(self, requests: list[PendingRequest]) -> None:
         """Those in the queue that have waited out the same silence go too."""
-        patient = monotonic() - self._patience / 2
+        cutoff = monotonic() - self._timeout_seconds / 2
         waiting = self._batcher.take_waiting()
-        self._degrade(tickets + [ticket for ticket in waiting if ticket.arrived < patient])
-        self._batcher.put_back([ticket for ticket in waiting if ticket.arrived >= patient])
+        self._degrade(requests + [request for request in waiting if request.arrived < cutoff])
+        self._batcher.put_back([request for request in waiting if request.arrived >= cutoff])
 
-    def _degrade(self, tickets: list[Ticket]) -> None:
-        self._counts["degraded"] += len(tickets)
+    def _degrade(self, requests: list[PendingRequest]) -> None:
+        self._counts["degraded"] += len(requests)
         bodies: dict[tuple[object, ...], bytes] = {}  # a whole queue may go at once, and most of it asks alike
-        for ticket in tickets:
-            ask = ticket.ask
+        for request in requests:
+            ask = request.ask
             alike = (ask.slot, ask.count, ask.segment, ask.tags, ask.exclude, ask.candidates)
             if alike not in bodies:
-                bodies[alike] = degraded_answer(ask, self._mirror)
-            answer(ticket, bodies[alike])
+                bodies[alike] = degraded_answer(ask, self._cache)
+            answer(request, bodies[alike])
 
 
-def _identify(tickets: list[Ticket], crowds: frozenset[int], keyring: Keyring) -> Iterator[bytes]:
-    """Hashes the tickets' viewer ids, and yields those that stand for one reader each."""
-    for ticket in tickets:
-        if ticket.viewer_id:
-            hashed = keyring.hash_viewer(ticket.viewer_id)
-            if is_placeholder(ticket.viewer_id) or (crowds and event_viewer(hashed) in crowds):
-                ticket.viewer, ticket.crowd = b"", hashed
+def _identify(requests: list[PendingRequest], crowds: frozenset[int], keyring: Keyring) -> Iterator[bytes]:
+    """Hashes the requests' viewer ids, and yields those that stand for one reader each."""
+    for request in requests:
+        if request.viewer_id:
+            hashed = keyring.hash_viewer(request.viewer_id)
+            if is_placeholder(request.viewer_id) or (crowds and event_viewer(hashed) in crowds):
+                request.viewer, request.crowd = b"", hashed
             else:
-                ticket.viewer, ticket.crowd = hashed, b""
+                request.viewer, request.crowd = hashed, b""
                 yield hashed

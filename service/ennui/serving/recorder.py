@@ -8,13 +8,13 @@ from time import monotonic
 from ennui.contract.public import Feedback, Status
 from ennui.errors import EnnuiError, InvalidError, NotFoundError, UnavailableError
 from ennui.policies.events import MUTED, REWARD, UNCONFIRMED, UNCOUNTED, VIEW, pack_event
-from ennui.serving import memory
+from ennui.serving import viewer_memory
 from ennui.serving.batching import Batcher, answer, refuse
+from ennui.serving.catalogue_cache import CatalogueCache
 from ennui.serving.draft import event_viewer
-from ennui.serving.mirror import Mirror
 from ennui.serving.slot import Slot
 from ennui.serving.tokens import NO_VIEWER, Impression, UnconfirmedError, unsigned
-from ennui.store.link import PATIENCE_SECONDS
+from ennui.store.link import TIMEOUT_SECONDS
 from ennui.store.log import IMPLIED_VIEW_CLAIM, REWARD_CLAIM, VIEW_CLAIM, Claim
 from ennui.store.viewers import ViewerStore
 
@@ -27,7 +27,7 @@ _STATUSES: dict[int, Status] = {_RECORDED: "recorded", ord("d"): "duplicate", or
 Change = tuple[Impression, bool, bool]  # whether it was newly seen, and newly clicked
 
 
-class Report:
+class PendingFeedback:
     """Feedback, while it waits to be stored."""
 
     __slots__ = ("counted", "feedback", "has_refreshed", "reply")
@@ -40,81 +40,81 @@ class Report:
 
 
 class Recorder:
-    def __init__(self, mirror: Mirror, viewers: ViewerStore, counts: Counter[str]) -> None:
+    def __init__(self, cache: CatalogueCache, viewers: ViewerStore, counts: Counter[str]) -> None:
         self._counts = counts
-        self._mirror = mirror
+        self._cache = cache
         self._viewers = viewers
         self._batcher = Batcher(self._record, _BATCH_SIZE)
         self.submit, self.require_room = self._batcher.submit, self._batcher.require_room
 
     def read(self, token: str) -> Impression:
-        if self._mirror.keyring is None:
+        if self._cache.keyring is None:
             unsigned(token)
             raise UnconfirmedError("impression: the signing keys are not known yet")
-        return self._mirror.keyring.read(token)
+        return self._cache.keyring.read(token)
 
-    async def _record(self, reports: list[Report]) -> None:
-        work = self._check(reports)
+    async def _record(self, batch: list[PendingFeedback]) -> None:
+        work = self._check(batch)
         if not work:
             return
         claims = {slot: self._claims(slot, checked) for slot, checked in work.items()}
-        calls = [slot.log.record_call(claims[slot], slot.layout.record.version) for slot in work]
-        outcomes: list[tuple[Report, Status]] = []
+        calls = [slot.log.record_call(claims[slot], slot.config.record.version) for slot in work]
+        outcomes: list[tuple[PendingFeedback, Status]] = []
         changes: defaultdict[bytes, list[Change]] = defaultdict(list)
-        sent_at, replies = monotonic(), await self._mirror.link.run_all(calls)
-        if monotonic() - sent_at > PATIENCE_SECONDS / 2 and all(isinstance(each, UnavailableError) for each in replies):
+        sent_at, replies = monotonic(), await self._cache.link.run_all(calls)
+        if monotonic() - sent_at > TIMEOUT_SECONDS / 2 and all(isinstance(each, UnavailableError) for each in replies):
             self._refuse(self._batcher.take_waiting(), replies[0])  # or each batch would wait out the silence in turn
         for (slot, checked), reply in zip(work.items(), replies, strict=True):
             if isinstance(reply, UnavailableError):
-                self._refuse([report for report, _ in checked], reply)
+                self._refuse([pending for pending, _ in checked], reply)
             elif len(reply) == 1:
-                self._detour([report for report, _ in checked], slot)
+                self._detour([pending for pending, _ in checked], slot)
             else:
                 slot.clock.hear(reply[0] / 1e6)
                 _read_statuses(checked, reply[1], outcomes, changes)
         if changes:
             await self._remember(changes)
-        for report, status in outcomes:
-            self._answer(report, status)
+        for pending, status in outcomes:
+            self._answer(pending, status)
 
-    def _check(self, reports: list[Report]) -> dict[Slot, list[tuple[Report, Impression]]]:
+    def _check(self, batch: list[PendingFeedback]) -> dict[Slot, list[tuple[PendingFeedback, Impression]]]:
         work, doubtful = defaultdict(list), []
-        for report in reports:
-            feedback = report.feedback
+        for pending in batch:
+            feedback = pending.feedback
             try:
                 impression = self.read(feedback.impression)
-                slot = self._mirror.slots_by_number.get(impression.slot)
-                if not report.counted or impression.flags & UNCOUNTED:
-                    self._answer(report, "ignored")
+                slot = self._cache.slots_by_number.get(impression.slot)
+                if not pending.counted or impression.flags & UNCOUNTED:
+                    self._answer(pending, "ignored")
                     continue
                 # A restore or a failover may have given the slot's number to a later one.
-                if slot is None or impression.served_at < slot.layout.record.created_at - _CLOCK_MARGIN_SECONDS:
-                    if report.has_refreshed:
-                        self._answer(report, "late")  # the slot was deleted
+                if slot is None or impression.served_at < slot.config.record.created_at - _CLOCK_MARGIN_SECONDS:
+                    if pending.has_refreshed:
+                        self._answer(pending, "late")  # the slot was deleted
                     else:
-                        doubtful.append(report)
+                        doubtful.append(pending)
                     continue
-                low, high = slot.layout.reward_bounds
+                low, high = slot.config.reward_bounds
                 if feedback.event == "reward" and not low <= feedback.reward <= high:
                     raise UnconfirmedError(
                         f"reward: {feedback.reward:g} is outside the slot's range, {low:g} to {high:g}"
                     )
-                work[slot].append((report, impression))
+                work[slot].append((pending, impression))
             except InvalidError as error:
-                if isinstance(error, UnconfirmedError) and not report.has_refreshed:
-                    doubtful.append(report)
+                if isinstance(error, UnconfirmedError) and not pending.has_refreshed:
+                    doubtful.append(pending)
                 else:
-                    self._refuse([report], error.with_traceback(None))
+                    self._refuse([pending], error.with_traceback(None))
         if doubtful:
             self._detour(doubtful, None)
         return work
 
-    def _claims(self, slot: Slot, checked: list[tuple[Report, Impression]]) -> list[Claim]:
-        now, id_of, other_ranges = slot.clock.now(), self._mirror.index.id_of, slot.layout.other_ranges
+    def _claims(self, slot: Slot, checked: list[tuple[PendingFeedback, Impression]]) -> list[Claim]:
+        now, id_of, other_ranges = slot.clock.now(), self._cache.index.id_of, slot.config.other_ranges
         claims: list[Claim] = []
-        for report, impression in checked:
+        for pending, impression in checked:
             _, serial, learner, item, experiment, variant, position, repeat, flags, served_at, *_ = impression
-            feedback, deadline = report.feedback, served_at + impression.wait
+            feedback, deadline = pending.feedback, served_at + impression.wait
             if not impression.is_of(id_of(item)):
                 item = learner = experiment = 0  # only the slot's totals take it
             elif (old_range := other_ranges.get(learner)) and not old_range[0] <= feedback.reward <= old_range[1]:
@@ -133,58 +133,60 @@ class Recorder:
         return claims
 
     async def _remember(self, changes: dict[bytes, list[Change]]) -> None:
-        now = self._mirror.clock.now()
+        now = self._cache.clock.now()
 
         def apply(viewer: bytes, stored: bytes) -> bytes:
             for impression, seen, clicked in changes[viewer]:
-                stored = memory.note(stored, impression.slot, impression.item, now, seen=seen, clicked=clicked)[0]
+                stored = viewer_memory.note(stored, impression.slot, impression.item, now, seen=seen, clicked=clicked)[
+                    0
+                ]
             return stored
 
         try:
-            memories = await self._viewers.recall(changes, PATIENCE_SECONDS)
+            memories = await self._viewers.recall(changes, TIMEOUT_SECONDS)
         except UnavailableError:
             return
         updates = {viewer: (old, new) for viewer, old in memories.items() if (new := apply(viewer, old)) != old}
-        await self._viewers.update(updates, apply, PATIENCE_SECONDS)
+        await self._viewers.update(updates, apply, TIMEOUT_SECONDS)
 
-    def _answer(self, report: Report, status: Status) -> None:
+    def _answer(self, pending: PendingFeedback, status: Status) -> None:
         self._counts[status] += 1
-        answer(report, status)
+        answer(pending, status)
 
-    def _refuse(self, reports: Sequence[Report], error: InvalidError | UnavailableError) -> None:
-        self._counts["invalid" if isinstance(error, InvalidError) else "unavailable"] += len(reports)
+    def _refuse(self, batch: Sequence[PendingFeedback], error: InvalidError | UnavailableError) -> None:
+        self._counts["invalid" if isinstance(error, InvalidError) else "unavailable"] += len(batch)
         # The route is public, so it does not pass on Redis's address or its words.
-        refuse(reports, error if isinstance(error, InvalidError) else UnavailableError(_NOT_STORED))
+        refuse(batch, error if isinstance(error, InvalidError) else UnavailableError(_NOT_STORED))
 
-    def _detour(self, reports: Sequence[Report], slot: Slot | None) -> None:
+    def _detour(self, batch: Sequence[PendingFeedback], slot: Slot | None) -> None:
         async def run() -> None:
             try:
-                await (slot.catch_up() if slot else self._mirror.refresh())
+                await (slot.catch_up() if slot else self._cache.refresh())
             except UnavailableError as fault:
-                return self._refuse(reports, fault)
+                return self._refuse(batch, fault)
             except NotFoundError:
                 pass
-            for report in reports:
-                report.has_refreshed = True
-            return self._batcher.put_back(reports)
+            for pending in batch:
+                pending.has_refreshed = True
+            return self._batcher.put_back(batch)
 
-        self._batcher.set_aside(reports, run())
+        self._batcher.set_aside(batch, run())
 
 
 def _read_statuses(
-    checked: list[tuple[Report, Impression]],
+    checked: list[tuple[PendingFeedback, Impression]],
     statuses: bytes,
-    outcomes: list[tuple[Report, Status]],
+    outcomes: list[tuple[PendingFeedback, Status]],
     changes: defaultdict[bytes, list[Change]],
 ) -> None:
     letters = iter(statuses)
-    for report, impression in checked:
-        feedback, letter = report.feedback, next(letters)
+    for pending, impression in checked:
+        feedback, letter = pending.feedback, next(letters)
         seen = clicked = False
         if impression.flags & UNCONFIRMED:
             seen = letter == _RECORDED
             letter = next(letters) if feedback.event == "reward" else letter
-        outcomes.append((report, _STATUSES[letter]))
+        outcomes.append((pending, _STATUSES[letter]))
         if impression.viewer != NO_VIEWER:
             clicked = letter == _RECORDED and feedback.event == "reward" and feedback.reward > 0
             if seen or clicked:

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 
-from ennui.serving import memory
+from ennui.serving import viewer_memory
 from ennui.serving.draft import Draft
 from ennui.store.viewers import ViewerStore
 
@@ -10,7 +10,7 @@ OverCap = set[tuple[bytes, int]]  # viewers and items
 
 
 async def remember(
-    store: ViewerStore, drafts: list[Draft], memories: dict[bytes, bytes], patience: float
+    store: ViewerStore, drafts: list[Draft], memories: dict[bytes, bytes], timeout_seconds: float
 ) -> dict[Draft, OverCap]:
     """Brings `memories` up to date too. Returns what another worker's simultaneous write has put past a cap."""
     over_cap: dict[Draft, OverCap] = defaultdict(set)
@@ -31,19 +31,19 @@ async def remember(
             else:
                 changes[viewer] = (memories[viewer], new)
                 memories[viewer] = new
-    await store.update(changes, redo, patience)
+    await store.update(changes, redo, timeout_seconds)
     return over_cap
 
 
 def _add(draft: Draft, viewer: bytes, stored: bytes, over_cap: OverCap) -> bytes:
-    settings = draft.layout.settings
+    settings = draft.config.settings
     for row in draft.rows:
-        if row.ticket.viewer != viewer or not row.items:
+        if row.request.viewer != viewer or not row.items:
             continue
-        stored = memory.note_answer(stored, draft.slot.number)
+        stored = viewer_memory.note_answer(stored, draft.slot.number)
         for item in row.items:
             over_cap.discard((viewer, item))
-            stored, served, _, _ = memory.note(
+            stored, served, _, _ = viewer_memory.note(
                 stored, draft.slot.number, item, draft.now, served=1, seen=not settings.confirm_views
             )
             if settings.frequency_cap and served >= settings.frequency_cap:

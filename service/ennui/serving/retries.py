@@ -13,10 +13,10 @@ from ennui import limits
 from ennui.contract.public import Feedback, Status
 from ennui.errors import EnnuiError, InvalidError, UnavailableError
 from ennui.serving.batching import refuse
-from ennui.serving.recorder import Recorder, Report
+from ennui.serving.recorder import PendingFeedback, Recorder
 
 _PAUSE_SECONDS = 0.5
-_REPORTS_PER_TURN = 256
+_SENT_PER_TURN = 256
 
 
 class Retries:
@@ -24,15 +24,15 @@ class Retries:
         self._recorder = recorder
         self._held: dict[tuple[str, str], Feedback] = {}
 
-    def submit(self, reports: Sequence[Report]) -> None:
+    def submit(self, batch: Sequence[PendingFeedback]) -> None:
         """As `Recorder.submit`, but whatever is refused as unavailable is tried again."""
         try:
-            self._recorder.submit(reports)
+            self._recorder.submit(batch)
         except UnavailableError as overload:
-            refuse(reports, overload)
-        for report in reports:
-            if report.counted:
-                report.reply.add_done_callback(partial(self._hold, report.feedback))
+            refuse(batch, overload)
+        for pending in batch:
+            if pending.counted:
+                pending.reply.add_done_callback(partial(self._hold, pending.feedback))
 
     async def run(self) -> None:
         while True:
@@ -52,14 +52,14 @@ class Retries:
                 self._held.setdefault((feedback.impression, feedback.event), feedback)
 
     async def _send_some(self) -> bool:
-        reports = {key: Report(feedback) for key, feedback in islice(self._held.items(), _REPORTS_PER_TURN)}
-        self._recorder.submit(list(reports.values()))
+        batch = {key: PendingFeedback(feedback) for key, feedback in islice(self._held.items(), _SENT_PER_TURN)}
+        self._recorder.submit(list(batch.values()))
         progress = False
-        for key, report in reports.items():
-            outcome = await report.reply
+        for key, pending in batch.items():
+            outcome = await pending.reply
             del self._held[key]
             if isinstance(outcome, UnavailableError):
-                self._held[key] = report.feedback  # to the back, so that one slot's outage holds up no other's
+                self._held[key] = pending.feedback  # to the back, so that one slot's outage holds up no other's
             else:
                 progress = True
         return progress

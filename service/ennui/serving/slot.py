@@ -7,11 +7,11 @@ from collections.abc import Awaitable, Callable
 from time import monotonic
 
 from ennui.errors import EnnuiError, NotFoundError, StoreUnavailableError
-from ennui.ledger.replica import Replica
 from ennui.policies.base import Snapshot
 from ennui.policies.events import EVENT
+from ennui.replica.state import Replica
 from ennui.serving.clock import Clock
-from ennui.serving.layout import Layout
+from ennui.serving.slot_config import SlotConfig
 from ennui.store.link import Link
 from ennui.store.log import SlotLog, offset
 from ennui.store.snapshots import Snapshots, pack, unpack
@@ -25,9 +25,9 @@ logger = logging.getLogger(__name__)
 
 
 class Slot:
-    def __init__(self, link: Link, layout: Layout, now: float, refresh: Callable[[], Awaitable[None]]) -> None:
-        self.layout = layout
-        self.number = layout.record.number
+    def __init__(self, link: Link, config: SlotConfig, now: float, refresh: Callable[[], Awaitable[None]]) -> None:
+        self.config = config
+        self.number = config.record.number
         self.log = SlotLog(link, self.number)
         self.clock = Clock(now)
         self.replica: Replica | None = None
@@ -43,10 +43,10 @@ class Slot:
         self._may_load_at = 0.0
         self._catching_up = asyncio.Lock()
 
-    def configure(self, layout: Layout) -> None:
-        self.layout = layout
+    def configure(self, config: SlotConfig) -> None:
+        self.config = config
         if self.replica:
-            self.replica.configure(layout.builders, layout.variant_counts)
+            self.replica.configure(config.builders, config.variant_counts)
 
     def note_served(self, items: list[int]) -> None:
         last_good = self.last_good
@@ -83,14 +83,14 @@ class Slot:
         """Unless another worker has, or is about to."""
         replica = await self.catch_up()
         granted, self._snapshot_offset = await self._snapshots.claim(
-            replica.place, 0 if at_once else self._snapshot_gap
+            replica.log_position, 0 if at_once else self._snapshot_gap
         )
         if not granted:
             return
-        place, reached, state = replica.place, replica.offset, replica.snapshot()
+        log_position, reached, state = replica.log_position, replica.offset, replica.snapshot()
         self._space_snapshots(state)
-        keep_from = max(0, reached - max(self.layout.settings.events_kept, _LEAST_EVENTS_BETWEEN_SNAPSHOTS))
-        if await self._snapshots.write(place, await asyncio.to_thread(pack, state), keep_from):
+        keep_from = max(0, reached - max(self.config.settings.events_kept, _LEAST_EVENTS_BETWEEN_SNAPSHOTS))
+        if await self._snapshots.write(log_position, await asyncio.to_thread(pack, state), keep_from):
             self._snapshot_offset = reached
 
     async def _load(self) -> Replica:
@@ -103,40 +103,40 @@ class Slot:
             except Exception as error:
                 self._may_load_at = monotonic() + _SECONDS_BETWEEN_FAILED_LOADS
                 logger.error(
-                    "Slot %r cannot load its snapshot, and gives degraded answers: %r", self.layout.name, error
+                    "Slot %r cannot load its snapshot, and gives degraded answers: %r", self.config.name, error
                 )
         raise StoreUnavailableError(
-            f"slot {self.layout.name!r} has a damaged snapshot; restore a backup, or delete the slot"
+            f"slot {self.config.name!r} has a damaged snapshot; restore a backup, or delete the slot"
         )
 
     async def _read_snapshot(self) -> Replica:
-        place, packed = await self._snapshots.read()
-        while place is None:
+        log_position, packed = await self._snapshots.read()
+        while log_position is None:
             await self._confirm()
-            await self.log.open(self.layout.record.version)
-            place, packed = await self._snapshots.read()
+            await self.log.open(self.config.record.version)
+            log_position, packed = await self._snapshots.read()
         state = await asyncio.to_thread(unpack, packed) if packed else {}
         if state:
             await self._confirm()  # it may hold learners of settings that this worker has yet to hear of
-        replica = Replica(place, offset(place))
-        replica.configure(self.layout.builders, self.layout.variant_counts)
+        replica = Replica(log_position, offset(log_position))
+        replica.configure(self.config.builders, self.config.variant_counts)
         replica.restore(state)
         self._snapshot_offset = replica.offset
         self._space_snapshots(state)
         return replica
 
     async def _follow(self, replica: Replica) -> bool:
-        """False if the log no longer holds the replica's place."""
+        """False if the log no longer holds the replica's position."""
         while True:
-            unseen = await self.log.read(replica.place)
+            unseen = await self.log.read(replica.log_position)
             self.clock.hear(unseen.now)
             if unseen.reached is None:
                 return False
-            if unseen.version > self.layout.record.version:
+            if unseen.version > self.config.record.version:
                 await self._confirm()
-                await self.log.open(self.layout.record.version, overruled=unseen.version)
+                await self.log.open(self.config.record.version, overruled=unseen.version)
             if replica is not self.replica:
-                replica.configure(self.layout.builders, self.layout.variant_counts)
+                replica.configure(self.config.builders, self.config.variant_counts)
             replica.apply(unseen.reached, offset(unseen.reached), unseen.events)
             if unseen.reached == unseen.head:
                 return True
@@ -144,7 +144,7 @@ class Slot:
     async def _confirm(self) -> None:
         await self._refresh()
         if self.removed:
-            raise unknown_slot(self.layout.name)
+            raise unknown_slot(self.config.name)
 
     def _space_snapshots(self, state: Snapshot) -> None:
         """A large state is saved less often, so that the cost for each event stays level."""

@@ -7,8 +7,8 @@ from time import monotonic
 from weakref import WeakKeyDictionary
 
 from ennui.errors import EnnuiError
+from ennui.serving.catalogue_cache import REFRESH_SECONDS, CatalogueCache
 from ennui.serving.fallback import missing_for_an_outage
-from ennui.serving.mirror import REFRESH_SECONDS, Mirror
 from ennui.serving.slot import IDLE_SECONDS, Slot
 
 _SLOTS_PER_ROUND = 50
@@ -18,40 +18,40 @@ _FORGET_AT_ONCE = 100  # fewer deleted histories can wait for the next snapshot
 logger = logging.getLogger(__name__)
 
 
-async def keep_schedules(mirror: Mirror) -> None:
+async def keep_schedules(cache: CatalogueCache) -> None:
     """Apart from the rest, so that an item ends on time while Redis is silent."""
     while True:
-        mirror.index.advance(mirror.clock.now())
+        cache.index.advance(cache.clock.now())
         await asyncio.sleep(REFRESH_SECONDS)
 
 
 class Upkeep:
-    def __init__(self, mirror: Mirror) -> None:
-        self._mirror = mirror
+    def __init__(self, cache: CatalogueCache) -> None:
+        self._cache = cache
         self._removals_seen: WeakKeyDictionary[Slot, int] = WeakKeyDictionary()
 
     async def run(self) -> None:
-        mirror = self._mirror
+        cache = self._cache
         while True:
-            removals = mirror.index.removals
+            removals = cache.index.removals
             await asyncio.sleep(REFRESH_SECONDS)
-            for done, slot in enumerate(list(mirror.slots.values()), 1):
-                if not mirror.fault and not slot.removed:
-                    await _quietly(self._tend(slot, removals_have_paused=removals == mirror.index.removals))
+            for done, slot in enumerate(list(cache.slots.values()), 1):
+                if not cache.fault and not slot.removed:
+                    await _quietly(self._tend(slot, removals_have_paused=removals == cache.index.removals))
                 if done % _SLOTS_PER_ROUND == 0:
                     await asyncio.sleep(REFRESH_SECONDS)
 
     async def _tend(self, slot: Slot, *, removals_have_paused: bool) -> None:
-        mirror = self._mirror
+        cache = self._cache
         # An idle worker follows the log too, so that its next request finds little to replay.
-        if monotonic() - slot.synced_at > max(IDLE_SECONDS, len(mirror.slots) / _IDLE_SLOTS_A_SECOND):
+        if monotonic() - slot.synced_at > max(IDLE_SECONDS, len(cache.slots) / _IDLE_SLOTS_A_SECOND):
             await slot.catch_up()
-        if missing := missing_for_an_outage(slot, mirror):
-            await mirror.cards.fetch(mirror.link, mirror.index, missing)
+        if missing := missing_for_an_outage(slot, cache):
+            await cache.cards.fetch(cache.link, cache.index, missing)
         forgotten = 0
-        if removals_have_paused and self._removals_seen.get(slot) != mirror.index.removals:
-            self._removals_seen[slot] = mirror.index.removals
-            forgotten = (await slot.catch_up()).forget(mirror.index.removed)
+        if removals_have_paused and self._removals_seen.get(slot) != cache.index.removals:
+            self._removals_seen[slot] = cache.index.removals
+            forgotten = (await slot.catch_up()).forget(cache.index.removed)
         if forgotten >= _FORGET_AT_ONCE or slot.needs_snapshot:
             await slot.save_snapshot(at_once=forgotten >= _FORGET_AT_ONCE)
 
@@ -59,7 +59,7 @@ class Upkeep:
 async def _quietly(work: Awaitable[None]) -> None:
     try:
         await work
-    except EnnuiError as fault:  # the mirror reports outages
+    except EnnuiError as fault:  # the cache reports outages
         logger.debug("%s", fault)
     except Exception:
         logger.exception("A slot's upkeep failed")

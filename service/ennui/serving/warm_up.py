@@ -5,17 +5,17 @@ from typing import get_args
 
 import numpy as np
 
-from ennui.ledger.replica import Replica
-from ennui.policies.base import KNOWN, SMALL_POOL, Pool, Requests
+from ennui.policies.base import SMALL_POOL, VIEWER_ITEM, Pool, Requests
 from ennui.policies.events import IMPRESSION, OPENS, REWARD, pack_event
 from ennui.policies.registry import AnyPolicy
+from ennui.replica.state import Replica
 
 _REQUIRED = {"horizon": 100, "delta": 0.1, "items": ["any"]}
 
 
 def warm_up() -> None:
     pool = Pool(np.arange(1, SMALL_POOL + 2, dtype=np.int32))  # a large pool takes more code than a small one
-    requests = Requests(1.0, pool, pool, np.arange(2, dtype=np.uint8), np.zeros(2, np.int32), np.zeros(0, KNOWN))
+    requests = Requests(1.0, pool, pool, np.arange(2, dtype=np.uint8), np.zeros(2, np.int32), np.zeros(0, VIEWER_ITEM))
     events = b"".join(
         pack_event(kind, OPENS, 0, 0, 1, 1.0, 1.0, kind == REWARD, 0, 0, 1, 0, 0) for kind in (IMPRESSION, REWARD)
     )

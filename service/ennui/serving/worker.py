@@ -7,7 +7,7 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 
 from ennui.errors import EnnuiError
-from ennui.serving.mirror import Mirror
+from ennui.serving.catalogue_cache import CatalogueCache
 from ennui.serving.recommender import Recommender
 from ennui.serving.recorder import Recorder
 from ennui.serving.retries import Retries
@@ -24,24 +24,24 @@ class Worker:
     def __init__(self, settings: Settings, redis_url: str) -> None:
         self.settings = settings
         self.link = Link(redis_url)
-        self.mirror = Mirror(self.link)
+        self.cache = CatalogueCache(self.link)
         self.viewers = ViewerStore(self.link, settings.max_viewers)
         self.counts: Counter[str] = Counter()
-        self.recommender = Recommender(self.mirror, self.viewers, settings.redis_patience_seconds, self.counts)
-        self.recorder = Recorder(self.mirror, self.viewers, self.counts)
+        self.recommender = Recommender(self.cache, self.viewers, settings.redis_patience_seconds, self.counts)
+        self.recorder = Recorder(self.cache, self.viewers, self.counts)
         self.retries = Retries(self.recorder)
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
         """It starts even when Redis is absent, and answers with no items until it is there."""
-        tasks = [asyncio.create_task(self.mirror.follow()), asyncio.create_task(keep_schedules(self.mirror))]
+        tasks = [asyncio.create_task(self.cache.follow()), asyncio.create_task(keep_schedules(self.cache))]
         with suppress(EnnuiError, TimeoutError):
-            await self.mirror.refresh()
+            await self.cache.refresh()
             async with asyncio.timeout(_PRELOAD_SECONDS):
-                for slot in list(self.mirror.slots.values()):
+                for slot in list(self.cache.slots.values()):
                     with suppress(EnnuiError):
                         await slot.catch_up()
-        tasks += asyncio.create_task(Upkeep(self.mirror).run()), asyncio.create_task(self.retries.run())
+        tasks += asyncio.create_task(Upkeep(self.cache).run()), asyncio.create_task(self.retries.run())
         gc.freeze()
         gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)
         try:

@@ -11,14 +11,14 @@ from ennui.policies.base import (
     CLICKED_EARLIER,
     CLICKED_RECENTLY,
     HOURS_AFTER_A_CLICK,
-    KNOWN,
     NO_ITEM,
+    VIEWER_ITEM,
     Choices,
     Items,
 )
 from ennui.policies.compiled import compiled
 from ennui.policies.events import CLICKED_BEFORE, EVENT, IMPRESSION, MUTED, REWARD, Events
-from ennui.serving.memory import FADE_HOURS, IMPRESSIONS_THAT_TEACH, MOST_ENTRIES
+from ennui.serving.viewer_memory import FADE_HOURS, IMPRESSIONS_THAT_TEACH, MOST_ENTRIES
 from ennui.simulation.audience import Audience
 from ennui.simulation.chances import Records, viewer_at
 
@@ -36,17 +36,19 @@ class Ledger:
         items = audience.available(audience.world.requests)
         self._memory = np.zeros((viewers, min(items, MOST_ENTRIES)), MEMORY)
         self._last_clicks = np.zeros(viewers, LAST_CLICK)
-        self._nothing_known = np.empty(0, KNOWN)
+        self._nothing_known = np.empty(0, VIEWER_ITEM)
         self._awaited = np.zeros(1024, EVENT)  # a binary heap of feedback on its way, by `at`
         self._awaited_count = 0
 
     def recall(self, step: int, requests: int) -> tuple[NDArray[np.int32], Records]:
-        """What the next requests' viewers have seen, as `known_starts` and `known`."""
+        """What the next requests' viewers have seen, as `viewer_starts` and `viewer_items`."""
         starts = np.zeros(requests + 1, np.int32)
         if not len(self._memory):
             return starts, self._nothing_known
-        known = np.empty(requests * self._memory.shape[1], KNOWN)
-        return starts, known[: _recall(self._laws, self._memory, self._last_clicks, self._pace, step, starts, known)]
+        viewer_items = np.empty(requests * self._memory.shape[1], VIEWER_ITEM)
+        return starts, viewer_items[
+            : _recall(self._laws, self._memory, self._last_clicks, self._pace, step, starts, viewer_items)
+        ]
 
     def record(self, step: int, choices: Choices, reactions: Records) -> Events:
         """The events of these requests, and then the feedback that arrives before the next ones."""
@@ -85,7 +87,7 @@ def _recall(
     pace: float,
     step: int,
     starts: NDArray[np.int32],
-    known: Records,
+    viewer_items: Records,
 ) -> int:
     count, hour = 0, int(step / pace / 3600)
     for row in range(len(starts) - 1):
@@ -97,8 +99,11 @@ def _recall(
             if not seen[entry]["repeat"]:
                 break
             repeat = _faded_repeat(seen[entry], hour)
-            known[count]["item"], known[count]["repeat"] = seen[entry]["item"], repeat
-            known[count]["clicked"], known[count]["barred"] = click if repeat and seen[entry]["clicked"] else 0, False
+            viewer_items[count]["item"], viewer_items[count]["repeat"] = seen[entry]["item"], repeat
+            viewer_items[count]["clicked"], viewer_items[count]["barred"] = (
+                click if repeat and seen[entry]["clicked"] else 0,
+                False,
+            )
             count += 1
         starts[row + 1] = count
     return count

@@ -16,7 +16,7 @@ from ennui.store.addresses import Client, open_client
 from ennui.store.failover import follow_failovers
 from ennui.store.scripts import Call
 
-PATIENCE_SECONDS = 2.0
+TIMEOUT_SECONDS = 2.0
 _LAST_LOOK_SECONDS = 0.005
 _FAULTS = (exceptions.RedisError, exceptions.RedisClusterException, OSError)  # TimeoutError is an OSError
 _SECONDS_BETWEEN_COMPLAINTS = 10
@@ -43,7 +43,7 @@ class Link:
         """For plain commands, off the hot path."""
         self.round_trips += 1
         try:
-            async with asyncio.timeout(PATIENCE_SECONDS):
+            async with asyncio.timeout(TIMEOUT_SECONDS):
                 yield self._client or await self._open()
         except _FAULTS as fault:
             raise self._unavailable(fault) from fault
@@ -54,7 +54,7 @@ class Link:
             raise reply
         return reply
 
-    async def run_all(self, calls: Sequence[Call], patience: float = PATIENCE_SECONDS) -> list[Any]:
+    async def run_all(self, calls: Sequence[Call], timeout_seconds: float = TIMEOUT_SECONDS) -> list[Any]:
         """Run scripts in one round trip. Each has its reply or an `UnavailableError`, and must be safe to repeat."""
         self.round_trips += 1
         loop = asyncio.get_running_loop()
@@ -63,7 +63,7 @@ class Link:
         try:
             async with asyncio.timeout(None) as timeout:
                 # A busy loop runs timers before it reads sockets, so look once more before blaming Redis.
-                timer = loop.call_later(patience, lambda: timeout.reschedule(loop.time() + _LAST_LOOK_SECONDS))
+                timer = loop.call_later(timeout_seconds, lambda: timeout.reschedule(loop.time() + _LAST_LOOK_SECONDS))
                 try:
                     await self._exchange(calls, replies, answered)
                 finally:

@@ -28,15 +28,15 @@ Claim = tuple[int, int, float, float, bytes]
 
 class Unseen(NamedTuple):
     now: float
-    reached: bytes | None = None  # None: the log no longer holds the reader's place
+    reached: bytes | None = None  # None: the log no longer holds the reader's position
     events: bytes = b""
     head: bytes | None = None
     version: int = 0
 
 
-def offset(place: bytes) -> int:
-    """How many events the log held up to this place."""
-    return int(place.partition(b"-")[0])
+def offset(log_position: bytes) -> int:
+    """How many events the log held up to this position."""
+    return int(log_position.partition(b"-")[0])
 
 
 class SlotLog:
@@ -58,7 +58,7 @@ class SlotLog:
 
     def append_call(
         self,
-        place: bytes,
+        log_position: bytes,
         events: bytes,
         *,
         impressions: int,
@@ -67,11 +67,11 @@ class SlotLog:
         needs_last_batch: bool,
         deadline: float,
     ) -> Call:
-        """Replies with a verdict, the time and, unless `outdated` or `lost`, a place and others' events up to it."""
+        """Replies with a verdict, the time and, unless `outdated` or `lost`, a position and others' events up to it."""
         return _SERVE(
             self._serve_keys,
             next(self._batches),
-            place,
+            log_position,
             events,
             len(events) // EVENT.itemsize,
             impressions,
@@ -92,8 +92,10 @@ class SlotLog:
         keys = (*self._record_keys, *map(self.keys.counted, blocks))
         return _RECORD(keys, f"{next(self._batches)}:", b"".join(packed), version, _CLAIM_IN_LUA)
 
-    async def read(self, place: bytes) -> Unseen:
-        microseconds, *rest = await self._link.run(_READ((self.keys.state, self.keys.log), place, _ENTRIES_PER_READ))
+    async def read(self, log_position: bytes) -> Unseen:
+        microseconds, *rest = await self._link.run(
+            _READ((self.keys.state, self.keys.log), log_position, _ENTRIES_PER_READ)
+        )
         return Unseen(microseconds / 1e6, *rest)
 
     async def read_from(self, start: int, most: int) -> tuple[int, bytes]:

@@ -33,17 +33,17 @@ class Poll:
     migrated_to: int  # the last format whose migration has finished
     secrets: Secrets
     head: bytes
-    reached: bytes | None  # None: the changes since the given place are not known, so read everything
+    reached: bytes | None  # None: the changes since the given position are not known, so read everything
     items: list[int]
     slots: set[str]
 
 
-async def poll(link: Link, place: bytes) -> Poll:
-    call = _POLL((keys.META, keys.CHANGES), place, _CHANGES_PER_POLL)
+async def poll(link: Link, log_position: bytes) -> Poll:
+    call = _POLL((keys.META, keys.CHANGES), log_position, _CHANGES_PER_POLL)
     microseconds, fields, reached, changes = await link.run(call)
     if b"format" not in fields[::2]:  # a write that raced with a flush may have left other fields
         await _found(link)
-        return await poll(link, place)
+        return await poll(link, log_position)
     meta = {name.decode(): value for name, value in zip(fields[::2], fields[1::2], strict=True)}
     stored_format = int(meta["format"])
     if stored_format > keys.FORMAT_VERSION:

@@ -1,4 +1,4 @@
-"""A slot's histories as of one place in its log. They travel in parts, so that no single command holds Redis up."""
+"""A slot's histories as of one position in its log. They travel in parts, so that no single command holds Redis up."""
 
 import io
 import secrets
@@ -23,31 +23,33 @@ class Snapshots:
         self._owner = secrets.token_hex(8)
 
     async def read(self) -> tuple[bytes | None, bytes]:
-        """The place, which is None if the slot has no log, and the snapshot, which is empty until one is written."""
-        place: bytes | None = None
+        """The position, which is None if the slot has no log, and the snapshot, which is empty until one is written."""
+        log_position: bytes | None = None
         parts: list[bytes] = []
         while True:
-            stored_place, count, part = await self._link.run(_READ((self._keys.state, self._keys.snapshot), len(parts)))
-            if parts and stored_place != place:
+            stored_log_position, count, part = await self._link.run(
+                _READ((self._keys.state, self._keys.snapshot), len(parts))
+            )
+            if parts and stored_log_position != log_position:
                 parts = []
                 continue
-            place = stored_place
+            log_position = stored_log_position
             parts.append(part if count else b"")
             if len(parts) >= count:
-                return place, b"".join(parts)
+                return log_position, b"".join(parts)
 
-    async def claim(self, place: bytes, least_gap: int) -> tuple[bool, int]:
+    async def claim(self, log_position: bytes, least_gap: int) -> tuple[bool, int]:
         """Whether this worker is to write the next snapshot, and the offset of the last one."""
         keys = (self._keys.state, self._keys.draft, self._keys.draft_owner)
-        granted, last_offset = await self._link.run(_CLAIM(keys, self._owner, place, least_gap))
+        granted, last_offset = await self._link.run(_CLAIM(keys, self._owner, log_position, least_gap))
         return bool(granted), last_offset
 
-    async def write(self, place: bytes, snapshot: bytes, keep_from: int) -> bool:
+    async def write(self, log_position: bytes, snapshot: bytes, keep_from: int) -> bool:
         keys = (self._keys.state, self._keys.log, self._keys.snapshot, self._keys.draft, self._keys.draft_owner)
         starts = range(0, len(snapshot), _PART_BYTES)
         for index, start in enumerate(starts):
             part = snapshot[start : start + _PART_BYTES]
-            if not await self._link.run(_WRITE(keys, self._owner, place, part, index, len(starts), keep_from)):
+            if not await self._link.run(_WRITE(keys, self._owner, log_position, part, index, len(starts), keep_from)):
                 return False
         return True
 

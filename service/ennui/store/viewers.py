@@ -19,11 +19,11 @@ class ViewerStore:
         self._link = link
         self._most_viewers = most_viewers
 
-    async def recall(self, viewers: Collection[bytes], patience: float) -> dict[bytes, bytes]:
+    async def recall(self, viewers: Collection[bytes], timeout_seconds: float) -> dict[bytes, bytes]:
         """Raises only if no shard answered."""
         shards = self._by_shard(viewers)
         calls = [_RECALL(keys.viewers(shard), *members) for shard, members in shards.items()]
-        replies = await self._link.run_all(calls, patience)
+        replies = await self._link.run_all(calls, timeout_seconds)
         if all(isinstance(reply, UnavailableError) for reply in replies):
             raise replies[0]
         memories = dict.fromkeys(viewers, b"")
@@ -33,7 +33,10 @@ class ViewerStore:
         return memories
 
     async def update(
-        self, changes: Mapping[bytes, tuple[bytes, bytes]], redo: Callable[[bytes, bytes], bytes], patience: float
+        self,
+        changes: Mapping[bytes, tuple[bytes, bytes]],
+        redo: Callable[[bytes, bytes], bytes],
+        timeout_seconds: float,
     ) -> None:
         """Apply each viewer's (old, new). Where another writer came first, `redo(viewer, stored)` gives the new."""
         size = self._most_viewers // (2 * self._shards)
@@ -44,7 +47,7 @@ class ViewerStore:
             for shard, members in self._by_shard(changes).items():
                 fields: list[Argument] = [part for viewer in members for part in (viewer, *changes[viewer])]
                 calls.append(_REMEMBER(keys.viewers(shard), size, _GENERATION_SECONDS, *fields))
-            replies = await self._link.run_all(calls, patience)
+            replies = await self._link.run_all(calls, timeout_seconds)
             conflicts = [pair for reply in replies if not isinstance(reply, UnavailableError) for pair in reply]
             changes = {viewer: (stored, new) for viewer, stored in conflicts if (new := redo(viewer, stored)) != stored}
 

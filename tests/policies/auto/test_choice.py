@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from ennui.policies.base import KNOWN, SMALL_POOL, Pool, Requests
+from ennui.policies.base import SMALL_POOL, VIEWER_ITEM, Pool, Requests
 from ennui.policies.events import OPENS
 from ennui.simulation.world import load_world
 from tests.policies.auto.slots import Site, auto, simulate
@@ -42,8 +42,10 @@ def test_a_large_pool_gets_the_same_answers_as_reading_every_item():
 def test_a_viewer_is_moved_on_from_what_they_have_often_seen():
     site = Site([0.2, 0.25])
     site.visit(20_000)
-    known = np.array([(1, 200, True, False)], KNOWN)
-    requests = Requests(site.now, site.pool, site.pool, np.zeros(1, np.uint8), np.array([0, 0, 1], np.int32), known)
+    viewer_items = np.array([(1, 200, True, False)], VIEWER_ITEM)
+    requests = Requests(
+        site.now, site.pool, site.pool, np.zeros(1, np.uint8), np.array([0, 0, 1], np.int32), viewer_items
+    )
     assert site.policy.choose(requests, site.luck).items.ravel().tolist() == [1, 0]
 
 

@@ -55,8 +55,8 @@ def fill(
     member: NDArray[np.bool_],
     tree: Floats,
     positions: NDArray[np.uint8],
-    known_starts: Items,
-    known: Records,
+    viewer_starts: Items,
+    viewer_items: Records,
     chance: float,
     items: Items,
     flags: NDArray[np.uint8],
@@ -89,9 +89,9 @@ def fill(
     click_twice = slot.clicked.reward[1] >= SECOND_CLICKS_AS_PROOF * slot.noise
 
     for request in range(len(items)):
-        first, last = as_int(known_starts[request]), known_starts[request + 1]
+        first, last = as_int(viewer_starts[request]), viewer_starts[request + 1]
         for entry in range(first, last):
-            table[find_known(table, known, first, as_int(known[entry].item))] = entry
+            table[find_known(table, viewer_items, first, as_int(viewer_items[entry].item))] = entry
         count, taken = as_int(0), len(heap)
         while size > 0 and (count < wanted or heap[0].value > best[count - 1].value):
             if size + BLOCK + 2 > taken:
@@ -122,12 +122,12 @@ def fill(
             added = max(added, 0.0)
             taken -= 1
             heap[taken].value, heap[taken].code, heap[taken].added = value, code, added
-            entry = table[find_known(table, known, first, code)]
+            entry = table[find_known(table, viewer_items, first, code)]
             if entry >= first:
-                if known[entry].barred:
+                if viewer_items[entry].barred:
                     continue
-                clicked = known[entry].clicked > (CLICKED_EARLIER if offer_again else 0)
-                weight = min(max(interest(slot, as_int(known[entry].repeat), clicked), 1e-6), 1.0)
+                clicked = viewer_items[entry].clicked > (CLICKED_EARLIER if offer_again else 0)
+                weight = min(max(interest(slot, as_int(viewer_items[entry].repeat), clicked), 1e-6), 1.0)
                 value = value * weight if value > 0 else value * (2 - weight)
                 if clicked and not click_twice:
                     value = LAST_RESORT
@@ -160,8 +160,8 @@ def choose(
     member: NDArray[np.bool_],
     tree: Floats,
     positions: NDArray[np.uint8],
-    known_starts: Items,
-    known: Records,
+    viewer_starts: Items,
+    viewer_items: Records,
     chance: float,
     items: Items,
     flags: NDArray[np.uint8],
@@ -175,7 +175,7 @@ def choose(
         room += len(pool)
     table_size = 2
     for request in range(len(items)):
-        while table_size < 2 * (known_starts[request + 1] - known_starts[request]):
+        while table_size < 2 * (viewer_starts[request + 1] - viewer_starts[request]):
             table_size *= 2
     table = np.empty(table_size, np.int32)
     while len(positions) > 0:
@@ -183,9 +183,10 @@ def choose(
             table[place] = -1
         heap = np.empty(room, ENTRY)
         if fill(
-            slot, histories, ranks, row_of, pool, member, tree, positions, known_starts, known, chance, items, flags,
+            slot, histories, ranks, row_of, pool, member, tree, positions, viewer_starts, viewer_items,
+            chance, items, flags,
             heap, table,
         ):  # fmt: skip
-            welcome(slot, histories, row_of, pool, known_starts, known, chance, items, flags)
+            welcome(slot, histories, row_of, pool, viewer_starts, viewer_items, chance, items, flags)
             break
         room *= 4

@@ -22,10 +22,10 @@ def untried_at_or_before(pool: Items, row_of: Items, place: int) -> int:
 
 
 @inner
-def find_known(table: Items, known: Records, first: int, item: int) -> int:
-    """The item's place in a hash table of indices into `known`. Indices before `first` are of earlier requests."""
+def find_known(table: Items, viewer_items: Records, first: int, item: int) -> int:
+    """The item's place in a hash table of indices into `viewer_items`. Those before `first` are of earlier requests."""
     place = (item * 40503) & (len(table) - 1)
-    while table[place] >= first and known[table[place]].item != item:
+    while table[place] >= first and viewer_items[table[place]].item != item:
         place = (place + 1) & (len(table) - 1)
     return place
 

@@ -33,8 +33,8 @@ def welcome(
     histories: Records,
     row_of: Items,
     pool: Items,
-    known_starts: Items,
-    known: Records,
+    viewer_starts: Items,
+    viewer_items: Records,
     chance: float,
     items: Items,
     flags: NDArray[np.uint8],
@@ -52,8 +52,8 @@ def welcome(
     for request in range(len(items)):
         if (chance + request * GOLDEN) % 1 < NEWCOMER_SHARE and lacking > 0:
             free = items[request, last] != NO_ITEM and flags[request, last] == 0
-            for entry in range(known_starts[request], known_starts[request + 1]):
-                free &= known[entry].item != guest
+            for entry in range(viewer_starts[request], viewer_starts[request + 1]):
+                free &= viewer_items[entry].item != guest
             if free:
                 items[request, last], flags[request, last] = guest, OPENS if opens else 0
                 opens, lacking = False, lacking - 1

@@ -16,8 +16,8 @@ from ennui.policies.auto.layout import HISTORY, RANK, RETIREMENT, SLOT, WINDOWS,
 from ennui.policies.auto.memory import Memory
 from ennui.policies.auto.ranking import BLOCK, HEADER, SEEN, UNTRIED
 from ennui.policies.base import (
-    KNOWN,
     SMALL_POOL,
+    VIEWER_ITEM,
     Choices,
     Explanation,
     Items,
@@ -41,7 +41,7 @@ READ_FIELDS = EVENT[_FIELDS]  # Numba has no type for the spare bytes
 def kernels() -> tuple[Callable[..., Any], ...]:
     memory = array(SLOT), array(HISTORY), array(RANK), array("i4"), array("i4")
     pool = array("i4", readonly=True), array("?", readonly=True), array("f8")
-    requests = array("u1", readonly=True), array("i4", readonly=True), array(KNOWN, readonly=True)
+    requests = array("u1", readonly=True), array("i4", readonly=True), array(VIEWER_ITEM, readonly=True)
     return (
         entry(choose, *memory, *pool, *requests, numba.float64, array("i4", 2), array("u1", 2)),
         entry(fold, array(READ_FIELDS, readonly=True), *memory, array(RETIREMENT)),
@@ -59,12 +59,12 @@ class Auto(Policy):
     def choose(self, requests: Requests, rng: np.random.Generator) -> Choices:
         memory, pool, contiguous = self._memory, requests.pool, np.ascontiguousarray
         member, tree = (pool.member, self._tree(pool)) if len(pool.items) > SMALL_POOL else (NO_MEMBERS, NO_TREE)
-        shape = len(requests.known_starts) - 1, len(requests.positions)
+        shape = len(requests.viewer_starts) - 1, len(requests.positions)
         items, flags = np.empty(shape, np.int32), np.empty(shape, np.uint8)
         self._choose(
             memory.slots, memory.histories, memory.ranks, memory.row_of, memory.changed,
             contiguous(pool.items), member, tree,
-            contiguous(requests.positions), contiguous(requests.known_starts), contiguous(requests.known),
+            contiguous(requests.positions), contiguous(requests.viewer_starts), contiguous(requests.viewer_items),
             rng.random(), items, flags,
         )  # fmt: skip
         return Choices(items, flags)

@@ -1,5 +1,5 @@
 -- A log is a stream whose ids are "<records so far>-<microseconds>". The second part tells a reader
--- whether its place still exists, or was rewritten after a failover or a restore.
+-- whether its position still exists, or was rewritten after a failover or a restore.
 local function microseconds()
   local time = redis.call('TIME')
   return time[1] * 1000000 + time[2]
@@ -15,11 +15,11 @@ local function append(log, head, records, data, now)
   return id
 end
 
--- The data after the entry `place`, and the last id read. Nothing if that entry is gone.
-local function since(log, place, most)
-  local last = string.format('%d', offset(place) + EVENTS_PER_READ)
-  local entries = redis.call('XRANGE', log, place, last, 'COUNT', most + 1)
-  if #entries == 0 or entries[1][1] ~= place then return nil end
+-- The data after the entry `log_position`, and the last id read. Nothing if that entry is gone.
+local function since(log, log_position, most)
+  local last = string.format('%d', offset(log_position) + EVENTS_PER_READ)
+  local entries = redis.call('XRANGE', log, log_position, last, 'COUNT', most + 1)
+  if #entries == 0 or entries[1][1] ~= log_position then return nil end
   local data = {}
   for i = 2, #entries do data[i - 1] = entries[i][2][2] end
   return data, entries[#entries][1]

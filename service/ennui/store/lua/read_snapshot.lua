@@ -1,5 +1,5 @@
 #!lua flags=no-writes
--- The place in the log that the snapshot stands for, how many parts it has, and one of them.
+-- The position in the log that the snapshot stands for, how many parts it has, and one of them.
 local state, snapshot = KEYS[1], KEYS[2]
 local index = ARGV[1]
 

@@ -1,21 +1,21 @@
-"""One worker's copy of a slot's state: the fold of its events up to a place in its log."""
+"""One worker's copy of a slot's state: the fold of its events up to a position in its log."""
 
 from collections import defaultdict
 from collections.abc import Callable, Mapping
 
 import numpy as np
 
-from ennui.ledger.counts import Counts, split
 from ennui.policies.base import Items, Policy, Snapshot
 from ennui.policies.events import EVENT, MUTED, REVIVE
+from ennui.replica.counts import Counts, split
 
 # Slicing the bytes is much quicker than NumPy for a few events.
 _KINDS, _FLAGS = slice(0, None, EVENT.itemsize), slice(1, None, EVENT.itemsize)
 
 
 class Replica:
-    def __init__(self, place: bytes, offset: int) -> None:
-        self.place = place
+    def __init__(self, log_position: bytes, offset: int) -> None:
+        self.log_position = log_position
         self.offset = offset
         self.counts = Counts()
         self._builders: Mapping[int, Callable[[], Policy]] = {}
@@ -40,12 +40,12 @@ class Replica:
     def count_shown(self, items: Items) -> int:
         return int(np.count_nonzero(self._shown[items[items < len(self._shown)]]))
 
-    def apply(self, place: bytes, offset: int, packed: bytes) -> None:
+    def apply(self, log_position: bytes, offset: int, packed: bytes) -> None:
         """Take in the events that end at `offset`, less any that this copy has already had."""
         if offset <= self.offset:
             return
         packed = packed[(self.offset - offset) * EVENT.itemsize :]
-        self.place, self.offset = place, offset
+        self.log_position, self.offset = log_position, offset
         self.counts.observe(packed)
         events = np.frombuffer(bytearray(packed), EVENT)
         self._mark_shown(events["item"][events["kind"] < REVIVE] if max(packed[_KINDS]) >= REVIVE else events["item"])

@@ -12,9 +12,9 @@ from ennui.contract.slots import SlotSettings
 from ennui.errors import EnnuiError, StoreUnavailableError, UnavailableError
 from ennui.serving.cards import Cards
 from ennui.serving.clock import Clock
-from ennui.serving.layout import Layout
-from ennui.serving.record import SlotRecord
 from ennui.serving.slot import Slot, unknown_slot
+from ennui.serving.slot_config import SlotConfig
+from ennui.serving.slot_record import SlotRecord
 from ennui.serving.tokens import Keyring
 from ennui.store import fitness, items, keys, meta, migrations, slots
 from ennui.store.link import Link
@@ -27,7 +27,7 @@ _NOWHERE = b"0-0"
 logger = logging.getLogger(__name__)
 
 
-class Mirror:
+class CatalogueCache:
     def __init__(self, link: Link) -> None:
         self.link = link
         self.clock = Clock()
@@ -39,7 +39,7 @@ class Mirror:
         self.secrets: meta.Secrets | None = None
         self.keyring: Keyring | None = None
         self.fault: EnnuiError | None = UnavailableError("Redis has not been reached yet")
-        self._place = _NOWHERE
+        self._log_position = _NOWHERE
         self._records: dict[str, bytes] = {}
         self._waiters: list[asyncio.Future[None]] = []
         self._wanted = asyncio.Event()
@@ -89,10 +89,10 @@ class Mirror:
 
     async def _look(self) -> None:
         while True:
-            poll = await meta.poll(self.link, self._place)
+            poll = await meta.poll(self.link, self._log_position)
             self.clock.hear(poll.now)
             if poll.migrated_to < keys.FORMAT_VERSION:
-                self._place = _NOWHERE
+                self._log_position = _NOWHERE
                 await migrations.migrate(self.link, poll.migrated_to + 1)
                 continue
             if poll.reached is None:
@@ -102,7 +102,7 @@ class Mirror:
                 await self._read_slots(poll.slots)
             if poll.secrets != self.secrets:
                 self.secrets, self.keyring = poll.secrets, Keyring(poll.secrets)
-            self._place = poll.reached or poll.head
+            self._log_position = poll.reached or poll.head
             if DEFAULT_SLOT not in self.slots:
                 await self._create_default_slot()
             elif poll.reached == poll.head:
@@ -136,15 +136,15 @@ class Mirror:
         for name, stored in zip(names, await slots.read(self.link, names), strict=True):
             if stored == self._records.get(name):
                 continue
-            slot, layout = self.slots.get(name), stored and Layout(name, stored)
-            if slot and not (layout and layout.record.number == slot.number):
+            slot, config = self.slots.get(name), stored and SlotConfig(name, stored)
+            if slot and not (config and config.record.number == slot.number):
                 slot.removed = True
                 del self.slots[name], self._records[name]
-            if stored and layout:
+            if stored and config:
                 if slot and not slot.removed:
-                    slot.configure(layout)
+                    slot.configure(config)
                 else:
-                    self.slots[name] = Slot(self.link, layout, self.clock.now(), self.refresh)
+                    self.slots[name] = Slot(self.link, config, self.clock.now(), self.refresh)
                 self._records[name] = stored
         self.slots_by_number = {slot.number: slot for slot in self.slots.values()}
 

@@ -1,6 +1,6 @@
 """What is stored about a slot beside its settings, and how that follows a change to them."""
 
-from pydantic import BaseModel
+from pydantic import BaseModel, ConfigDict, Field
 
 from ennui import limits
 from ennui.contract.slots import SlotSettings, Variant
@@ -9,10 +9,10 @@ from ennui.policies.base import RewardRange
 from ennui.policies.registry import AnyPolicy
 
 COMMON = ""  # the segment of requests that name none, or an undeclared one
-_RESTING_LINES = 4
+_RESTING_LINEAGES = 4
 
 
-class Line(BaseModel):
+class PolicyLineage(BaseModel):
     """One policy's learning in a slot: a learner for each segment. It outlives renaming and promotion."""
 
     variant: str | None
@@ -32,11 +32,14 @@ class Experiment(BaseModel):
 
 
 class SlotRecord(BaseModel):
+    model_config = ConfigDict(serialize_by_alias=True)
+
     number: int
     created_at: float = 0
     version: int = 0
     settings: SlotSettings = SlotSettings()
-    lines: list[Line] = []  # one for each variant, or just one; then those of earlier settings, in case they return
+    # One for each variant, or just one; then those of earlier settings, in case they return.
+    lineages: list[PolicyLineage] = Field(default=[], alias="lines")
     last_learner: int = 0
     experiments: list[Experiment] = []
     retired_by_hand: list[str] = []
@@ -47,31 +50,33 @@ class SlotRecord(BaseModel):
         self.settings = settings
         wanted: list[tuple[str | None, AnyPolicy]] = [(variant.name, variant.policy) for variant in settings.variants]
         wanted = wanted or [(None, settings.policy)]
-        lines = [Line(variant=name, policy=policy, reward_range=settings.reward_range) for name, policy in wanted]
-        spare = list(self.lines)
+        lineages = [
+            PolicyLineage(variant=name, policy=policy, reward_range=settings.reward_range) for name, policy in wanted
+        ]
+        spare = list(self.lineages)
         # A variant keeps its own learning if it can, and otherwise takes over what the same policy learned.
         for must_be_own in (True, False):
-            for line in (line for line in lines if not line.learners):
+            for lineage in (lineage for lineage in lineages if not lineage.learners):
                 for old in spare:
-                    alike = (old.policy, old.reward_range) == (line.policy, line.reward_range)
-                    name = promoted or line.variant
+                    alike = (old.policy, old.reward_range) == (lineage.policy, lineage.reward_range)
+                    name = promoted or lineage.variant
                     if alike and (not must_be_own or (name is not None and old.variant == name)):
-                        line.learners = old.learners
+                        lineage.learners = old.learners
                         spare.remove(old)
                         break
-        for line in lines:
-            self._add_learners(line)
-        self.lines = lines + spare[:_RESTING_LINES]
+        for lineage in lineages:
+            self._add_learners(lineage)
+        self.lineages = lineages + spare[:_RESTING_LINEAGES]
 
-    def _add_learners(self, line: Line) -> None:
+    def _add_learners(self, lineage: PolicyLineage) -> None:
         declared = [COMMON, *self.settings.segments]
-        undeclared = [segment for segment in line.learners if segment not in declared]
+        undeclared = [segment for segment in lineage.learners if segment not in declared]
         for segment in undeclared[: -limits.SEGMENTS]:
-            del line.learners[segment]
+            del lineage.learners[segment]
         for segment in declared:
-            if segment not in line.learners:
+            if segment not in lineage.learners:
                 self.last_learner += 1
-                line.learners[segment] = self.last_learner
+                lineage.learners[segment] = self.last_learner
 
     def _next_experiment(self, settings: SlotSettings, now: float) -> None:
         if self.settings.variants:

@@ -10,7 +10,7 @@ from typing import Any, Final, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from ennui.policies.base import ANSWERS_AFTER_A_CLICK, HOURS_AFTER_A_CLICK, KNOWN
+from ennui.policies.base import ANSWERS_AFTER_A_CLICK, HOURS_AFTER_A_CLICK, VIEWER_ITEM
 
 MOST_ENTRIES: Final = 400
 FADE_HOURS: Final = 7 * 24
@@ -91,7 +91,7 @@ def _make_room(memory: bytes, slot: int) -> bytes:
     return memory[:at] + memory[at + _SIZE :]
 
 
-def known(
+def viewer_items(
     memories: Sequence[bytes], barred: Sequence[Sequence[int]], slot: int, now: float, cap: int | None
 ) -> tuple[NDArray[np.int32], NDArray[Any]]:
     """What each request knows about items, as a policy takes it, from its viewer's memory and the items it bars."""
@@ -112,7 +112,7 @@ def known(
     keys.sort()
     pairs = keys >> 9
     keys = keys[pairs != np.append(pairs[1:], -1)]
-    found = np.empty(len(keys), KNOWN)
+    found = np.empty(len(keys), VIEWER_ITEM)
     found["item"], found["repeat"] = keys >> 9 & 0x7FFFFFFF, keys & _MOST
     found["clicked"], found["barred"] = (keys >> 7 & 1) << is_recent[keys >> 41], keys & _BARRED
     return keys.searchsorted(np.arange(len(memories) + 1) << 41).astype(np.int32), found

@@ -2,9 +2,9 @@ import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from ennui.ledger.histories import Histories
-from ennui.ledger.traffic import Traffic
 from ennui.policies.events import EVENT, IMPRESSION, REWARD, pack_event
+from ennui.replica.histories import Histories
+from ennui.replica.traffic import Traffic
 
 
 def events_of(kind, item, steps, reward=0):

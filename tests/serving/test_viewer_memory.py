@@ -2,24 +2,24 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ennui.policies.base import ANSWERS_AFTER_A_CLICK, CLICKED_EARLIER, CLICKED_RECENTLY
-from ennui.serving import memory
+from ennui.serving import viewer_memory
 
 NOW, WEEK = 1_800_000_000, 7 * 86_400
 
 
 def recalled(remembered, now=NOW, barred=(), cap=None, slot=1):
-    _, found = memory.known([remembered], [barred], slot, now, cap)
+    _, found = viewer_memory.viewer_items([remembered], [barred], slot, now, cap)
     return {item: tuple(facts) for item, *facts in found.tolist()}
 
 
 def shown(times, item=5, remembered=b"", slot=1):
     for _ in range(times):
-        remembered = memory.note(remembered, slot, item, NOW, served=1, seen=1)[0]
+        remembered = viewer_memory.note(remembered, slot, item, NOW, served=1, seen=1)[0]
     return remembered
 
 
 def test_counts_halve_each_week_so_that_a_capped_item_comes_back():
-    remembered = memory.note(shown(4), 1, 5, NOW, clicked=1)[0]
+    remembered = viewer_memory.note(shown(4), 1, 5, NOW, clicked=1)[0]
     assert [recalled(remembered, NOW + weeks * WEEK, cap=4)[5] for weeks in (0, 1, 3, 100)] == [
         (4, CLICKED_RECENTLY, True),
         (2, CLICKED_EARLIER, False),
@@ -29,11 +29,11 @@ def test_counts_halve_each_week_so_that_a_capped_item_comes_back():
 
 
 def test_a_click_is_recent_for_ten_answers_of_its_own_slot_or_until_the_hour_after_next():
-    remembered = memory.note(shown(1), 1, 5, NOW, clicked=1)[0]
+    remembered = viewer_memory.note(shown(1), 1, 5, NOW, clicked=1)[0]
     assert [recalled(remembered, NOW + hours * 3600)[5][1] for hours in (1, 2)] == [CLICKED_RECENTLY, CLICKED_EARLIER]
     for _ in range(ANSWERS_AFTER_A_CLICK):
         assert recalled(remembered) == {5: (1, CLICKED_RECENTLY, False)}
-        remembered = memory.note_answer(memory.note_answer(remembered, 2), 1)
+        remembered = viewer_memory.note_answer(viewer_memory.note_answer(remembered, 2), 1)
     assert recalled(remembered) == {5: (1, CLICKED_EARLIER, False)}
 
 
@@ -50,7 +50,7 @@ def test_each_request_knows_its_own_slots_counts_and_its_bars(showings, data):
     for slot, item in showings:
         remembered = shown(1, item, remembered, slot)
     barred = data.draw(st.lists(st.sampled_from([1, 2, 257])))
-    starts, found = memory.known([b"", remembered, b""], [[], barred, [9]], 1, NOW, None)
+    starts, found = viewer_memory.viewer_items([b"", remembered, b""], [[], barred, [9]], 1, NOW, None)
     assert (starts[:2].tolist(), found["item"][starts[2] :].tolist()) == ([0, 0], [9])
     expected = {item: showings.count((1, item)) for slot, item in showings if slot == 1} | dict.fromkeys(barred, "no")
     rows = found[: starts[2]].tolist()

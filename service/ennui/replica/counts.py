@@ -8,11 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ennui.experiments.tally import Tally
-from ennui.ledger.crowds import Crowds
-from ennui.ledger.histories import Histories
-from ennui.ledger.traffic import Traffic
 from ennui.policies.base import Retirement
 from ennui.policies.events import EVENT, IMPRESSION, RETIRE, REWARD, UNCONFIRMED, VIEW, Events, opens_request
+from ennui.replica.crowds import Crowds
+from ennui.replica.histories import Histories
+from ennui.replica.traffic import Traffic
 
 BY_EDITOR: Final = 0  # in place of a learner
 

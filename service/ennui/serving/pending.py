@@ -17,7 +17,7 @@ class Caller(NamedTuple):
     variant: str | None = None
 
 
-class Ticket:
+class PendingRequest:
     __slots__ = (
         "arrived",
         "ask",

@@ -13,10 +13,10 @@ from ennui.experiments.assignment import Split
 from ennui.policies.base import Policy
 from ennui.policies.events import UNCONFIRMED
 from ennui.policies.fixed import FixedSettings
-from ennui.serving.record import COMMON, Line, SlotRecord
+from ennui.serving.slot_record import COMMON, PolicyLineage, SlotRecord
 
 
-class Arm(NamedTuple):
+class LearnerRoute(NamedTuple):
     """The learner that decides for one variant and segment."""
 
     learner: int
@@ -29,7 +29,7 @@ class Arm(NamedTuple):
     degraded_start: bytes
 
 
-class Layout:
+class SlotConfig:
     def __init__(self, name: str, stored: bytes) -> None:
         self.name = name
         self.etag = etag_of(stored)
@@ -49,30 +49,32 @@ class Layout:
             seed = record.experiments[-1].seed or name
             self._split = Split(seed, [each.name for each in variants], [each.weight for each in variants])
         self._open_variants = {variant.name: index for index, variant in enumerate(variants) if variant.weight}
-        self._arms = [
-            {segment: self._arm(index, line, segment) for segment in (COMMON, *settings.segments)}
-            for index, line in enumerate(record.lines[: len(variants) or 1])
+        self._routes = [
+            {segment: self._route(index, lineage, segment) for segment in (COMMON, *settings.segments)}
+            for index, lineage in enumerate(record.lineages[: len(variants) or 1])
         ]
-        self.arms = [arm for by_segment in self._arms for arm in by_segment.values()]
+        self.routes = [route for by_segment in self._routes for route in by_segment.values()]
         self.builders: dict[int, Callable[[], Policy]] = {
-            learner: partial(line.policy.build, line.reward_range, seed=record.number << 16 | learner)
-            for line in record.lines
-            for learner in line.learners.values()
+            learner: partial(lineage.policy.build, lineage.reward_range, seed=record.number << 16 | learner)
+            for lineage in record.lineages
+            for learner in lineage.learners.values()
         }
         self.labels = {
-            learner: (line.variant, segment or None)
-            for line in record.lines
-            for segment, learner in line.learners.items()
+            learner: (lineage.variant, segment or None)
+            for lineage in record.lineages
+            for segment, learner in lineage.learners.items()
         }
         self.other_ranges = {
-            learner: line.reward_range
-            for line in record.lines
-            for learner in line.learners.values()
-            if line.reward_range and line.reward_range != settings.reward_range
+            learner: lineage.reward_range
+            for lineage in record.lineages
+            for learner in lineage.learners.values()
+            if lineage.reward_range and lineage.reward_range != settings.reward_range
         }
         self.variant_counts = {experiment.number: len(experiment.variants) for experiment in record.experiments}
 
-    def arm_for(self, viewer: bytes, segment: str | None, named_variant: str | None = None, chance: float = 0) -> Arm:
+    def route_for(
+        self, viewer: bytes, segment: str | None, named_variant: str | None = None, chance: float = 0
+    ) -> LearnerRoute:
         if self._split is None:
             index = 0
         elif named_variant in self._open_variants:
@@ -81,23 +83,23 @@ class Layout:
             index = self._split.of_viewer(int.from_bytes(viewer, "little"))
         else:
             index = self._split.at_random(chance)
-        by_segment = self._arms[index]
+        by_segment = self._routes[index]
         return by_segment.get(segment or COMMON) or by_segment[COMMON]
 
     def admits_private(self, item_id: str, tags: Iterable[str]) -> bool:
         """Whether an item with an `only:` tag is meant for this slot."""
         return item_id in self.settings.pinned.values() or (is_private(self.tags) and self.tags.issubset(tags))
 
-    def _arm(self, index: int, line: Line, segment: str) -> Arm:
-        fixed_ids = line.policy.items if isinstance(line.policy, FixedSettings) else None
-        return Arm(
-            line.learners[segment],
+    def _route(self, index: int, lineage: PolicyLineage, segment: str) -> LearnerRoute:
+        fixed_ids = lineage.policy.items if isinstance(lineage.policy, FixedSettings) else None
+        return LearnerRoute(
+            lineage.learners[segment],
             index,
-            line.variant,
+            lineage.variant,
             segment or None,
-            line.policy.name,
+            lineage.policy.name,
             fixed_ids,
-            answer_start(self.name, line.variant, segment or None, degraded=False),
+            answer_start(self.name, lineage.variant, segment or None, degraded=False),
             answer_start(self.name, None, segment or None, degraded=True),
         )
 
