@@ -4,31 +4,18 @@ import numpy as np
 import pytest
 
 from ennui.policies.events import CLICKED_BEFORE, IMPRESSION, REWARD
-from ennui.policies.random import Random
 from ennui.simulation.audience import audience_of
 from ennui.simulation.contenders import ORACLE, build, compete, contender
 from ennui.simulation.run import BATCH, Oracle, play
 from ennui.simulation.study import study
 from ennui.simulation.world import World, load_world
+from tests.engine.witness import Witness
 
 REGULARS = World(
     requests=3000,
     items={"count": 10, "median_rate": 0.3},
     audience={"viewers": 120, "click_delay": 2, "positions": [1, 0.5]},
 )
-
-
-class Witness(Random):
-    def __init__(self):
-        self.events, self.asked = [], []
-
-    def choose(self, requests, rng):
-        self.asked.append((requests, len(self.events)))
-        return super().choose(requests, rng)
-
-    def observe(self, events):
-        self.events.extend(events)
-        return []
 
 
 def test_events_and_viewers_memories_are_what_the_service_would_keep():

@@ -12,7 +12,7 @@ from ennui.api.public import is_counted
 from ennui.contract.public import Feedback
 from ennui.errors import NotFoundError
 from ennui.serving.catalogue_cache import CatalogueCache
-from ennui.serving.recorder import PendingFeedback
+from ennui.serving.pending import PendingFeedback
 from ennui.serving.tokens import Impression, UnconfirmedError, link_mark
 from ennui.serving.worker import Worker
 

@@ -18,8 +18,7 @@ from ennui.api.crawlers import is_crawler
 from ennui.api.problems import described
 from ennui.contract.public import Answer, Ask, Feedback, Receipt, Status
 from ennui.errors import EnnuiError, InvalidError
-from ennui.serving.pending import Caller, PendingRequest
-from ennui.serving.recorder import PendingFeedback
+from ennui.serving.pending import Caller, PendingFeedback, PendingRequest
 from ennui.serving.worker import Worker
 
 Headers = Mapping[bytes, bytes]

@@ -35,7 +35,7 @@ class SlotSettings(BaseModel):
     reward_range: tuple[Reward, Reward] | None = Field(default=(0, 1), description="Null is unbounded.")
     confirm_views: bool = Field(default=False, description="Count only impressions that are confirmed as seen.")
     frequency_cap: int | None = Field(
-        default=None, ge=1, le=100, description="The most times that one viewer is shown an item."
+        default=None, ge=1, le=limits.FREQUENCY_CAP, description="The most times that one viewer is shown an item."
     )
     segments: list[Name] = Field(default=[], max_length=limits.SEGMENTS, description="Audiences that learn apart.")
     pinned: dict[Position, ItemId] = Field(default={}, description="Items by position; the first is 1.")

@@ -28,7 +28,9 @@ EVENT: Final = np.dtype(
     ]
 )
 Events: TypeAlias = NDArray[np.void]
-pack_event: Final = struct.Struct("<BBBBidddqIIHB5x").pack
+_PACKED: Final = struct.Struct("<BBBBidddqIIHB5x")
+pack_event: Final = _PACKED.pack
+unpack_events: Final = _PACKED.iter_unpack
 
 # Kinds. A view or a reward repeats its impression's fields, and comes at most once.
 IMPRESSION: Final = 0

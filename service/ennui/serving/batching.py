@@ -16,19 +16,25 @@ logger = logging.getLogger(__name__)
 
 class Job(Protocol):
     reply: asyncio.Future[Any]
+    has_refreshed: bool  # whether the worker has brought itself up to date for this job
 
 
 J = TypeVar("J", bound=Job)
+Refresh = Callable[[], Awaitable[object]]
 
 
 class Batcher(Generic[J]):
-    def __init__(self, handle: Callable[[list[J]], Awaitable[None]], batch_size: int) -> None:
+    def __init__(
+        self, handle: Callable[[list[J]], Awaitable[None]], fail: Callable[[list[J], EnnuiError], None], batch_size: int
+    ) -> None:
+        """`fail` answers jobs that cannot go on."""
         self._handle = handle
+        self._fail = fail
         self._batch_size = batch_size
         self._waiting: deque[J] = deque()
         self._aside = 0
         self._running: asyncio.Task[None] | None = None
-        self._detours: set[asyncio.Task[None]] = set()
+        self._side_tasks: set[asyncio.Task[None]] = set()
 
     def require_room(self, jobs: int) -> None:
         if len(self._waiting) + self._aside + jobs > limits.WAITING_REQUESTS:
@@ -39,31 +45,50 @@ class Batcher(Generic[J]):
         self._waiting.extend(jobs)
         self._start()
 
-    def put_back(self, jobs: Sequence[J]) -> None:
-        """Return jobs to the front of the queue."""
-        self._waiting.extendleft(reversed(jobs))
-        self._start()
+    def requeue(self, jobs: list[J], after: Refresh | None = None, timeout_seconds: float | None = None) -> None:
+        """The one way back into the queue.
 
-    def postpone(self, jobs: Sequence[J]) -> None:
-        """Send jobs to the back, so that a list that must go one at a time holds up nobody else."""
-        self._waiting.extend(jobs)
+        With nothing to wait for, jobs go to the back, so that a list that must go one at a time holds up nobody else.
+        Those that wait `after` a refresh come back to the front, or fail with it.
+        """
+        if jobs and after:
+            self.set_aside(jobs, self._refresh(jobs, after, timeout_seconds))
+        elif jobs:
+            self._waiting.extend(jobs)
+            self._start()
 
-    def take_waiting(self) -> list[J]:
-        jobs = list(self._waiting)
+    def fail_waiting(self, fault: EnnuiError, which: Callable[[J], bool] = lambda job: True) -> None:
+        """Or each batch would wait out the same silence in turn."""
+        failed, kept = [job for job in self._waiting if which(job)], [job for job in self._waiting if not which(job)]
         self._waiting.clear()
-        return jobs
+        self._waiting.extend(kept)
+        self._fail(failed, fault)
 
-    def set_aside(self, jobs: Sequence[J], detour: Awaitable[None]) -> None:
+    def set_aside(self, jobs: Sequence[J], work: Awaitable[None]) -> None:
         """Let a slow path see to some jobs while the rest go on."""
 
         async def run() -> None:
-            await _guarded(jobs, detour)
+            await _guarded(jobs, work)
             self._aside -= len(jobs)
 
         self._aside += len(jobs)
         task = asyncio.create_task(run())
-        self._detours.add(task)
-        task.add_done_callback(self._detours.discard)
+        self._side_tasks.add(task)
+        task.add_done_callback(self._side_tasks.discard)
+
+    async def _refresh(self, jobs: list[J], refresh: Refresh, timeout_seconds: float | None) -> None:
+        refreshing = asyncio.ensure_future(refresh())  # it goes on even if these jobs cannot wait
+        refreshing.add_done_callback(lambda done: done.cancelled() or done.exception())
+        await asyncio.wait([refreshing], timeout=timeout_seconds)
+        fault = refreshing.exception() if refreshing.done() else UnavailableError()
+        if isinstance(fault, EnnuiError):
+            return self._fail(jobs, fault)
+        if fault:
+            raise fault
+        for job in jobs:
+            job.has_refreshed = True
+        self._waiting.extendleft(reversed(jobs))
+        return self._start()
 
     def _start(self) -> None:
         if self._running is None:

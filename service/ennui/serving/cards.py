@@ -1,4 +1,4 @@
-"""The data of recently served items, fetched when first needed and kept as ready-made JSON."""
+"""The data of recently served items, fetched when first needed."""
 
 from collections import OrderedDict
 from collections.abc import Iterable, Sequence
@@ -15,12 +15,12 @@ _BYTES_PER_CARD = 500
 
 
 class Card:
-    __slots__ = ("_data", "_id", "_starts")
+    __slots__ = ("_data", "id", "rendered")
 
     def __init__(self, item_id: str, data: bytes) -> None:
-        self._id = item_id
+        self.id = item_id
         self._data = data
-        self._starts: dict[tuple[str, ...], bytes] = {}
+        self.rendered: dict[tuple[str, ...], bytes] = {}  # by the fields shown; see rendering.py
 
     @property
     def data(self) -> dict[str, Any]:
@@ -30,15 +30,6 @@ class Card:
     @property
     def size(self) -> int:
         return _BYTES_PER_CARD + 2 * len(self._data)
-
-    def start(self, fields: tuple[str, ...]) -> bytes:
-        """The served item's JSON with only these fields of its data, up to the value of `impression`."""
-        start = self._starts.get(fields)
-        if start is None:
-            data = self.data
-            public = {field: data[field] for field in fields if field in data}
-            start = self._starts[fields] = orjson.dumps({"id": self._id, "data": public, "impression": 0})[:-2]
-        return start
 
 
 class Cards:

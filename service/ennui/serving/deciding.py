@@ -1,127 +1,153 @@
-"""Puts a batch of one slot's requests to its policies, after editors' pins and the requests' own filters."""
+"""Sorts a batch of one slot's requests into groups of like ones, each with its learner and pool, for the engine."""
 
-from collections.abc import Iterator, Mapping
-from functools import lru_cache
-from typing import NamedTuple
+from collections.abc import Mapping
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ennui.catalogue.index import Index
 from ennui.catalogue.pools import Pools, among
-from ennui.contract.public import Ask
-from ennui.policies.base import NO_ITEM, VIEWER_ITEM, Pool, Requests
-from ennui.policies.events import ASIDE
+from ennui.contract.public import Ask, Decision
+from ennui.engine.deciding import MUST_WAIT, Engine, Pins, uncapped
+from ennui.engine.rules import NO_MEMORY, REQUESTER, Records, anonymous
+from ennui.engine.viewer_memory import Memories
+from ennui.policies.base import NO_ITEM, Choices, Pool
+from ennui.policies.events import CROWD, EVENT, MUTED, OPENS, UNCOUNTED
+from ennui.replica.crowds import is_placeholder
 from ennui.replica.state import Replica
-from ennui.serving import viewer_memory
+from ennui.serving.draft import Draft, Row
 from ennui.serving.pending import PendingRequest
+from ennui.serving.slot import Slot
 from ennui.serving.slot_config import LearnerRoute, SlotConfig
+from ennui.serving.tokens import event_viewer
 
-PINNED = 0x100 | ASIDE  # the high bit is for the answer, and goes no further
-Pins = tuple[tuple[int, int], ...]  # position and item
-
-_NO_VIEWER_ITEMS = np.zeros(0, VIEWER_ITEM)
-
-
-class Row(NamedTuple):
-    request: PendingRequest
-    route: LearnerRoute
-    items: list[int]
-    flags: list[int]
+# What requests must share for one call to a policy to decide them: a route, `count`, `tags`, `candidates` and pins.
+Likeness = tuple[LearnerRoute, int, tuple[str, ...], tuple[str, ...] | None, Pins]
 
 
-class Decider:
-    def __init__(
-        self, config: SlotConfig, replica: Replica, pools: Pools, memories: Mapping[bytes, bytes], now: float
-    ) -> None:
-        self._config = config
-        self._replica = replica
-        self._pools = pools
-        self._memories = memories
-        self._now = now
-        self.postponed: list[PendingRequest] = []
-        self.exact = False
-
-    def decide(self, requests: list[PendingRequest], rng: np.random.Generator) -> Iterator[Row]:
-        config, exact_learners = self._config, set()
-        for (route, count, tags, candidates, pins), group in self._group(requests).items():
-            policy = self._replica.policy(route.learner)
-            if policy.exact:
-                if route.learner in exact_learners:
-                    self.postponed += group
-                    continue
-                exact_learners.add(route.learner)
-                self.exact = True
-            # A published rule would wait for ever on a current item that a pin keeps from it.
-            without = config.retired_or_pinned if policy.exact else config.retired_by_hand
-            slot_pool = self._pools.eligible(config.tags, without)
-            pool = self._narrow(
-                self._pools.eligible(config.tags, without, tags) if tags else slot_pool, route, candidates
-            )
-            positions = _open_positions(count, tuple(position for position, _ in pins) if pins else ())
-            if len(positions) and len(pool.items):
-                starts, viewer_items = self._viewer_items(group, pins)
-                asked = Requests(
-                    self._now, pool, slot_pool, positions, starts, viewer_items, config.settings.confirm_views
-                )
-                choices = policy.choose(asked, rng)
-                rows = zip(group, choices.items.tolist(), choices.flags.tolist(), strict=True)
-            else:
-                rows = zip(group, ([] for _ in group), ([] for _ in group), strict=True)
-            for request, items, flags in rows:
-                if items and items[-1] == NO_ITEM:
-                    filled = items.index(NO_ITEM)
-                    del items[filled:], flags[filled:]
-                for position, item in pins:
-                    items.insert(position, item)
-                    flags.insert(position, PINNED)
-                yield Row(request, route, items, flags)
-
-    def _group(
-        self, requests: list[PendingRequest]
-    ) -> dict[tuple[LearnerRoute, int, tuple[str, ...], tuple[str, ...] | None, Pins], list[PendingRequest]]:
-        """Requests that one call to a policy can decide together."""
-        config, capped_viewers = self._config, set()
-        groups: dict[tuple[LearnerRoute, int, tuple[str, ...], tuple[str, ...] | None, Pins], list[PendingRequest]] = {}
-        for request in requests:
-            ask, viewer = request.ask, request.viewer
-            if viewer and config.settings.frequency_cap:
-                if viewer in capped_viewers:  # what the cap bars depends on the viewer's request before
-                    self.postponed.append(request)
-                    continue
-                capped_viewers.add(viewer)
-            route = config.route_for(viewer, ask.segment, request.variant, request.chance)
-            pins = self._pins(request) if config.pins else ()
-            groups.setdefault((route, ask.count, ask.tags, ask.candidates, pins), []).append(request)
-        return groups
-
-    def _pins(self, request: PendingRequest) -> Pins:
-        config = self._config
-        pins = pins_for(request.ask, config, self._pools.index)
-        if request.viewer and (cap := config.settings.frequency_cap):
-            remembered, slot = self._memories[request.viewer], config.record.number
-            return tuple(pin for pin in pins if viewer_memory.note(remembered, slot, pin[1], self._now)[1] < cap)
-        return pins
-
-    def _narrow(self, pool: Pool, route: LearnerRoute, candidates: tuple[str, ...] | None) -> Pool:
-        index = self._pools.index
-        if route.fixed_ids:
-            allowed = set(route.fixed_ids if candidates is None else candidates)
-            listed = [item_id for item_id in dict.fromkeys(route.fixed_ids) if item_id in allowed]
-            return among(pool, index.numbers_of(reversed(listed)))
-        return pool if candidates is None else among(pool, sorted(set(index.numbers_of(candidates))))
-
-    def _viewer_items(self, group: list[PendingRequest], pins: Pins) -> tuple[NDArray[np.int32], NDArray[np.void]]:
-        if not pins and not any(request.viewer or request.ask.exclude for request in group):
-            return _no_starts(len(group)), _NO_VIEWER_ITEMS
-        pinned, numbers_of = [item for _, item in pins], self._pools.index.numbers_of
-        return viewer_memory.viewer_items(
-            [self._memories.get(request.viewer, b"") for request in group],
-            [numbers_of(request.ask.exclude) + pinned for request in group],
-            self._config.record.number,
-            self._now,
-            self._config.settings.frequency_cap,
+def decide(
+    slot: Slot,
+    replica: Replica,
+    requests: list[PendingRequest],
+    pools: Pools,
+    memories: Mapping[bytes, bytes],
+    rng: np.random.Generator,
+) -> Draft:
+    draft = Draft(slot, replica)
+    config, index, now = draft.config, pools.index, draft.now
+    rows: dict[bytes, int] = {}  # of the viewers' memories
+    is_plain = True
+    for request in requests:
+        if request.viewer:
+            rows.setdefault(request.viewer, len(rows))
+        elif request.crowd or request.ask.exclude or not request.counted:
+            is_plain = False
+    if rows:
+        loaded = Memories.load([memories[viewer] for viewer in rows])
+        engine, is_plain = Engine(config.rules, loaded), False
+    else:
+        engine = config.engine_without_viewers
+    capped = None
+    if rows and config.rules.frequency_cap:
+        pins = tuple((position, index.numbers.get(item_id, NO_ITEM)) for position, item_id in config.pins)
+        capped = engine.capped(_requesters(requests, rows), pins, now)
+    exact_learners, shown = set[int](), set[int]()
+    for (route, count, tags, candidates, pins), group in _group(draft, requests, capped, index).items():
+        policy = replica.policy(route.learner)
+        if policy.exact:
+            if route.learner in exact_learners:
+                draft.postponed += group
+                continue
+            exact_learners.add(route.learner)
+            draft.exact = True
+        # A published rule would wait for ever on a current item that a pin keeps from it.
+        without = config.retired_or_pinned if policy.exact else config.retired_by_hand
+        pool = slot_pool = pools.eligible(config.tags, without)
+        if tags:
+            pool = pools.eligible(config.tags, without, tags)
+        if route.fixed_ids or candidates is not None:
+            pool = _narrow(pool, route, candidates, index)
+        requesters = anonymous(len(group)) if is_plain else _requesters(group, rows)
+        excluded = () if is_plain else _excluded(group, index)
+        choices = engine.choose(policy, rng, now, pool, slot_pool, count, pins, requesters, excluded)
+        step = replica.offset + len(draft.events) // EVENT.itemsize
+        draft.events += engine.answer(
+            choices, requesters, now, step, route.learner, config.experiment, route.variant_index
         )
+        _add_rows(draft, group, route, choices, pins, shown)
+    if rows:
+        served = {request.viewer for request, _, items in draft.rows if items}
+        draft.memories = {viewer: loaded.stored(row) for viewer, row in rows.items() if viewer in served}
+    return draft
+
+
+def _group(
+    draft: Draft, requests: list[PendingRequest], capped: list[int] | None, index: Index
+) -> dict[Likeness, list[PendingRequest]]:
+    config = draft.config
+    groups: dict[Likeness, list[PendingRequest]] = {}
+    for number, request in enumerate(requests):
+        ask, barred = request.ask, capped[number] if capped else 0
+        if barred == MUST_WAIT:
+            draft.postponed.append(request)
+            continue
+        route = config.route_for(request.viewer, ask.segment, request.variant, request.chance)
+        pins = pins_for(ask, config, index) if config.pins else ()
+        likeness = route, ask.count, ask.tags, ask.candidates, uncapped(pins, barred) if barred else pins
+        groups.setdefault(likeness, []).append(request)
+    return groups
+
+
+def _narrow(pool: Pool, route: LearnerRoute, candidates: tuple[str, ...] | None, index: Index) -> Pool:
+    if route.fixed_ids:
+        allowed = set(route.fixed_ids if candidates is None else candidates)
+        listed = [item_id for item_id in dict.fromkeys(route.fixed_ids) if item_id in allowed]
+        return among(pool, index.numbers_of(reversed(listed)))
+    return among(pool, sorted(set(index.numbers_of(candidates or ()))))
+
+
+def _requesters(requests: list[PendingRequest], rows: Mapping[bytes, int]) -> Records:
+    return np.array(
+        [
+            (rows.get(each.viewer, NO_MEMORY), event_viewer(each.viewer or each.crowd), _flags(each))
+            for each in requests
+        ],
+        REQUESTER,
+    )
+
+
+def _flags(request: PendingRequest) -> int:
+    if not request.crowd:
+        return 0 if request.counted else UNCOUNTED
+    # A busy id may yet be one viewer's, who must not get past their share of influence by naming the item.
+    is_aimed = len(request.ask.candidates or ()) == 1 and not is_placeholder(request.viewer_id or "")
+    return CROWD | MUTED * is_aimed
+
+
+def _excluded(requests: list[PendingRequest], index: Index) -> list[list[int]]:
+    if not any(request.ask.exclude for request in requests):
+        return []
+    return [index.numbers_of(request.ask.exclude) for request in requests]
+
+
+def _add_rows(
+    draft: Draft, group: list[PendingRequest], route: LearnerRoute, choices: Choices, pins: Pins, shown: set[int]
+) -> None:
+    pinned, has_shown = [item for _, item in pins] if pins else (), draft.replica.has_shown
+    decision: Decision
+    for request, items, flags in zip(group, choices.items.tolist(), choices.flags.tolist(), strict=True):
+        if items[-1] == NO_ITEM:
+            del items[items.index(NO_ITEM) :]
+        for position, item in enumerate(items):
+            if item in pinned:
+                decision = "pinned"
+            elif item not in shown and not has_shown(item):
+                decision = "fresh"
+            else:
+                decision = "returned" if flags[position] & OPENS else "kept"
+            shown.add(item)
+            draft.decisions.append(decision)
+        draft.items += items
+        draft.rows.append(Row(request, route, items))
 
 
 def passes(ask: Ask, number: int, config: SlotConfig, index: Index) -> bool:
@@ -139,13 +165,3 @@ def pins_for(ask: Ask, config: SlotConfig, index: Index) -> Pins:
         for position, item_id in config.pins
         if position < ask.count and (number := index.numbers.get(item_id)) and passes(ask, number, config, index)
     )
-
-
-@lru_cache(maxsize=1024)
-def _open_positions(count: int, pinned: tuple[int, ...]) -> NDArray[np.uint8]:
-    return np.array([position for position in range(count) if position not in pinned], np.uint8)
-
-
-@lru_cache(maxsize=1024)
-def _no_starts(size: int) -> NDArray[np.int32]:
-    return np.zeros(size + 1, np.int32)

@@ -2,11 +2,11 @@
 
 from itertools import chain
 
-from ennui.contract.public import Ask
+from ennui.contract.public import Ask, Decision
+from ennui.serving import rendering
 from ennui.serving.catalogue_cache import CatalogueCache
 from ennui.serving.deciding import passes, pins_for
 from ennui.serving.slot import Slot
-from ennui.serving.slot_config import answer_start
 
 _FEW_LAST_GOOD = 3
 
@@ -14,22 +14,22 @@ _FEW_LAST_GOOD = 3
 def degraded_answer(ask: Ask, cache: CatalogueCache) -> bytes:
     slot = cache.slots.get(ask.slot)
     if slot is None:
-        return answer_start(ask.slot, None, None, degraded=True) + b"]}"
+        return rendering.degraded(ask.slot)
     config, index, cards = slot.config, cache.index, cache.cards.held
     pins = [(position, item) for position, item in pins_for(ask, config, index) if item in cards]
-    chosen = dict.fromkeys((item for _, item in pins), b"pinned")
+    chosen: dict[int, Decision] = {item: "pinned" for _, item in pins}
     eligible = cache.pools.eligible(config.tags, config.retired_by_hand).member
     last_good = (item for item in reversed(slot.last_good) if item < len(eligible) and eligible[item])
     for item in chain(index.numbers_of(config.settings.fallback), last_good):
         if len(chosen) == ask.count:
             break
         if item in cards and passes(ask, item, config, index):
-            chosen.setdefault(item, b"fallback")
+            chosen.setdefault(item, "fallback")
     items = list(chosen)[len(pins) :]
     for position, item in pins:
         items.insert(position, item)
-    served = (b'%bnull,"decision":"%b"}' % (cards[item].start(config.fields), chosen[item]) for item in items)
-    return b"%b%b]}" % (config.route_for(b"", ask.segment).degraded_start, b",".join(served))
+    segment = config.route_for(b"", ask.segment).segment
+    return rendering.degraded(ask.slot, segment, config.fields, [(cards[item], chosen[item]) for item in items])
 
 
 def missing_for_an_outage(slot: Slot, cache: CatalogueCache) -> list[int]:

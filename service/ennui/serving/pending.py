@@ -1,11 +1,11 @@
-"""A request for items, while it waits for them."""
+"""Requests for items, and feedback, while they wait in a worker's queues."""
 
 import asyncio
 from random import random
 from time import monotonic
 from typing import NamedTuple
 
-from ennui.contract.public import Ask
+from ennui.contract.public import Ask, Feedback, Status
 from ennui.errors import EnnuiError
 
 
@@ -42,3 +42,13 @@ class PendingRequest:
         self.arrived = monotonic()
         self.has_refreshed = False
         self.reply: asyncio.Future[bytes | EnnuiError] = asyncio.get_running_loop().create_future()
+
+
+class PendingFeedback:
+    __slots__ = ("counted", "feedback", "has_refreshed", "reply")
+
+    def __init__(self, feedback: Feedback, *, counted: bool = True) -> None:
+        self.feedback = feedback
+        self.counted = counted
+        self.has_refreshed = False
+        self.reply: asyncio.Future[Status | EnnuiError] = asyncio.get_running_loop().create_future()

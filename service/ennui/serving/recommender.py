@@ -3,7 +3,7 @@
 import asyncio
 import logging
 from collections import Counter, defaultdict
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
 from time import monotonic
 from typing import Any
@@ -13,15 +13,18 @@ import numpy as np
 from ennui.errors import EnnuiError, NotFoundError, UnavailableError
 from ennui.replica.crowds import is_placeholder
 from ennui.replica.state import Replica
-from ennui.serving.batching import Batcher, answer, refuse
+from ennui.serving import rendering
+from ennui.serving.batching import Batcher, Refresh, answer, refuse
 from ennui.serving.cards import Card
 from ennui.serving.catalogue_cache import CatalogueCache
-from ennui.serving.draft import Draft, event_viewer
+from ennui.serving.deciding import decide
+from ennui.serving.draft import Draft
 from ennui.serving.fallback import degraded_answer
 from ennui.serving.pending import PendingRequest
-from ennui.serving.remembering import remember
+from ennui.serving.remembering import remember_impressions
+from ennui.serving.signing import sign
 from ennui.serving.slot import Slot
-from ennui.serving.tokens import Keyring
+from ennui.serving.tokens import Keyring, event_viewer
 from ennui.store import items
 from ennui.store.log import offset
 from ennui.store.viewers import ViewerStore
@@ -43,7 +46,7 @@ class Recommender:
         self._timeout_seconds = timeout_seconds
         self._counts = counts
         self._rng = np.random.default_rng()
-        self._batcher = Batcher(self._serve, _BATCH_SIZE)
+        self._batcher = Batcher(self._serve, self._fail, _BATCH_SIZE)
         self.submit, self.require_room = self._batcher.submit, self._batcher.require_room
 
     async def _serve(self, requests: list[PendingRequest]) -> None:
@@ -54,8 +57,9 @@ class Recommender:
         work, viewers = self._sort(requests, keyring)
         try:
             memories = await self._viewers.recall(viewers, self._time_left(deadline)) if viewers else {}
-        except UnavailableError:
-            return self._give_up([request for waiting in work.values() for request in waiting])
+        except UnavailableError as fault:
+            self._degrade([request for waiting in work.values() for request in waiting])
+            return self._give_up_waiting(fault)
         for attempt in range(_MOST_ATTEMPTS):
             if not work:
                 return None
@@ -69,9 +73,9 @@ class Recommender:
         for (name, counted), waiting in groups.items():
             slot = self._cache.slots.get(name)
             if slot is None:  # another worker may have made it a moment ago
-                self._detour(waiting, partial(self._cache.slot, name))
+                self._requeue_after(partial(self._cache.slot, name), waiting)
             elif slot.replica is None:
-                self._detour(waiting, slot.catch_up)
+                self._requeue_after(slot.catch_up, waiting)
             elif counted:
                 work[slot] = waiting
                 viewers.update(_identify(waiting, slot.replica.counts.crowds.viewers, keyring))
@@ -84,14 +88,15 @@ class Recommender:
     ) -> None:
         """Decided as for a reader with no id, and stored nowhere."""
         cache = self._cache
-        draft = Draft(slot, replica, requests, cache.pools, {}, keyring, self._rng)
-        self._batcher.put_back(draft.postponed)
+        draft = decide(slot, replica, requests, cache.pools, {}, self._rng)
+        sign(draft, keyring, cache.index)
+        self._batcher.requeue(draft.postponed)
         try:
             async with asyncio.timeout(self._timeout_seconds):
                 cards = await cache.cards.fetch(cache.link, cache.index, draft.items)
         except (UnavailableError, TimeoutError):
             return self._degrade(draft.requests)
-        for request, body in draft.answers(cards, None):
+        for request, body in rendering.answers(draft, cards):
             answer(request, body)
         return None
 
@@ -122,17 +127,18 @@ class Recommender:
             self._settle(draft, reply, stored, again)
         await self._deliver(stored, cards, memories, deadline)
         if all(isinstance(reply, UnavailableError) for reply in replies):
-            self._give_up([])
+            self._give_up_waiting(replies[0])
         return again
 
     def _draft(
         self, slot: Slot, requests: list[PendingRequest], memories: dict[bytes, bytes], keyring: Keyring
     ) -> Draft | None:
         if slot.replica is None:
-            self._detour(requests, slot.catch_up)
+            self._requeue_after(slot.catch_up, requests)
             return None
         try:
-            draft = Draft(slot, slot.replica, requests, self._cache.pools, memories, keyring, self._rng)
+            draft = decide(slot, slot.replica, requests, self._cache.pools, memories, self._rng)
+            sign(draft, keyring, self._cache.index)
         except Exception:  # a fault in one slot's policy must not break every page
             logger.exception("Slot %r could not decide", slot.config.name)
             self._degrade(requests)
@@ -140,7 +146,7 @@ class Recommender:
         if draft.items or all(request.has_refreshed for request in requests):
             return draft
         # Before a batch is answered with nothing, make sure that no item has just been added.
-        self._detour([request for request in requests if not request.has_refreshed], self._cache.refresh)
+        self._requeue_after(self._cache.refresh, [request for request in requests if not request.has_refreshed])
         sure = [request for request in requests if request.has_refreshed]
         return self._draft(slot, sure, memories, keyring) if sure else None
 
@@ -151,7 +157,7 @@ class Recommender:
         verdict, microseconds, *news = reply
         slot.clock.hear(microseconds / 1e6)
         if not news:
-            return self._detour(draft.requests + draft.postponed, slot.catch_up)
+            return self._requeue_after(slot.catch_up, draft.requests + draft.postponed)
         log_position, unseen = news
         draft.replica.apply(
             log_position, offset(log_position), unseen + draft.events if verdict == b"stored" else unseen
@@ -161,15 +167,17 @@ class Recommender:
             again[slot] = draft.requests + draft.postponed
             return None
         stored.append(draft)
-        self._batcher.postpone(draft.postponed)
+        self._batcher.requeue(draft.postponed)
         return None
 
     async def _deliver(
         self, drafts: list[Draft], cards: dict[int, Card], memories: dict[bytes, bytes], deadline: float
     ) -> None:
-        over_cap = await remember(self._viewers, drafts, memories, self._time_left(deadline)) if memories else {}
+        over_cap = (
+            await remember_impressions(self._viewers, drafts, memories, self._time_left(deadline)) if memories else {}
+        )
         for draft in drafts:
-            for request, body in draft.answers(cards, over_cap.get(draft)):
+            for request, body in rendering.answers(draft, cards, over_cap.get(draft, ())):
                 answer(request, body)
             draft.slot.note_served(draft.items)
 
@@ -177,32 +185,20 @@ class Recommender:
         # Time spent in this worker's queue is not Redis's fault, so Redis always gets some.
         return max(deadline - monotonic(), self._timeout_seconds / 4)
 
-    def _detour(self, requests: list[PendingRequest], prepare: Callable[[], Awaitable[object]]) -> None:
-        async def run() -> None:
-            preparing = asyncio.ensure_future(prepare())  # it goes on even if these requests cannot wait
-            preparing.add_done_callback(lambda done: done.cancelled() or done.exception())
-            await asyncio.wait([preparing], timeout=self._time_left(requests[0].arrived + self._timeout_seconds))
-            fault = preparing.exception() if preparing.done() else UnavailableError()
-            if isinstance(fault, NotFoundError):
-                refuse(requests, fault)
-            elif isinstance(fault, EnnuiError):
-                self._degrade(requests)
-            elif fault:
-                raise fault
-            else:
-                for request in requests:
-                    request.has_refreshed = True
-                self._batcher.put_back(requests)
-
+    def _requeue_after(self, refresh: Refresh, requests: list[PendingRequest]) -> None:
         if requests:
-            self._batcher.set_aside(requests, run())
+            self._batcher.requeue(requests, refresh, self._time_left(requests[0].arrived + self._timeout_seconds))
 
-    def _give_up(self, requests: list[PendingRequest]) -> None:
-        """Those in the queue that have waited out the same silence go too."""
+    def _give_up_waiting(self, fault: UnavailableError) -> None:
+        """For those in the queue that have waited out the same silence as the last batch."""
         cutoff = monotonic() - self._timeout_seconds / 2
-        waiting = self._batcher.take_waiting()
-        self._degrade(requests + [request for request in waiting if request.arrived < cutoff])
-        self._batcher.put_back([request for request in waiting if request.arrived >= cutoff])
+        self._batcher.fail_waiting(fault, lambda request: request.arrived < cutoff)
+
+    def _fail(self, requests: list[PendingRequest], fault: EnnuiError) -> None:
+        if isinstance(fault, NotFoundError):
+            refuse(requests, fault)
+        else:
+            self._degrade(requests)
 
     def _degrade(self, requests: list[PendingRequest]) -> None:
         self._counts["degraded"] += len(requests)

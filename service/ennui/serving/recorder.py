@@ -1,19 +1,23 @@
 """/feedback: check each token, count it once in Redis, and only then acknowledge it."""
 
-import asyncio
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from contextlib import suppress
+from functools import partial
 from time import monotonic
 
-from ennui.contract.public import Feedback, Status
+from ennui.contract.public import Status
+from ennui.engine.events import feedback_events
+from ennui.engine.rules import Rules
+from ennui.engine.viewer_memory import is_memorable
 from ennui.errors import EnnuiError, InvalidError, NotFoundError, UnavailableError
-from ennui.policies.events import MUTED, REWARD, UNCONFIRMED, UNCOUNTED, VIEW, pack_event
-from ennui.serving import viewer_memory
+from ennui.policies.events import REWARD, UNCOUNTED, VIEW, pack_event
 from ennui.serving.batching import Batcher, answer, refuse
 from ennui.serving.catalogue_cache import CatalogueCache
-from ennui.serving.draft import event_viewer
+from ennui.serving.pending import PendingFeedback
+from ennui.serving.remembering import remember_feedback
 from ennui.serving.slot import Slot
-from ennui.serving.tokens import NO_VIEWER, Impression, UnconfirmedError, unsigned
+from ennui.serving.tokens import NO_VIEWER, Impression, UnconfirmedError, event_viewer, unsigned
 from ennui.store.link import TIMEOUT_SECONDS
 from ennui.store.log import IMPLIED_VIEW_CLAIM, REWARD_CLAIM, VIEW_CLAIM, Claim
 from ennui.store.viewers import ViewerStore
@@ -21,22 +25,13 @@ from ennui.store.viewers import ViewerStore
 _BATCH_SIZE = 256
 _CLOCK_MARGIN_SECONDS = 1
 _NOT_STORED = "the store is unavailable; send this again, and it will count once"
+_KINDS = {"view": VIEW, "reward": REWARD}
 _RECORDED = ord("r")
 _STATUSES: dict[int, Status] = {_RECORDED: "recorded", ord("d"): "duplicate", ord("l"): "late"}
 
-Change = tuple[Impression, bool, bool]  # whether it was newly seen, and newly clicked
-
-
-class PendingFeedback:
-    """Feedback, while it waits to be stored."""
-
-    __slots__ = ("counted", "feedback", "has_refreshed", "reply")
-
-    def __init__(self, feedback: Feedback, *, counted: bool = True) -> None:
-        self.feedback = feedback
-        self.counted = counted
-        self.has_refreshed = False
-        self.reply: asyncio.Future[Status | EnnuiError] = asyncio.get_running_loop().create_future()
+Checked = list[tuple[PendingFeedback, Impression]]
+# For each claim: the feedback that it answers for, which is None for an implied view; and whose memory it belongs in.
+Purpose = tuple[PendingFeedback | None, bytes]
 
 
 class Recorder:
@@ -44,7 +39,7 @@ class Recorder:
         self._counts = counts
         self._cache = cache
         self._viewers = viewers
-        self._batcher = Batcher(self._record, _BATCH_SIZE)
+        self._batcher = Batcher(self._record, self._refuse, _BATCH_SIZE)
         self.submit, self.require_room = self._batcher.submit, self._batcher.require_room
 
     def read(self, token: str) -> Impression:
@@ -57,27 +52,31 @@ class Recorder:
         work = self._check(batch)
         if not work:
             return
-        claims = {slot: self._claims(slot, checked) for slot, checked in work.items()}
-        calls = [slot.log.record_call(claims[slot], slot.config.record.version) for slot in work]
-        outcomes: list[tuple[PendingFeedback, Status]] = []
-        changes: defaultdict[bytes, list[Change]] = defaultdict(list)
+        claimed = [(slot, checked, *self._claims(slot, checked)) for slot, checked in work.items()]
+        calls = [slot.log.record_call(claims, slot.config.record.version) for slot, _, claims, _ in claimed]
         sent_at, replies = monotonic(), await self._cache.link.run_all(calls)
         if monotonic() - sent_at > TIMEOUT_SECONDS / 2 and all(isinstance(each, UnavailableError) for each in replies):
-            self._refuse(self._batcher.take_waiting(), replies[0])  # or each batch would wait out the silence in turn
-        for (slot, checked), reply in zip(work.items(), replies, strict=True):
+            self._batcher.fail_waiting(replies[0])
+        outcomes: list[tuple[PendingFeedback, Status]] = []
+        memorable: dict[bytes, list[tuple[Rules, bytes]]] = {}
+        for (slot, checked, claims, purposes), reply in zip(claimed, replies, strict=True):
             if isinstance(reply, UnavailableError):
                 self._refuse([pending for pending, _ in checked], reply)
             elif len(reply) == 1:
-                self._detour([pending for pending, _ in checked], slot)
+                self._batcher.requeue([pending for pending, _ in checked], after=partial(_catch_up, slot))
             else:
                 slot.clock.hear(reply[0] / 1e6)
-                _read_statuses(checked, reply[1], outcomes, changes)
-        if changes:
-            await self._remember(changes)
+                for claim, (pending, viewer), letter in zip(claims, purposes, reply[1], strict=True):
+                    if pending:
+                        outcomes.append((pending, _STATUSES[letter]))
+                    if viewer and letter == _RECORDED:
+                        memorable.setdefault(viewer, []).append((slot.config.rules, claim[-1]))
+        if memorable:
+            await remember_feedback(self._viewers, memorable)
         for pending, status in outcomes:
             self._answer(pending, status)
 
-    def _check(self, batch: list[PendingFeedback]) -> dict[Slot, list[tuple[PendingFeedback, Impression]]]:
+    def _check(self, batch: list[PendingFeedback]) -> dict[Slot, Checked]:
         work, doubtful = defaultdict(list), []
         for pending in batch:
             feedback = pending.feedback
@@ -105,89 +104,52 @@ class Recorder:
                     doubtful.append(pending)
                 else:
                     self._refuse([pending], error.with_traceback(None))
-        if doubtful:
-            self._detour(doubtful, None)
+        self._batcher.requeue(doubtful, after=self._cache.refresh)
         return work
 
-    def _claims(self, slot: Slot, checked: list[tuple[PendingFeedback, Impression]]) -> list[Claim]:
+    def _claims(self, slot: Slot, checked: Checked) -> tuple[list[Claim], list[Purpose]]:
         now, id_of, other_ranges = slot.clock.now(), self._cache.index.id_of, slot.config.other_ranges
-        claims: list[Claim] = []
+        sent = []
         for pending, impression in checked:
-            _, serial, learner, item, experiment, variant, position, repeat, flags, served_at, *_ = impression
-            feedback, deadline = pending.feedback, served_at + impression.wait
+            _, _, learner, item, experiment, variant, position, repeat, flags, served_at, _, step, viewer, _, _ = (
+                impression
+            )
+            feedback = pending.feedback
             if not impression.is_of(id_of(item)):
                 item = learner = experiment = 0  # only the slot's totals take it
             elif (old_range := other_ranges.get(learner)) and not old_range[0] <= feedback.reward <= old_range[1]:
                 learner = experiment = 0  # they were set up for rewards on another scale
-            before = (position, repeat, item, now, served_at)
-            after = (impression.step, event_viewer(impression.viewer), learner, experiment, variant)
-            if feedback.event == "view" or flags & UNCONFIRMED:
-                kind = VIEW_CLAIM if feedback.event == "view" else IMPLIED_VIEW_CLAIM
-                view_flags = flags if flags & UNCONFIRMED else flags | MUTED  # it counted as seen when served
-                claims.append((serial, kind, deadline, 0.0, pack_event(VIEW, view_flags, *before, 0.0, *after)))
-            if feedback.event == "reward":
-                reward = feedback.reward
-                claims.append(
-                    (serial, REWARD_CLAIM, deadline, reward, pack_event(REWARD, flags, *before, reward, *after))
-                )
-        return claims
-
-    async def _remember(self, changes: dict[bytes, list[Change]]) -> None:
-        now = self._cache.clock.now()
-
-        def apply(viewer: bytes, stored: bytes) -> bytes:
-            for impression, seen, clicked in changes[viewer]:
-                stored = viewer_memory.note(stored, impression.slot, impression.item, now, seen=seen, clicked=clicked)[
-                    0
-                ]
-            return stored
-
-        try:
-            memories = await self._viewers.recall(changes, TIMEOUT_SECONDS)
-        except UnavailableError:
-            return
-        updates = {viewer: (old, new) for viewer, old in memories.items() if (new := apply(viewer, old)) != old}
-        await self._viewers.update(updates, apply, TIMEOUT_SECONDS)
+            event = pack_event(
+                _KINDS[feedback.event], flags, position, repeat, item, now, served_at, feedback.reward, step,
+                event_viewer(viewer), learner, experiment, variant,
+            )  # fmt: skip
+            sent.append(event)
+        events = iter(feedback_events(b"".join(sent)))
+        claims: list[Claim] = []
+        purposes: list[Purpose] = []
+        for pending, impression in checked:
+            serial, deadline, event = impression.serial, impression.served_at + impression.wait, next(events)
+            viewer = b"" if impression.viewer == NO_VIEWER else impression.viewer
+            kind = _KINDS[pending.feedback.event]
+            reward = pending.feedback.reward if kind == REWARD else 0.0
+            if event[0] != kind:
+                claims.append((serial, IMPLIED_VIEW_CLAIM, deadline, 0.0, event))
+                purposes.append((None, viewer))
+                event = next(events)
+            claims.append((serial, REWARD_CLAIM if kind == REWARD else VIEW_CLAIM, deadline, reward, event))
+            purposes.append((pending, viewer if viewer and is_memorable(kind, impression.flags, reward) else b""))
+        return claims, purposes
 
     def _answer(self, pending: PendingFeedback, status: Status) -> None:
         self._counts[status] += 1
         answer(pending, status)
 
-    def _refuse(self, batch: Sequence[PendingFeedback], error: InvalidError | UnavailableError) -> None:
+    def _refuse(self, batch: Sequence[PendingFeedback], error: EnnuiError) -> None:
         self._counts["invalid" if isinstance(error, InvalidError) else "unavailable"] += len(batch)
         # The route is public, so it does not pass on Redis's address or its words.
         refuse(batch, error if isinstance(error, InvalidError) else UnavailableError(_NOT_STORED))
 
-    def _detour(self, batch: Sequence[PendingFeedback], slot: Slot | None) -> None:
-        async def run() -> None:
-            try:
-                await (slot.catch_up() if slot else self._cache.refresh())
-            except UnavailableError as fault:
-                return self._refuse(batch, fault)
-            except NotFoundError:
-                pass
-            for pending in batch:
-                pending.has_refreshed = True
-            return self._batcher.put_back(batch)
 
-        self._batcher.set_aside(batch, run())
-
-
-def _read_statuses(
-    checked: list[tuple[PendingFeedback, Impression]],
-    statuses: bytes,
-    outcomes: list[tuple[PendingFeedback, Status]],
-    changes: defaultdict[bytes, list[Change]],
-) -> None:
-    letters = iter(statuses)
-    for pending, impression in checked:
-        feedback, letter = pending.feedback, next(letters)
-        seen = clicked = False
-        if impression.flags & UNCONFIRMED:
-            seen = letter == _RECORDED
-            letter = next(letters) if feedback.event == "reward" else letter
-        outcomes.append((pending, _STATUSES[letter]))
-        if impression.viewer != NO_VIEWER:
-            clicked = letter == _RECORDED and feedback.event == "reward" and feedback.reward > 0
-            if seen or clicked:
-                changes[impression.viewer].append((impression, seen, clicked))
+async def _catch_up(slot: Slot) -> None:
+    with suppress(NotFoundError):  # the next check finds the slot gone, and its feedback late
+        await slot.catch_up()

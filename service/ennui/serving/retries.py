@@ -13,7 +13,8 @@ from ennui import limits
 from ennui.contract.public import Feedback, Status
 from ennui.errors import EnnuiError, InvalidError, UnavailableError
 from ennui.serving.batching import refuse
-from ennui.serving.recorder import PendingFeedback, Recorder
+from ennui.serving.pending import PendingFeedback
+from ennui.serving.recorder import Recorder
 
 _PAUSE_SECONDS = 0.5
 _SENT_PER_TURN = 256

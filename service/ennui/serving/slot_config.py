@@ -5,13 +5,12 @@ from collections.abc import Callable, Iterable
 from functools import partial
 from typing import NamedTuple
 
-import orjson
-
 from ennui import limits
 from ennui.catalogue.index import is_private
+from ennui.engine.deciding import Engine
+from ennui.engine.rules import Rules
 from ennui.experiments.assignment import Split
 from ennui.policies.base import Policy
-from ennui.policies.events import UNCONFIRMED
 from ennui.policies.fixed import FixedSettings
 from ennui.serving.slot_record import COMMON, PolicyLineage, SlotRecord
 
@@ -25,8 +24,6 @@ class LearnerRoute(NamedTuple):
     segment: str | None
     policy_name: str
     fixed_ids: tuple[str, ...] | None
-    answer_start: bytes
-    degraded_start: bytes
 
 
 class SlotConfig:
@@ -41,7 +38,8 @@ class SlotConfig:
         self.retired_or_pinned = self.retired_by_hand | frozenset(settings.pinned.values())
         self.pins = sorted((position - 1, item_id) for position, item_id in settings.pinned.items())
         self.reward_bounds = settings.reward_range or (-limits.REWARD_MAGNITUDE, limits.REWARD_MAGNITUDE)
-        self.impression_flags = UNCONFIRMED if settings.confirm_views else 0
+        self.rules = Rules(record.number, settings.frequency_cap, confirm_views=settings.confirm_views)
+        self.engine_without_viewers = Engine(self.rules)
         variants = settings.variants
         self.experiment = record.experiments[-1].number if variants else 0
         self._split = None
@@ -93,21 +91,9 @@ class SlotConfig:
     def _route(self, index: int, lineage: PolicyLineage, segment: str) -> LearnerRoute:
         fixed_ids = lineage.policy.items if isinstance(lineage.policy, FixedSettings) else None
         return LearnerRoute(
-            lineage.learners[segment],
-            index,
-            lineage.variant,
-            segment or None,
-            lineage.policy.name,
-            fixed_ids,
-            answer_start(self.name, lineage.variant, segment or None, degraded=False),
-            answer_start(self.name, None, segment or None, degraded=True),
+            lineage.learners[segment], index, lineage.variant, segment or None, lineage.policy.name, fixed_ids
         )
 
 
 def etag_of(stored: bytes) -> str:
     return f'"{hashlib.blake2b(stored, digest_size=12).hexdigest()}"'
-
-
-def answer_start(slot: str, variant: str | None, segment: str | None, *, degraded: bool) -> bytes:
-    """An answer's JSON, up to its first item."""
-    return orjson.dumps({"slot": slot, "variant": variant, "segment": segment, "degraded": degraded, "items": []})[:-2]

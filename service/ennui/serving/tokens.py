@@ -1,8 +1,7 @@
 """Signed impression tokens, which carry all that feedback needs, and the keyed hash of a viewer."""
 
 import struct
-from base64 import urlsafe_b64decode
-from binascii import b2a_base64
+from binascii import a2b_base64, b2a_base64
 from hashlib import blake2b
 from hmac import compare_digest
 from typing import NamedTuple
@@ -18,7 +17,7 @@ _PAYLOAD_SIZES = (_PAYLOAD.size, 60)  # format 1's tokens end before `link_mark`
 _SIGNATURE_BYTES = 12
 _SIGNATURE_LENGTH = 2 * _SIGNATURE_BYTES
 _TOKEN_LENGTHS = [size // 3 * 4 + _SIGNATURE_LENGTH for size in _PAYLOAD_SIZES]
-_URL_SAFE = bytes.maketrans(b"+/", b"-_")
+_URL_SAFE, _STANDARD = bytes.maketrans(b"+/", b"-_"), bytes.maketrans(b"-_", b"+/")
 _NOT_OURS = "impression: this service did not issue that token"
 
 
@@ -42,6 +41,11 @@ class Impression(NamedTuple):
     def is_of(self, item_id: str | None) -> bool:
         """False if a restore or a failover has given the item's number to another."""
         return item_id is None or id_mark(item_id) == self.id_mark
+
+
+def event_viewer(viewer: bytes) -> int:
+    """Enough of a viewer's hash to tell them apart in an experiment's statistics."""
+    return int.from_bytes(viewer[4:], "little")
 
 
 def id_mark(item_id: str | None) -> int:
@@ -96,6 +100,7 @@ def unsigned(token: str) -> tuple[int, ...]:
     if len(token) not in _TOKEN_LENGTHS or not token.isascii():
         raise InvalidError(_NOT_OURS)
     try:
-        return _PAYLOAD.unpack(urlsafe_b64decode(token[:-_SIGNATURE_LENGTH]).ljust(_PAYLOAD.size, b"\0"))
+        payload = a2b_base64(token[:-_SIGNATURE_LENGTH].encode().translate(_STANDARD))
+        return _PAYLOAD.unpack(payload.ljust(_PAYLOAD.size, b"\0"))
     except ValueError:
         raise InvalidError(_NOT_OURS) from None

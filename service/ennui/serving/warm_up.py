@@ -5,6 +5,7 @@ from typing import get_args
 
 import numpy as np
 
+from ennui.engine.warm_up import warm_up_engine
 from ennui.policies.base import SMALL_POOL, VIEWER_ITEM, Pool, Requests
 from ennui.policies.events import IMPRESSION, OPENS, REWARD, pack_event
 from ennui.policies.registry import AnyPolicy
@@ -14,6 +15,7 @@ _REQUIRED = {"horizon": 100, "delta": 0.1, "items": ["any"]}
 
 
 def warm_up() -> None:
+    warm_up_engine()
     pool = Pool(np.arange(1, SMALL_POOL + 2, dtype=np.int32))  # a large pool takes more code than a small one
     requests = Requests(1.0, pool, pool, np.arange(2, dtype=np.uint8), np.zeros(2, np.int32), np.zeros(0, VIEWER_ITEM))
     events = b"".join(

@@ -27,6 +27,7 @@ from ennui.simulation.chances import (
     seasonality,
     show_likeliest,
     viewer_at,
+    viewers_from,
     worn_rate,
 )
 from ennui.simulation.rates import read_rates
@@ -49,6 +50,12 @@ class Audience(ABC):
     def viewer(self, step: int) -> int | None:
         return viewer_at(self.laws, step) if self.world.audience.viewers else None
 
+    def viewers(self, step: int, count: int) -> NDArray[np.int32]:
+        """`viewer` for so many steps, in a world that has viewers."""
+        viewers = np.empty(count, np.int32)
+        viewers_from(self.laws, step, viewers)
+        return viewers
+
     def title(self, item: int) -> str:
         return f"Story {item + 1}"
 
@@ -60,7 +67,8 @@ class Audience(ABC):
     def show(self, step: int, shown: Items) -> Records:
         """React to requests from `step` on: a row each, a column a position. Each step is shown once, in any order.
 
-        For each impression: its true `chance`, its `reward`, and the step at which that is `due` (inf for silence).
+        For each impression: its true `chance`, its `reward`, the step at which that is `due` (inf for silence), and
+        whether it was `seen`.
         """
 
     @abstractmethod
@@ -237,12 +245,12 @@ class PaperAudience(Audience):
         rows = zip(shown[:, 0].tolist(), self.noise[steps].tolist(), self.losses[steps].tolist(), strict=True)
         for due, (item, noise, loss) in enumerate(rows, step):
             if item < 0:
-                reactions.append((0.0, 0.0, math.inf))
+                reactions.append((0.0, 0.0, math.inf, False))
                 continue
             if item not in self._means:
                 self._means[item] = self.draw_mean()
             mean = self._means[item]
-            reactions.append((mean, mean + noise, due))
+            reactions.append((mean, mean + noise, due, True))
             self.earned += mean
             self._means[item] = mean - loss
             self._shown[item] = self._shown.get(item, 0) + 1

@@ -43,7 +43,7 @@ LAWS: Final = np.dtype(
         ("delay", "f8"),
     ]
 )
-REACTION: Final = np.dtype([("chance", "f8"), ("reward", "f8"), ("due", "f8")])
+REACTION: Final = np.dtype([("chance", "f8"), ("reward", "f8"), ("due", "f8"), ("seen", "?")], align=True)
 ROTTING: Final = ("none", "slow", "age", "abrupt", "stories")
 NONE, SLOW, AGE, ABRUPT, STORIES = range(5)
 
@@ -54,6 +54,12 @@ DRAWS, DELAY_DRAWS, VIEWER_DRAW = 128, 64, 127
 @compiled
 def viewer_at(laws: Records, step: int) -> int:
     return int(uniform_at(laws[0]["seed"] + step * DRAWS + VIEWER_DRAW) * laws[0]["viewers"])
+
+
+@compiled
+def viewers_from(laws: Records, first_step: int, viewers: NDArray[np.int32]) -> None:
+    for index in range(len(viewers)):
+        viewers[index] = viewer_at(laws, first_step + index)
 
 
 @compiled
@@ -119,7 +125,8 @@ def react(
         for column in range(shown.shape[1]):
             number, reaction = shown[row, column], reactions[row, column]
             reaction["chance"], reaction["reward"], reaction["due"] = 0.0, 0.0, math.inf
-            if number == NO_ITEM or unseen:
+            reaction["seen"] = number != NO_ITEM and not unseen
+            if not reaction["seen"]:
                 continue
             item = items[number]
             chance = worn_rate(law, curves, item, step) * level * weights[column]

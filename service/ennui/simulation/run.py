@@ -1,19 +1,25 @@
-"""One run of a policy against an audience, through the interface that the service uses."""
+"""One run of a policy against an audience, through the engine that the service runs."""
 
 from collections import deque
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 
+from ennui.engine.deciding import MUST_WAIT, Engine, Pins, uncapped
+from ennui.engine.rules import REQUESTER, Records, Rules, anonymous
+from ennui.engine.viewer_memory import Memories
 from ennui.policies.base import Choices, Policy, Pool, Requests
 from ennui.policies.events import Events
 from ennui.policies.memoryless import Memoryless
 from ennui.simulation.audience import Audience, ClickAudience
-from ennui.simulation.ledger import Ledger
+from ennui.simulation.delivery import Delivery
+from ennui.simulation.world import World
 
 BATCH = 25
 LARGEST_PAPER_BATCH = 500
 PAPER_OVERSHOOT = 8
+_VIEWERS_DRAWN_AHEAD = 4096
 
 
 class Oracle(Memoryless):
@@ -33,26 +39,81 @@ def play(audience: Audience, policy: Policy, seed: int, *, workers: int = 1, bat
     With several `workers`, a batch is decided without the events of the others' latest batches. The service never lets
     that happen to an exact policy.
     """
-    world = audience.world
-    rng = np.random.default_rng([seed, 1])
-    ledger = Ledger(audience)
-    positions = np.arange(len(world.audience.positions), dtype=np.uint8)
-    pool = Pool(np.empty(0, np.int32))
+    world, rng = audience.world, np.random.default_rng([seed, 1])
+    pace, last, count, viewers = (
+        world.requests_per_second,
+        world.requests,
+        len(world.audience.positions),
+        world.audience.viewers,
+    )
+    rules = Rules(0, world.slot.frequency_cap, confirm_views=world.slot.confirm_views, first_item=0)
+    engine = Engine(rules, Memories(viewers or 0, audience.available(last)))
+    delivery, requesters_at = Delivery(engine, pace), _Requesters(audience).at
+    choose = partial(_choose_under_cap, engine) if viewers and rules.frequency_cap else engine.choose
     unseen: deque[Events] = deque()
     lag = 0 if policy.exact else workers - 1
-    step, size = 0, batch or (1 if world.is_paper else BATCH)
-    while step < world.requests:
-        size = min(size, world.requests - step)
-        if (available := audience.available(step)) != len(pool.items):
-            pool = Pool(np.arange(available, dtype=np.int32))
-        requests = Requests(step / world.requests_per_second, pool, pool, positions, *ledger.recall(step, size))
-        choices = policy.choose(requests, rng)
-        unseen.append(ledger.record(step, choices, audience.show(step, choices.items)))
+    paces_itself = batch is None and world.is_paper
+    step, stocked, size = 0, -1, batch or (1 if world.is_paper else BATCH)
+    while step < last:
+        if (available := audience.available(step)) != stocked:
+            stocked, (pool, pins) = available, _stock(world, available, policy)
+        asking = min(size, last - step)
+        requesters = requesters_at(step, asking) if viewers else anonymous(asking)
+        choices = choose(policy, rng, step / pace, pool, pool, count, pins, requesters)
+        if (served := len(choices.items)) < asking:
+            requesters = requesters[:served]
+        unseen.append(delivery.events(step, requesters, choices, audience.show(step, choices.items)))
         if len(unseen) > lag:
             policy.observe(unseen.popleft())
-        step += size
-        if batch is None and world.is_paper:
+        step += served
+        if paces_itself:
             # Rewards come at once here, so a batch stays a small part of what its items have already been shown.
             least_shown = min(map(audience.times_shown, set(choices.items[:, 0].tolist())))
             size = min(1 + least_shown // PAPER_OVERSHOOT, LARGEST_PAPER_BATCH)
         yield step
+
+
+class _Requesters:
+    """Who asks at each step. A viewer's number is their row of the memories, and one more is their id in events."""
+
+    def __init__(self, audience: Audience) -> None:
+        self._audience = audience
+        self._drawn, self._first = np.zeros(0, REQUESTER), 0
+
+    def at(self, step: int, size: int) -> Records:
+        start = step - self._first
+        if start + size > len(self._drawn):
+            viewers = self._audience.viewers(step, size + _VIEWERS_DRAWN_AHEAD)
+            self._drawn, self._first, start = np.zeros(len(viewers), REQUESTER), step, 0
+            self._drawn["memory"], self._drawn["viewer"] = viewers, viewers + 1
+        return self._drawn[start : start + size]
+
+
+def _stock(world: World, available: int, policy: Policy) -> tuple[Pool, Pins]:
+    pins = tuple(sorted((position - 1, item) for position, item in world.slot.pinned.items() if item < available))
+    items = np.arange(available, dtype=np.int32)
+    return Pool(np.delete(items, [item for _, item in pins]) if pins and policy.exact else items), pins
+
+
+def _choose_under_cap(
+    engine: Engine,
+    policy: Policy,
+    rng: np.random.Generator,
+    now: float,
+    pool: Pool,
+    slot_pool: Pool,
+    count: int,
+    pins: Pins,
+    requesters: Records,
+) -> Choices:
+    """For the requests before the first that must wait. An exact policy is asked only once a batch."""
+    capped = np.array(engine.capped(requesters, pins, now))
+    waits = capped != capped[0] if policy.exact else capped == MUST_WAIT
+    capped = capped[: waits.argmax() or None]
+    choices = Choices(np.empty((len(capped), count), np.int32), np.empty((len(capped), count), np.uint8))
+    for alike in sorted(set(capped.tolist())):
+        rows = np.flatnonzero(capped == alike)
+        choices.items[rows], choices.flags[rows] = engine.choose(
+            policy, rng, now, pool, slot_pool, count, uncapped(pins, alike), requesters[rows]
+        )
+    return choices

@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from ennui import limits
+from ennui.contract.slots import Position
 from ennui.errors import InvalidError, NotFoundError
 from ennui.policies.base import RewardRange
 
@@ -96,12 +97,29 @@ class Readers(_Table):
         return self
 
 
+class Slot(_Table):
+    frequency_cap: int | None = Field(default=None, ge=1, le=limits.FREQUENCY_CAP)
+    pinned: dict[Position, Annotated[int, Field(ge=0, lt=MOST_ITEMS)]] = {}
+    confirm_views: bool = False
+
+    def __hash__(self) -> int:
+        """A world is frozen, and so can be a key, but a dict has no hash."""
+        return hash((self.frequency_cap, frozenset(self.pinned.items()), self.confirm_views))
+
+    @model_validator(mode="after")
+    def _pins_an_item_once(self) -> Self:
+        if len(set(self.pinned.values())) < len(self.pinned):
+            raise ValueError("pinned: an item can hold only one position")
+        return self
+
+
 class World(_Table):
     requests: int = Field(ge=2, le=MOST_REQUESTS)
     requests_per_second: float = Field(default=20, ge=1e-6, le=1e9)
     items: Catalogue
     rotting: Rotting = Rotting()
     audience: Readers = Readers()
+    slot: Slot = Slot()
 
     @property
     def is_paper(self) -> bool:
@@ -121,6 +139,16 @@ class World(_Table):
             raise ValueError(f"the paper's world takes at most {MOST_PAPER_REQUESTS:,} requests")
         if self.audience.noise and not self.is_paper:
             raise ValueError('audience.noise needs rotting.kind = "paper"')
+        return self
+
+    @model_validator(mode="after")
+    def _has_a_slot_that_fits(self) -> Self:
+        if self.is_paper and self.slot != Slot():
+            raise ValueError("the paper's world takes no slot")
+        if self.slot.frequency_cap and not self.audience.viewers:
+            raise ValueError("slot.frequency_cap needs audience.viewers")
+        if max(self.slot.pinned, default=0) > len(self.audience.positions):
+            raise ValueError("slot.pinned names a position that audience.positions lacks")
         return self
 
 

@@ -1,0 +1,112 @@
+"""An audience's feedback on its way to the engine: views arrive at once, and rewards when they are due."""
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ennui.engine.compiling import inner, kernel
+from ennui.engine.deciding import Engine
+from ennui.engine.events import write_answers, write_feedback
+from ennui.engine.rules import Records
+from ennui.engine.viewer_memory import note
+from ennui.policies.base import Choices, Items
+from ennui.policies.events import EMPTY_ANSWER, EVENT, IMPRESSION, MUTED, REWARD, UNCONFIRMED, VIEW, Events
+
+_SPARE_EVENTS = 1024
+
+
+class Delivery:
+    def __init__(self, engine: Engine, requests_per_second: float) -> None:
+        self._state = engine.state
+        self._pace = requests_per_second
+        self._heap = np.zeros(1024, EVENT)  # of rewards on their way, by `at`
+        self._awaited = self._logged = 0
+        self._events = np.zeros(0, EVENT)  # several batches share one array
+        self._used = 0
+
+    def events(self, step: int, requesters: Records, choices: Choices, reactions: Records) -> Events:
+        """What a policy is to observe of these requests, and of the feedback that arrives before the next ones."""
+        impressions, start = reactions.size, self._used
+        most_awaited = self._awaited + impressions
+        if most_awaited >= len(self._heap):
+            self._heap = np.concatenate([self._heap, np.zeros(most_awaited, EVENT)])
+        if start + 2 * impressions + most_awaited > len(self._events):
+            self._events, start = np.zeros(2 * (impressions + most_awaited) + _SPARE_EVENTS, EVENT), 0
+        self._used, self._awaited, self._logged = _deliver(
+            *self._state, requesters, *choices, reactions, step, self._pace,
+            self._heap, self._awaited, self._logged, self._events, start,
+        )  # fmt: skip
+        return self._events[start : self._used]
+
+
+@inner
+def _push(heap: Events, count: int, impression: np.void, reward: float, at: float) -> None:
+    while count and heap[(count - 1) // 2]["at"] > at:
+        heap[count] = heap[(count - 1) // 2]
+        count = (count - 1) // 2
+    heap[count] = impression
+    heap[count]["kind"], heap[count]["reward"], heap[count]["at"] = REWARD, reward, at
+
+
+@inner
+def _drop_first(heap: Events, last: int) -> None:
+    hole, child = 0, 1
+    while child < last:
+        if child + 1 < last and heap[child + 1]["at"] < heap[child]["at"]:
+            child += 1
+        if heap[last]["at"] <= heap[child]["at"]:
+            break
+        heap[hole] = heap[child]
+        hole, child = child, 2 * child + 1
+    heap[hole] = heap[last]
+
+
+@kernel
+def _deliver(
+    rules: Records,
+    entries: Records,
+    sizes: NDArray[np.int32],
+    requesters: Records,
+    items: Items,
+    flags: NDArray[np.uint8],
+    reactions: Records,
+    step: int,
+    pace: float,
+    heap: Events,
+    awaited: int,
+    logged: int,
+    room: Events,
+    start: int,
+) -> tuple[int, int, int]:
+    events, request = room[start:], -1
+    count = answered = write_answers(
+        rules, entries, sizes, requesters, items, flags, step / pace, logged, 0, 0, 0, events
+    )
+    for index in range(answered):
+        impression = events[index]
+        request += impression["position"] == 0
+        reaction = reactions[request, impression["position"]]
+        if impression["kind"] == IMPRESSION and impression["flags"] & UNCONFIRMED and reaction["seen"]:
+            events[count] = impression
+            events[count]["kind"] = VIEW
+            count = write_feedback(events[count], False, events, count)
+        if reaction["due"] < math.inf:
+            # The batch is served at one instant, and the delay runs from then.
+            _push(heap, awaited, impression, reaction["reward"], (reaction["due"] - request) / pace)
+            awaited += 1
+    while awaited and heap[0]["at"] <= (step + len(requesters)) / pace:
+        count = write_feedback(heap[0], False, events, count)  # whoever clicks has sent a view
+        awaited -= 1
+        _drop_first(heap, awaited)
+    observed = 0
+    for index in range(count):
+        event = events[index]
+        if index >= answered and event["viewer"]:
+            row = event["viewer"] - 1
+            sizes[row] = note(rules[0], entries[row], sizes[row], event)
+        if event["kind"] != EMPTY_ANSWER and not event["flags"] & MUTED:
+            if observed < index:
+                events[observed] = event
+            observed += 1
+    return start + observed, awaited, logged + count
