@@ -13,10 +13,10 @@ from numpy.typing import NDArray
 from rich.console import Console
 from rich.progress import track
 
+from ennui.evidence.events import EMPTY_ANSWER, EVENT, REWARD, UNCONFIRMED, VIEW, Events
 from ennui.experiments.assignment import Split
 from ennui.experiments.results import results
 from ennui.experiments.tally import Tally
-from ennui.policies.events import EMPTY_ANSWER, EVENT, REWARD, UNCONFIRMED, VIEW, Events
 from loadtest.harness.command import run
 
 NAMES = ("control", "challenger")

@@ -10,8 +10,8 @@ import numpy as np
 import typer
 
 from ennui.errors import InvalidError
+from ennui.evidence.events import EVENT, REWARD
 from ennui.policies.base import VIEWER_ITEM, Policy, PolicySettings, Pool, Requests
-from ennui.policies.events import EVENT, REWARD
 from ennui.simulation.audience import audience_of
 from ennui.simulation.contenders import build, compete, contender
 from ennui.simulation.report import progress_bar

@@ -7,8 +7,8 @@ from functools import partial
 
 import numpy as np
 
+from ennui.evidence.events import IMPRESSION, Events
 from ennui.policies.base import Choices, Requests, Retirement
-from ennui.policies.events import IMPRESSION, Events
 from ennui.policies.fill import fill
 from ennui.policies.memoryless import Memoryless
 

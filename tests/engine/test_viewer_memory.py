@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 from ennui.engine.deciding import Engine
 from ennui.engine.rules import REQUESTER, Rules
 from ennui.engine.viewer_memory import Memories, with_events
+from ennui.evidence.events import IMPRESSION, REWARD, UNCONFIRMED, VIEW, pack_event
 from ennui.policies.base import ANSWERS_AFTER_A_CLICK, CLICKED_EARLIER, CLICKED_RECENTLY, Pool
-from ennui.policies.events import IMPRESSION, REWARD, UNCONFIRMED, VIEW, pack_event
 from tests.engine.witness import Witness
 
 NOW, WEEK = 1_800_000_000.0, 7 * 86_400

@@ -5,9 +5,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from ennui.evidence.events import EVENT, REWARD
 from ennui.experiments.results import results
 from ennui.experiments.tally import Tally
-from ennui.policies.events import EVENT, REWARD
 
 NAMES = ["control", "ennui", "third"]
 

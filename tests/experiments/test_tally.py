@@ -1,7 +1,7 @@
 import numpy as np
 
+from ennui.evidence.events import EVENT, IMPRESSION, REWARD, UNCONFIRMED, VIEW
 from ennui.experiments.tally import SAMPLED_VIEWERS, Tally
-from ennui.policies.events import EVENT, IMPRESSION, REWARD, UNCONFIRMED, VIEW
 
 
 def events(size, **fields):

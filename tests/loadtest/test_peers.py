@@ -1,4 +1,4 @@
-from ennui.policies.events import REWARD
+from ennui.evidence.events import REWARD
 from loadtest.peers.comparison import shortened, speeds
 from loadtest.peers.policies import Peer
 from tests.policies.driver import Driver

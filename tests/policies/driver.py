@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from ennui.evidence.events import EVENT, REWARD
 from ennui.policies.base import NO_ITEM, VIEWER_ITEM, Pool, Requests
-from ennui.policies.events import EVENT, REWARD
 
 
 def pool_of(count):

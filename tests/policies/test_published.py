@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 from pydantic import ValidationError
 
+from ennui.evidence.events import ASIDE, OPENS, REVIVE, REWARD, UNCONFIRMED, VIEW
 from ennui.policies.base import NO_ITEM
-from ennui.policies.events import ASIDE, OPENS, REVIVE, REWARD, UNCONFIRMED, VIEW
 from ennui.policies.ucb_threshold import UcbThresholdSettings
 from ennui.policies.ucb_threshold_exp3 import Exp3Schedule, UcbThresholdExp3Settings
 from ennui.policies.ucb_tp import UcbTpSettings

@@ -5,8 +5,8 @@ from typing import get_args
 import numpy as np
 import pytest
 
+from ennui.evidence.events import REVIVE, REWARD, UNCONFIRMED, VIEW
 from ennui.policies.base import NO_ITEM, SMALL_POOL, Pool
-from ennui.policies.events import REVIVE, REWARD, UNCONFIRMED, VIEW
 from ennui.policies.registry import AnyPolicy
 from tests.policies.driver import Driver
 

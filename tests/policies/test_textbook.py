@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
+from ennui.evidence.events import REVIVE, REWARD, UNCONFIRMED, VIEW
 from ennui.policies.base import SMALL_POOL
 from ennui.policies.epsilon_greedy import EpsilonGreedySettings
-from ennui.policies.events import REVIVE, REWARD, UNCONFIRMED, VIEW
 from ennui.policies.fixed import FixedSettings
 from ennui.policies.random import RandomSettings
 from ennui.policies.thompson import ThompsonSettings, _draw_betas

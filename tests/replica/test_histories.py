@@ -2,7 +2,7 @@ import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from ennui.policies.events import EVENT, IMPRESSION, REWARD, pack_event
+from ennui.evidence.events import EVENT, IMPRESSION, REWARD, pack_event
 from ennui.replica.histories import Histories
 from ennui.replica.traffic import Traffic
 

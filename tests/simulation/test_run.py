@@ -3,7 +3,7 @@ from collections import Counter, deque
 import numpy as np
 import pytest
 
-from ennui.policies.events import CLICKED_BEFORE, IMPRESSION, REWARD
+from ennui.evidence.events import CLICKED_BEFORE, IMPRESSION, REWARD
 from ennui.simulation.audience import audience_of
 from ennui.simulation.contenders import ORACLE, build, compete, contender
 from ennui.simulation.run import BATCH, Oracle, play

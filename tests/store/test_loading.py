@@ -4,7 +4,7 @@ import io
 
 import numpy as np
 
-from ennui.policies.events import EVENT
+from ennui.evidence.events import EVENT
 from ennui.store.keys import SlotKeys
 from ennui.store.scripts import EVENTS_PER_READ
 from loadtest.harness.processes import wait_until

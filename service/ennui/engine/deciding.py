@@ -12,8 +12,8 @@ from ennui.engine.compiling import kernel
 from ennui.engine.events import write_answers
 from ennui.engine.rules import NO_MEMORY, Records, Rules
 from ennui.engine.viewer_memory import Memories, is_capped, recall
+from ennui.evidence.events import ASIDE, EVENT
 from ennui.policies.base import NO_ITEM, VIEWER_ITEM, Choices, Items, Policy, Pool, Requests
-from ennui.policies.events import ASIDE, EVENT
 
 Pins: TypeAlias = tuple[tuple[int, int], ...]  # position and item, by rising position
 MUST_WAIT: Final = -1

@@ -6,8 +6,8 @@ from numpy.typing import NDArray
 from ennui.engine.compiling import inner, kernel
 from ennui.engine.rules import NO_MEMORY, Records
 from ennui.engine.viewer_memory import note
+from ennui.evidence.events import EMPTY_ANSWER, EVENT, IMPRESSION, MUTED, REWARD, UNCONFIRMED, VIEW, Events
 from ennui.policies.base import NO_ITEM, Items
-from ennui.policies.events import EMPTY_ANSWER, EVENT, IMPRESSION, MUTED, REWARD, UNCONFIRMED, VIEW, Events
 
 _EVENT_BYTES = EVENT.itemsize
 

@@ -6,7 +6,7 @@ from typing import Final, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from ennui.policies.events import UNCONFIRMED
+from ennui.evidence.events import UNCONFIRMED
 
 Records: TypeAlias = NDArray[np.void]
 

@@ -13,8 +13,8 @@ from numpy.typing import NDArray
 
 from ennui.engine.compiling import inner, kernel
 from ennui.engine.rules import NO_MEMORY, Records, Rules
+from ennui.evidence.events import CLICKED_BEFORE, EVENT, IMPRESSION, MUTED, REWARD, UNCONFIRMED, VIEW, Events
 from ennui.policies.base import ANSWERS_AFTER_A_CLICK, CLICKED_EARLIER, CLICKED_RECENTLY, HOURS_AFTER_A_CLICK, Items
-from ennui.policies.events import CLICKED_BEFORE, EVENT, IMPRESSION, MUTED, REWARD, UNCONFIRMED, VIEW, Events
 
 MOST_ENTRIES: Final = 400
 FADE_HOURS: Final = 7 * 24

@@ -6,8 +6,8 @@ from typing import Final
 import numpy as np
 from numpy.typing import NDArray
 
+from ennui.evidence.events import CROWD, EVENT, IMPRESSION, REWARD, UNCONFIRMED, VIEW, Events, opens_request
 from ennui.policies.base import Snapshot
-from ennui.policies.events import CROWD, EVENT, IMPRESSION, REWARD, UNCONFIRMED, VIEW, Events, opens_request
 
 BUCKET_BITS: Final = 10
 SAMPLED_VIEWERS: Final = 32_768

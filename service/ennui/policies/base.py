@@ -3,16 +3,17 @@
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, ClassVar, Final, Literal, NamedTuple, TypeAlias
+from typing import ClassVar, Final, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict
 
-from ennui.policies.events import Events
+from ennui.evidence.events import Events
+from ennui.evidence.tables import Evidence
+from ennui.evidence.tables import Items as Items
+from ennui.evidence.tables import Snapshot as Snapshot
 
-Items: TypeAlias = NDArray[np.int32]
-Snapshot: TypeAlias = dict[str, NDArray[Any]]
 RewardRange: TypeAlias = tuple[float, float] | None
 
 NO_ITEM: Final = -1
@@ -112,6 +113,14 @@ class Policy(ABC):
 
     exact: ClassVar[bool] = False
     """Whether a decision needs every earlier event. If so, each `choose` is observed before the next one."""
+
+    counts_evidence: ClassVar[bool] = False
+    """Whether `observe` and `forget` also bring the policy's evidence up to date. If not, the evidence's owner does."""
+
+    def start_from(self, evidence: Evidence, saved: Snapshot | None = None) -> None:
+        """Take up what the slot has seen, or go on from this policy's own `snapshot`, taken at the same moment."""
+        if saved is not None:
+            self.restore(saved)
 
     @abstractmethod
     def choose(self, requests: Requests, rng: np.random.Generator) -> Choices:

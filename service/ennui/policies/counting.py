@@ -9,9 +9,11 @@ from weakref import WeakKeyDictionary
 import numpy as np
 from numpy.typing import NDArray
 
+from ennui.compiled import compiled
+from ennui.evidence.conditions import CLICKED, HOUR
+from ennui.evidence.events import IMPRESSION, REVIVE, REWARD, UNCONFIRMED, VIEW, Events
+from ennui.evidence.tables import Evidence
 from ennui.policies.base import SMALL_POOL, Explanation, Items, Policy, Pool, Retirement, Snapshot
-from ennui.policies.compiled import compiled
-from ennui.policies.events import IMPRESSION, REVIVE, REWARD, UNCONFIRMED, VIEW, Events
 from ennui.policies.hashing import EMPTY, cell_of, cells_for
 
 Floats = NDArray[np.float64]
@@ -55,6 +57,18 @@ class Counting(Policy):
             self._leaders[pool] = self._events_seen + 1 + self._size // ROWS_PER_EVENT, needed + LEADERS // 2, leaders
         items = np.concatenate([leaders, self._rewarded] if others is None else [leaders, self._rewarded, others])
         return items[: _keep_eligible(items, pool.member, np.full(cells_for(len(items)), EMPTY, np.int32))]
+
+    def start_from(self, evidence: Evidence, saved: Snapshot | None = None) -> None:
+        if saved is not None:
+            return self.restore(saved)
+        histories, totals = evidence.histories, evidence.totals[0]
+        buckets, owners = evidence.buckets(histories), np.arange(len(histories)).repeat(histories["buckets"])
+        current = buckets["first_at"] >= histories["revived_at"][owners]
+        shown = buckets["conditions"][:, CLICKED:HOUR].sum(axis=1, dtype=np.float64)
+        earned = buckets["reward"] - buckets["muted_reward"]
+        sums = [np.bincount(owners, column * current, len(histories)) for column in (shown, earned)]
+        self.totals[:] = totals.seen, totals.reward, totals.squares
+        return self._rehash(histories["item"].copy(), np.column_stack([*sums, histories["revived_at"]]))
 
     def observe(self, events: Events) -> list[Retirement]:
         done = 0

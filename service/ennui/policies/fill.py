@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from ennui.compiled import compiled
 from ennui.policies.base import NO_ITEM, Choices, Items, Requests
-from ennui.policies.compiled import compiled
 from ennui.policies.hashing import EMPTY, cell_of, cells_for, uniform_at
 
 NO_RANKING: Items = np.empty(0, np.int32)

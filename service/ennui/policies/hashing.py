@@ -5,7 +5,7 @@ from typing import Any, Final
 import numpy as np
 from numpy.typing import NDArray
 
-from ennui.policies.compiled import compiled
+from ennui.compiled import compiled
 
 EMPTY: Final = -1
 

@@ -6,9 +6,9 @@ from typing import Final, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from ennui.compiled import compiled
+from ennui.evidence.events import ASIDE, IMPRESSION, OPENS, REVIVE, REWARD, UNCONFIRMED, VIEW, Events
 from ennui.policies.base import NO_ITEM
-from ennui.policies.compiled import compiled
-from ennui.policies.events import ASIDE, IMPRESSION, OPENS, REVIVE, REWARD, UNCONFIRMED, VIEW, Events
 
 Records: TypeAlias = NDArray[np.void]
 Sums: TypeAlias = NDArray[np.float64]  # sums[n] is the total of the item's first n rewards

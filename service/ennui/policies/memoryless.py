@@ -1,7 +1,7 @@
 """The base of policies that learn nothing."""
 
+from ennui.evidence.events import Events
 from ennui.policies.base import Explanation, Items, Policy, Retirement, Snapshot
-from ennui.policies.events import Events
 
 
 class Memoryless(Policy):

@@ -13,6 +13,7 @@ import numpy as np
 from pydantic import Field
 
 from ennui import limits
+from ennui.evidence.events import ASIDE, OPENS, Events
 from ennui.policies import history
 from ennui.policies.base import (
     NO_ITEM,
@@ -28,7 +29,6 @@ from ennui.policies.base import (
     Snapshot,
     Window,
 )
-from ennui.policies.events import ASIDE, OPENS, Events
 from ennui.policies.fill import NO_RANKING, fill
 from ennui.policies.rotation import Rotation, Verdict, holds
 

@@ -6,8 +6,8 @@ from typing import Literal
 import numpy as np
 from pydantic import Field
 
+from ennui.compiled import compiled
 from ennui.policies.base import Choices, Policy, PolicySettings, Requests, RewardRange
-from ennui.policies.compiled import compiled
 from ennui.policies.counting import SHOWN, Counting
 from ennui.policies.fill import depth, fill, ranked
 

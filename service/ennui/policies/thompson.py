@@ -9,8 +9,8 @@ from typing import Literal
 
 import numpy as np
 
+from ennui.compiled import compiled
 from ennui.policies.base import SMALL_POOL, Choices, Policy, PolicySettings, Requests, RewardRange
-from ennui.policies.compiled import compiled
 from ennui.policies.counting import Counting, Floats
 from ennui.policies.fill import depth, fill, ranked
 from ennui.policies.hashing import uniform_at

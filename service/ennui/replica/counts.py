@@ -7,9 +7,9 @@ from typing import Any, Final
 import numpy as np
 from numpy.typing import NDArray
 
+from ennui.evidence.events import EVENT, IMPRESSION, RETIRE, REWARD, UNCONFIRMED, VIEW, Events, opens_request
 from ennui.experiments.tally import Tally
 from ennui.policies.base import Retirement
-from ennui.policies.events import EVENT, IMPRESSION, RETIRE, REWARD, UNCONFIRMED, VIEW, Events, opens_request
 from ennui.replica.crowds import Crowds
 from ennui.replica.histories import Histories
 from ennui.replica.traffic import Traffic

@@ -9,8 +9,8 @@ from typing import Final
 
 import numpy as np
 
+from ennui.evidence.events import CROWD, Events
 from ennui.policies.base import Snapshot
-from ennui.policies.events import CROWD, Events
 
 _CROWD_REQUESTS: Final = 500
 _LEAST_SHARE: Final = 0.01  # ids below it are not followed, which bounds the memory

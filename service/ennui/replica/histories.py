@@ -5,9 +5,9 @@ from typing import Any, Final
 import numpy as np
 from numpy.typing import NDArray
 
+from ennui.compiled import compiled
+from ennui.evidence.events import IMPRESSION, REWARD, UNCONFIRMED, VIEW, Events
 from ennui.policies.base import Items, Snapshot
-from ennui.policies.compiled import compiled
-from ennui.policies.events import IMPRESSION, REWARD, UNCONFIRMED, VIEW, Events
 
 _BUCKETS: Final = 32
 _FIRST_WIDTH: Final = 32

@@ -5,8 +5,8 @@ from collections.abc import Callable, Mapping
 
 import numpy as np
 
+from ennui.evidence.events import EVENT, MUTED, REVIVE
 from ennui.policies.base import Items, Policy, Snapshot
-from ennui.policies.events import EVENT, MUTED, REVIVE
 from ennui.replica.counts import Counts, split
 
 # Slicing the bytes is much quicker than NumPy for a few events.

@@ -7,7 +7,7 @@ import numpy as np
 
 from ennui.contract.reports import EventPage, EventReport
 from ennui.errors import InvalidError
-from ennui.policies.events import EMPTY_ANSWER, EVENT, REWARD
+from ennui.evidence.events import EMPTY_ANSWER, EVENT, REWARD
 from ennui.serving.catalogue_cache import CatalogueCache
 from ennui.serving.slot import Slot
 

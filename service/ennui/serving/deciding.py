@@ -10,8 +10,8 @@ from ennui.contract.public import Ask, Decision
 from ennui.engine.deciding import MUST_WAIT, Engine, Pins, uncapped
 from ennui.engine.rules import NO_MEMORY, REQUESTER, Records, anonymous
 from ennui.engine.viewer_memory import Memories
+from ennui.evidence.events import CROWD, EVENT, MUTED, OPENS, UNCOUNTED
 from ennui.policies.base import NO_ITEM, Choices, Pool
-from ennui.policies.events import CROWD, EVENT, MUTED, OPENS, UNCOUNTED
 from ennui.replica.crowds import is_placeholder
 from ennui.replica.state import Replica
 from ennui.serving.draft import Draft, Row

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from ennui import limits
 from ennui.contract.slots import SlotSettings
 from ennui.errors import InvalidError, NotFoundError, UnavailableError
-from ennui.policies.events import RETIRE, REVIVE, pack_event
+from ennui.evidence.events import RETIRE, REVIVE, pack_event
 from ennui.serving.catalogue_cache import DEFAULT_SLOT, CatalogueCache
 from ennui.serving.slot import Slot, unknown_slot
 from ennui.serving.slot_config import etag_of

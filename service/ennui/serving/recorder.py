@@ -11,7 +11,7 @@ from ennui.engine.events import feedback_events
 from ennui.engine.rules import Rules
 from ennui.engine.viewer_memory import is_memorable
 from ennui.errors import EnnuiError, InvalidError, NotFoundError, UnavailableError
-from ennui.policies.events import REWARD, UNCOUNTED, VIEW, pack_event
+from ennui.evidence.events import REWARD, UNCOUNTED, VIEW, pack_event
 from ennui.serving.batching import Batcher, answer, refuse
 from ennui.serving.catalogue_cache import CatalogueCache
 from ennui.serving.pending import PendingFeedback

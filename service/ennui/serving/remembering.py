@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from ennui.engine.rules import Rules
 from ennui.engine.viewer_memory import capped_among, with_events
 from ennui.errors import UnavailableError
-from ennui.policies.events import EVENT
+from ennui.evidence.events import EVENT
 from ennui.serving.draft import Draft
 from ennui.store.link import TIMEOUT_SECONDS
 from ennui.store.viewers import ViewerStore

@@ -1,7 +1,7 @@
 """The tokens of a draft's impressions."""
 
 from ennui.catalogue.index import Index
-from ennui.policies.events import IMPRESSION, unpack_events
+from ennui.evidence.events import IMPRESSION, unpack_events
 from ennui.serving.draft import Draft
 from ennui.serving.tokens import Keyring, id_mark, link_mark
 

@@ -7,8 +7,8 @@ from collections.abc import Awaitable, Callable
 from time import monotonic
 
 from ennui.errors import EnnuiError, NotFoundError, StoreUnavailableError
+from ennui.evidence.events import EVENT
 from ennui.policies.base import Snapshot
-from ennui.policies.events import EVENT
 from ennui.replica.state import Replica
 from ennui.serving.clock import Clock
 from ennui.serving.slot_config import SlotConfig

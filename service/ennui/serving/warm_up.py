@@ -6,8 +6,8 @@ from typing import get_args
 import numpy as np
 
 from ennui.engine.warm_up import warm_up_engine
+from ennui.evidence.events import IMPRESSION, OPENS, REWARD, pack_event
 from ennui.policies.base import SMALL_POOL, VIEWER_ITEM, Pool, Requests
-from ennui.policies.events import IMPRESSION, OPENS, REWARD, pack_event
 from ennui.policies.registry import AnyPolicy
 from ennui.replica.state import Replica
 

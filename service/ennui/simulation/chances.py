@@ -6,8 +6,8 @@ from typing import Final, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from ennui.compiled import compiled
 from ennui.policies.base import NO_ITEM, Items
-from ennui.policies.compiled import compiled
 from ennui.policies.hashing import cell_of, uniform_at
 
 Records: TypeAlias = NDArray[np.void]

@@ -10,8 +10,8 @@ from ennui.engine.deciding import Engine
 from ennui.engine.events import write_answers, write_feedback
 from ennui.engine.rules import Records
 from ennui.engine.viewer_memory import note
+from ennui.evidence.events import EMPTY_ANSWER, EVENT, IMPRESSION, MUTED, REWARD, UNCONFIRMED, VIEW, Events
 from ennui.policies.base import Choices, Items
-from ennui.policies.events import EMPTY_ANSWER, EVENT, IMPRESSION, MUTED, REWARD, UNCONFIRMED, VIEW, Events
 
 _SPARE_EVENTS = 1024
 

@@ -9,8 +9,8 @@ import numpy as np
 from ennui.engine.deciding import MUST_WAIT, Engine, Pins, uncapped
 from ennui.engine.rules import REQUESTER, Records, Rules, anonymous
 from ennui.engine.viewer_memory import Memories
+from ennui.evidence.events import Events
 from ennui.policies.base import Choices, Policy, Pool, Requests
-from ennui.policies.events import Events
 from ennui.policies.memoryless import Memoryless
 from ennui.simulation.audience import Audience, ClickAudience
 from ennui.simulation.delivery import Delivery

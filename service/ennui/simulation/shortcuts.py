@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from ennui.compiled import compiled
 from ennui.policies.base import Items
-from ennui.policies.compiled import compiled
 from ennui.policies.history import RUN, first_failure
 from ennui.policies.published import Block, Schedule
 from ennui.policies.ssucb import optimism

@@ -6,7 +6,7 @@ import struct
 from collections.abc import Iterable
 from typing import Any, NamedTuple, cast
 
-from ennui.policies.events import EVENT
+from ennui.evidence.events import EVENT
 from ennui.store.keys import SlotKeys
 from ennui.store.link import Link
 from ennui.store.scripts import EVENTS_PER_READ, Call, Script

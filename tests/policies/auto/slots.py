@@ -4,8 +4,8 @@ from collections import deque
 
 import numpy as np
 
+from ennui.evidence.events import REWARD
 from ennui.policies.auto import AutoSettings
-from ennui.policies.events import REWARD
 from ennui.simulation.audience import audience_of
 from ennui.simulation.run import play
 from ennui.simulation.world import World

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
+from ennui.evidence.events import OPENS
 from ennui.policies.base import SMALL_POOL, VIEWER_ITEM, Pool, Requests
-from ennui.policies.events import OPENS
 from ennui.simulation.world import load_world
 from tests.policies.auto.slots import Site, auto, simulate
 from tests.policies.driver import Driver, pool_of

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from ennui.policies.events import REWARD, UNCONFIRMED, VIEW
+from ennui.evidence.events import REWARD, UNCONFIRMED, VIEW
 from ennui.simulation.rates import read_rates
 from ennui.simulation.world import SHIPPED
 from tests.policies.auto.slots import Site, share

@@ -2,7 +2,7 @@ import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from ennui.policies.events import EVENT
+from ennui.evidence.events import EVENT
 from tests.policies.auto.slots import Site, auto, share
 from tests.policies.driver import Driver
 

@@ -1,6 +1,6 @@
 import numpy as np
 
-from ennui.policies.events import OPENS, REVIVE
+from ennui.evidence.events import OPENS, REVIVE
 from tests.policies.auto.slots import Site, share
 
 RATES = [0.05, 0.1, 0.3, 0.12, 0.02]

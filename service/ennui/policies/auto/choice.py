@@ -1,192 +1,242 @@
 """Filling requests with the items of highest priority for each viewer."""
 
-import math
-from typing import Final
+from typing import Annotated, Final
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ennui.policies.auto.constants import STALE_GUESS
-from ennui.policies.auto.index import priority
-from ennui.policies.auto.kernel import as_int, inner
-from ennui.policies.auto.layout import CLASSES, RETIRED, Floats, Record, Records
-from ennui.policies.auto.lookup import GOLDEN, find_known, first_to_open, row_for, untried_at_or_before
-from ennui.policies.auto.newcomers import welcome
-from ennui.policies.auto.ranking import BLOCK, ENTRY, HEADER, UNTRIED, drop_top, is_member, push, refresh
-from ennui.policies.auto.weights import interest
+from ennui.compiled import Int32, Record, Table, as_int, dtype_of, entry, inner
+from ennui.evidence.conditions import CLICKED, POSITION, POSITION_PLACES, REPEAT, REPEAT_PLACES, weight_of
+from ennui.evidence.counting import NO_ROW, Lookup, row_of
+from ennui.evidence.events import ASIDE, OPENS
+from ennui.evidence.records import History, Totals
+from ennui.policies.auto.learning import SOURCE
+from ennui.policies.auto.ranking import Candidate, Ranking, drop_top, push
+from ennui.policies.auto.selector import priority
+from ennui.policies.auto.state import Belief, Model
 from ennui.policies.base import CLICKED_EARLIER, NO_ITEM, Items
-from ennui.policies.events import OPENS
 
-# A heap entry's code is an item's number, or minus a node of the tree, or this for the next untried item.
-NEXT_UNTRIED: Final = -(1 << 40)
-UNEXAMINED: Final = -1.0  # as the exposure that this call has added to an entry
+CANDIDATE: Final = dtype_of(Candidate)
+# A candidate's `node`, where it has no place in the ranking.
+EXAMINED, FROM_POOL, UNTRIED = -1, -2, -3
 LAST_RESORT: Final = -1e300  # as a priority: shown only if nothing else is left
+GOLDEN: Final = 0.6180339887498949  # its multiples spread evenly over [0, 1), so one draw serves a whole call
+STALE_GUESS: Final = 3.0  # other workers' unseen impressions are guessed at up to this many times their number
 SECOND_OFFER_SHARE: Final = 0.1
 SECOND_OFFER_CLICKS: Final = 40
 SECOND_CLICKS_AS_PROOF: Final = 8
+NEWCOMERS: Final = 8
+NEWCOMER_TRIALS: Final = 8  # a newcomer is unproven until it has had this many first tries' worth of exposure
+
+
+class ViewerItem(Record):
+    """As `VIEWER_ITEM` lays it out."""
+
+    item: Int32
+    repeat: Annotated[int, "u1"]
+    clicked: Annotated[int, "u1"]
+    barred: Annotated[bool, "?"]
 
 
 @inner
-def others_share(slot: Record, item: int, chance: float) -> float:
+def _untried_from(histories: Table[History], lookup: Lookup, pool: Items, place: int) -> int:
+    """The place of the newest untried item at or before this one, or -1."""
+    while place >= 0 and row_of(histories, lookup, as_int(pool[place])) != NO_ROW:
+        place -= 1
+    return place
+
+
+@inner
+def _find(cells: Items, viewer_items: Table[ViewerItem], first: int, item: int) -> int:
+    """The item's cell in a hash table of indices into `viewer_items`. Those before `first` are of earlier requests."""
+    cell = (item * 40503) & (len(cells) - 1)
+    while cells[cell] >= first and viewer_items[cells[cell]].item != item:
+        cell = (cell + 1) & (len(cells) - 1)
+    return cell
+
+
+@inner
+def _others_share(model: Model, item: int, chance: float) -> float:
     """A random guess at what other workers are giving the item, so that they do not all back the same long shot."""
-    return float(STALE_GUESS * slot.staleness * ((chance * 65536 + item * GOLDEN) % 1))
+    return STALE_GUESS * model.staleness * ((chance * 65536 + item * GOLDEN) % 1)
 
 
 @inner
-def shortlist(best: Records, count: int, wanted: int, value: float, code: int) -> int:
+def _shortlist(best: Table[Candidate], count: int, value: float, row: int) -> int:
     """Insert into the request's best candidates, which are kept in falling order."""
-    if count == wanted and value <= best[count - 1].value:
+    if count == len(best) and value <= best[count - 1].value:
         return count
-    place = min(count, wanted - 1)
+    place = min(count, len(best) - 1)
     while place > 0 and best[place - 1].value < value:
         best[place] = best[place - 1]
         place -= 1
-    best[place].value, best[place].code = value, code
-    return min(count + 1, wanted)
+    best[place].value, best[place].row = value, row
+    return min(count + 1, len(best))
 
 
 @inner
-def fill(
-    slot: Record,
-    histories: Records,
-    ranks: Records,
-    row_of: Items,
+def _fill(
+    totals: Totals,
+    histories: Table[History],
+    lookup: Lookup,
+    model: Model,
+    beliefs: Table[Belief],
+    ranking: Ranking,
     pool: Items,
     member: NDArray[np.bool_],
-    tree: Floats,
+    newest: int,
     positions: NDArray[np.uint8],
     viewer_starts: Items,
-    viewer_items: Records,
+    viewer_items: Table[ViewerItem],
     chance: float,
     items: Items,
     flags: NDArray[np.uint8],
-    heap: Records,
-    table: Items,
+    heap: Table[Candidate],
+    cells: Items,
 ) -> bool:
     """Return False if `heap` proved too small. Its far end holds the candidates that one request has taken out."""
-    wanted, leaves = len(positions), (len(tree) - HEADER) // 2
-    best, heap = heap[:wanted], heap[wanted:]
-    size = as_int(0)
-    if leaves > 0:
-        newest = untried_at_or_before(pool, row_of, int(tree[UNTRIED]))
-        tree[UNTRIED] = newest
-        if tree[HEADER + 1] > -math.inf:
-            size = push(heap, size, tree[HEADER + 1], as_int(-1), 0.0)
-    else:
-        newest = untried_at_or_before(pool, row_of, len(pool) - 1)
+    best, heap, size = heap[: len(positions)], heap[len(positions) :], as_int(0)
+    if len(member) and model.ranked:
+        row = as_int(ranking[0])
+        size = push(heap, size, beliefs[row].priority, as_int(histories[row].item), row, as_int(0), 0.0)
+    elif not len(member):
         for item in pool:
-            row = row_for(row_of, as_int(item))
-            if row >= 0:
-                size = push(heap, size, ranks[row].key, as_int(item), UNEXAMINED)
-
-    untried = start = first_to_open(slot, pool, row_of, newest, chance)  # and from there, round the whole pool
+            row = row_of(histories, lookup, as_int(item))
+            if row != NO_ROW:
+                size = push(heap, size, beliefs[row].priority, as_int(item), row, as_int(FROM_POOL), 0.0)
+    untried = newest
+    if newest < len(pool) - 1:  # workers that cannot see each other spread over the next few
+        for _ in range(int(chance * 4096 % 1 * min(model.staleness / max(model.fresh.owed, 1.0), 64))):
+            untried = max(_untried_from(histories, lookup, pool, untried - 1), untried - len(pool))
+            untried = newest if untried < 0 else untried
+    start = untried
     if untried >= 0:
-        size = push(heap, size, slot.fresh.index, as_int(NEXT_UNTRIED), 0.0)
+        size = push(heap, size, model.fresh.index, as_int(pool[untried]), as_int(NO_ROW), as_int(UNTRIED), 0.0)
 
     # Whether people click an item twice can be learned only by sometimes offering it again, some time later.
-    offer_again = chance < SECOND_OFFER_SHARE and slot.rewards > 10 * SECOND_OFFER_CLICKS
-    offer_again &= slot.clicked.expected[1] + slot.clicked.awaited[1] < SECOND_OFFER_CLICKS * slot.noise
-    click_twice = slot.clicked.reward[1] >= SECOND_CLICKS_AS_PROOF * slot.noise
+    offer_again = chance < SECOND_OFFER_SHARE and totals.rewards > 10 * SECOND_OFFER_CLICKS
+    offer_again &= model.second_offers < SECOND_OFFER_CLICKS
+    click_twice = model.second_clicks >= SECOND_CLICKS_AS_PROOF
 
     for request in range(len(items)):
-        first, last = as_int(viewer_starts[request]), viewer_starts[request + 1]
-        for entry in range(first, last):
-            table[find_known(table, viewer_items, first, as_int(viewer_items[entry].item))] = entry
+        first = as_int(viewer_starts[request])
+        for place in range(first, viewer_starts[request + 1]):
+            cells[_find(cells, viewer_items, first, as_int(viewer_items[place].item))] = place
         count, taken = as_int(0), len(heap)
-        while size > 0 and (count < wanted or heap[0].value > best[count - 1].value):
-            if size + BLOCK + 2 > taken:
+        while size > 0 and (count < len(best) or heap[0].value > best[count - 1].value):
+            if size + 4 > taken:
                 return False
-            value, code, added = heap[0].value, heap[0].code, heap[0].added
+            top = heap[0]
+            value, item, row, node, added = top.value, top.item, top.row, top.node, top.added
             size = drop_top(heap, size)
-            if code == NEXT_UNTRIED:
-                code = as_int(pool[untried])
-                untried = untried_at_or_before(pool, row_of, untried - 1)
-                if untried < 0:
-                    untried = newest
+            if node == UNTRIED:
+                untried = _untried_from(histories, lookup, pool, untried - 1)
+                untried = newest if untried < 0 else untried
                 if untried != start:
-                    size = push(heap, size, value, as_int(NEXT_UNTRIED), 0.0)
-            elif code <= -leaves and code < 0:
-                for row in range((-code - leaves) * BLOCK, min((-code - leaves + 1) * BLOCK, slot.rows)):
-                    if is_member(member, ranks[row].item):
-                        size = push(heap, size, ranks[row].key, ranks[row].item, UNEXAMINED)
-                continue
-            elif code < 0:
-                for node in range(-2 * code, -2 * code + 2):
-                    if tree[HEADER + node] > -math.inf:
-                        size = push(heap, size, tree[HEADER + node], -node, 0.0)
-                continue
-            elif added == UNEXAMINED and slot.staleness > 1:
-                guess = priority(slot, histories[row_for(row_of, code)], others_share(slot, code, chance))
-                size = push(heap, size, guess, code, 0.0)
-                continue
-            added = max(added, 0.0)
-            taken -= 1
-            heap[taken].value, heap[taken].code, heap[taken].added = value, code, added
-            entry = table[find_known(table, viewer_items, first, code)]
-            if entry >= first:
-                if viewer_items[entry].barred:
+                    size = push(heap, size, value, as_int(pool[untried]), row, node, 0.0)
+            elif node != EXAMINED:
+                for child in range(2 * node + 1, min(2 * node + 3, model.ranked) if node >= 0 else 0 * node - 9):
+                    other = as_int(ranking[child])
+                    size = push(heap, size, beliefs[other].priority, as_int(histories[other].item), other, child, 0.0)
+                if node >= 0 and not (item < len(member) and member[item]):
                     continue
-                clicked = viewer_items[entry].clicked > (CLICKED_EARLIER if offer_again else 0)
-                weight = min(max(interest(slot, as_int(viewer_items[entry].repeat), clicked), 1e-6), 1.0)
-                value = value * weight if value > 0 else value * (2 - weight)
+                if model.staleness > 1:
+                    value = priority(model, beliefs[row], _others_share(model, item, chance))
+                    size = push(heap, size, value, item, row, as_int(EXAMINED), 0.0)
+                    continue
+            taken -= 1
+            heap[taken].value, heap[taken].item, heap[taken].row, heap[taken].added = value, item, row, added
+            place = cells[_find(cells, viewer_items, first, item)]
+            if place >= first:
+                seen = viewer_items[place]
+                if seen.barred:
+                    continue
+                interest = weight_of(model.weights[REPEAT:], REPEAT_PLACES, as_int(seen.repeat))
+                clicked = seen.clicked > (CLICKED_EARLIER if offer_again else 0)
+                if clicked:
+                    interest *= model.weights[CLICKED + 1]
+                value -= abs(value) * (1 - min(interest, 1.0)) if value < np.inf else 0.0
                 if clicked and not click_twice:
                     value = LAST_RESORT
-            count = shortlist(best, count, wanted, value, taken)
+            count = _shortlist(best, count, value, taken)
 
-        for column in range(wanted):
+        for column in range(len(best)):
             items[request, column], flags[request, column] = NO_ITEM, 0
         for column in range(count):
-            chosen = heap[best[column].code]
-            row = row_for(row_of, chosen.code)
-            history = histories[row] if row >= 0 else slot.fresh
-            items[request, column] = chosen.code
-            if chosen.added == 0 and (row < 0 or (history.state == RETIRED and not history.retesting)):
+            chosen = heap[best[column].row]
+            belief = model.fresh if chosen.row == NO_ROW else beliefs[chosen.row]
+            items[request, column] = chosen.item
+            if chosen.added == 0 and (chosen.row == NO_ROW or belief.retired):
                 flags[request, column] = OPENS
-            chosen.added += slot.positions.weight[min(positions[column], CLASSES - 1)]
-            unseen = others_share(slot, chosen.code, chance) if row >= 0 else 0.0
-            chosen.value = priority(slot, history, chosen.added + unseen)
+            chosen.added += weight_of(model.weights[POSITION:], POSITION_PLACES, as_int(positions[column]))
+            unseen = 0.0 if chosen.row == NO_ROW else _others_share(model, chosen.item, chance)
+            chosen.value = priority(model, belief, chosen.added + unseen)
         for place in range(taken, len(heap)):
-            size = push(heap, size, heap[place].value, heap[place].code, heap[place].added)
+            back = heap[place]
+            size = push(heap, size, back.value, back.item, back.row, as_int(EXAMINED), back.added)
     return True
 
 
+@inner
+def _guest(
+    histories: Table[History], lookup: Lookup, model: Model, beliefs: Table[Belief], pool: Items, chance: float
+) -> tuple[int, float, float]:
+    """An item to show whatever its index, for what share of requests, and how often at most."""
+    for place in range(len(pool) - 1, max(len(pool) - 1 - NEWCOMERS, -1), -1):
+        row = row_of(histories, lookup, as_int(pool[place]))
+        had = 0.0 if row == NO_ROW else beliefs[row].exposure + beliefs[row].new_exposure
+        if had < NEWCOMER_TRIALS * model.fresh.owed:
+            return int(pool[place]), model.constants.newcomer_share, NEWCOMER_TRIALS * model.fresh.owed - had
+    place = len(pool) - 1 - int((chance * 256 % 1) ** 2 * min(len(pool), model.ranked))
+    return int(pool[place]), model.constants.revisit_share, np.inf
+
+
+@entry(SOURCE)
 def choose(
-    slots: Records,
-    histories: Records,
-    ranks: Records,
-    row_of: Items,
-    changed: Items,
+    all_totals: Table[Totals],
+    histories: Table[History],
+    lookup: Lookup,
+    models: Table[Model],
+    beliefs: Table[Belief],
+    ranking: Ranking,
     pool: Items,
     member: NDArray[np.bool_],
-    tree: Floats,
+    untried_below: NDArray[np.int64],
     positions: NDArray[np.uint8],
     viewer_starts: Items,
-    viewer_items: Records,
+    viewer_items: Table[ViewerItem],
     chance: float,
     items: Items,
     flags: NDArray[np.uint8],
 ) -> None:
-    """Fill `items` and `flags`. A small pool comes with no tree, and is read whole. `chance` is uniform in [0, 1)."""
-    slot = slots[0]
-    room = 256 + 4 * len(positions)
-    if len(tree) > HEADER:
-        refresh(tree, slot, ranks, changed, member)
-    else:
-        room += len(pool)
-    table_size = 2
+    """Fill `items` and `flags`. A small pool comes with no `member`, and is read whole. `chance` is uniform."""
+    totals, model, last = all_totals[0], models[0], len(positions) - 1
+    if last < 0 or len(pool) == 0:
+        items[:], flags[:] = NO_ITEM, 0
+        return
+    newest = _untried_from(histories, lookup, pool, untried_below[0] if len(member) else len(pool) - 1)
+    untried_below[0], room, size = newest, 128 + 4 * len(positions) + (0 if len(member) else len(pool)), 2
     for request in range(len(items)):
-        while table_size < 2 * (viewer_starts[request + 1] - viewer_starts[request]):
-            table_size *= 2
-    table = np.empty(table_size, np.int32)
-    while len(positions) > 0:
-        for place in range(table_size):
-            table[place] = -1
-        heap = np.empty(room, ENTRY)
-        if fill(
-            slot, histories, ranks, row_of, pool, member, tree, positions, viewer_starts, viewer_items,
-            chance, items, flags,
-            heap, table,
-        ):  # fmt: skip
-            welcome(slot, histories, row_of, pool, viewer_starts, viewer_items, chance, items, flags)
-            break
-        room *= 4
+        while size < 2 * (viewer_starts[request + 1] - viewer_starts[request]):
+            size *= 2
+    heap: Table[Candidate] = np.empty(room, CANDIDATE)  # type: ignore[assignment]
+    while not _fill(
+        totals, histories, lookup, model, beliefs, ranking, pool, member, newest, positions, viewer_starts,
+        viewer_items, chance, items, flags, heap, np.full(size, -1, np.int32),
+    ):  # fmt: skip
+        heap = np.empty(4 * len(heap), CANDIDATE)  # type: ignore[assignment]
+
+    if totals.rewards == 0:
+        return
+    guest, share, most = _guest(histories, lookup, model, beliefs, pool, chance)
+    for item in items.ravel():
+        if item == guest:
+            return  # it is being tried on its merits
+    flag = OPENS | ASIDE if row_of(histories, lookup, guest) == NO_ROW else ASIDE
+    for request in range(len(items)):
+        if (chance + request * GOLDEN) % 1 < share and most > 0:
+            free = items[request, last] != NO_ITEM and flags[request, last] == 0
+            for place in range(viewer_starts[request], viewer_starts[request + 1]):
+                free &= viewer_items[place].item != guest
+            if free:
+                items[request, last], flags[request, last], flag, most = guest, flag, ASIDE, most - 1

@@ -1,47 +1,53 @@
-"""The rule's constants. None is in seconds or in units of reward, so one set serves every slot."""
+"""The rule's constants. None is in seconds or in units of reward, so one set serves every slot.
 
-# An index is z deviations above the estimate. With L = ln(1 + horizon / evidence), z² = L · (OPTIMISM + GROWTH · L).
-OPTIMISM = 0.65
-OPTIMISM_GROWTH = 0.07
-SKEW = 0.38  # rates have a long upper tail
-HUMILITY = 0.2  # more optimism while the prior itself is a guess
-CAUTION = 0.2  # deviations given up each time that the exposure in flight grows e-fold past the evidence
-STALE_GUESS = 3.0  # other workers' unseen impressions are guessed at up to this many times their number
+`python -m loadtest.tuning` says what each earns, and which way it should move.
+"""
 
-# The horizon is how long a lesson about an item stays useful. It is the shortest of these, roughly.
-SLOT_HORIZON = 1.2  # per impression that the slot has served
-LEAST_HORIZON = 65_000.0  # a slot that has just begun will go on for a while
-WEAR_HORIZON = 0.3  # per impression over which the item wears out
-AGE_HORIZON = 0.06  # per impression of the slot over which the item ages
-FALL_HORIZON = 0.5  # per impression between sudden falls
+from typing import NamedTuple
 
-# An untried item's index stays near what the slot has lately earned.
-PROMISE = 9.0  # above it by at most this share, over the cube root of the slot's clicks
-SIGNED_PROMISE = 0.54  # or by about this many deviations of one reward, over the cube root of its impressions
-LEAST_PROMISE = 1.0
-MOST_LIFT = 0.27  # of optimism, to reach LEAST_PROMISE times the earnings
 
-# Windows overrule the estimate at a confidence of DOUBT + DOUBT_GROWTH · ln(1 + clicks) nats.
-DOUBT = 1.8
-DOUBT_GROWTH = 0.5
-SIGNED_DOUBT = 4.5
-REST_DOUBT = 1.2  # more for each e-fold of rest
+class Constants(NamedTuple):
+    # What is believed of a slot's items before their rewards say otherwise.
+    spread: float = 0.7  # of the logarithms of fresh rates
+    spread_items: float = 3  # what that guess is worth
+    shape_items: float = 40  # what the guess that they are log-normal is worth
+    floor: float = 0.12
+    fall_depth: float = 0.2
+    fall_life: float = 1e6  # impressions
+    renewals: float = 0.1  # of one item, in a time as long as the slot's past
+    recoveries: float = 0.5  # the same, for an item that is wholly worn
+    change_shape: float = 2.5  # of the gamma distribution of an item's rate after a change
+    change_items: float = 0.5  # what the guesses at how often rates change are worth
+    condition_clicks: float = 10  # what the guess at each condition's weight is worth
+    silence_clicks: float = 8
+    cycles: float = 1  # days, or weeks, after which their pattern is half believed
+    overdispersion: float = 1  # the share of the measured overdispersion that is allowed for
+    least_overdispersion: float = 0.001
+    delay_error: float = 0.2
+    sweeps: float = 6
+    blur: float = 2
+    power: float = 0.8
+    patience: float = 2
+    tolerance: float = 0.4
+    fastest: float = 6
+    shift: float = 2.5  # negative rewards are offset by this many times their root mean square
 
-# What is believed of a slot's items before their clicks say otherwise.
-SPREAD = 0.7  # of the logarithms of fresh rates
-SPREAD_WEIGHT = 3.0  # in items
-PRIOR_MEMORY = 500.0  # in well-measured items
-WEAR_FLOOR = 0.12
-FALL_DEPTH = 0.25
-LIFE_SPREAD = 1.0  # in doublings
-AGE_HANDICAP = 0.5  # nats an item
-FORGETTING = 0.3  # evidence fades by this power of the wear since
+    # The horizon is how long a lesson about an item stays useful. It is the shortest of these, roughly.
+    slot_horizon: float = 1.2  # per impression that the slot has served
+    least_horizon: float = 65_000  # a slot that has just begun will go on for a while
+    wear_horizon: float = 0.3  # per impression over which the item wears out
+    age_horizon: float = 0.06  # per impression of the slot over which the item ages
+    fall_horizon: float = 0.5  # per impression between sudden falls
+    optimism: float = 5  # the worth of a lesson, per horizon over evidence
+    upside: float = 1  # how far doubt about the curve counts as doubt about the level does
 
-# The daily tide, in logarithms.
-TIDE_SWING = 0.3  # what is expected of it
-TIDE_PROOF = 0.12  # an estimate this small is half believed
-TIDE_DRIFT = 0.03  # of TIDE_SWING², a day
-TIDE_NOISE = 3.0  # forecasts err by more than chance alone
+    # Windows cap the index at a confidence of this many nats, growing with the item's clicks and with its rest.
+    confidence_nats: float = 2.5
+    confidence_growth: float = 0.5
+    rest_nats: float = 1.2
 
-TRIAL_CLICKS = 0.4  # a first try lasts until an item at the untried index would have had this many
-NEWCOMER_SHARE = 0.02  # of requests, for the newest items while they are unproven
+    caution: float = 0.2  # deviations given up each time that the exposure in flight grows e-fold past the evidence
+    largest_stake: float = 150  # and one more for each time this much is in flight, per unit of evidence
+    trial_clicks: float = 0.4  # a first try lasts until an item at the untried index would have had this many
+    newcomer_share: float = 0.02  # of requests, for the newest items while they are unproven
+    revisit_share: float = 0.003  # of requests, for any item that has been tried

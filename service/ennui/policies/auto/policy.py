@@ -1,23 +1,22 @@
 """The rule behind the policy interface. A call to `choose` or `observe` is one call into compiled code."""
 
-from collections.abc import Callable
-from functools import cache
-from typing import Any
+from typing import ClassVar, cast
 from weakref import WeakKeyDictionary
 
-import numba
 import numpy as np
+from numpy.typing import NDArray
 
-from ennui.policies.auto import report
-from ennui.policies.auto.choice import choose
-from ennui.policies.auto.fold import fold
-from ennui.policies.auto.kernel import array, entry
-from ennui.policies.auto.layout import HISTORY, RANK, RETIREMENT, SLOT, WINDOWS, Floats
-from ennui.policies.auto.memory import Memory
-from ennui.policies.auto.ranking import BLOCK, HEADER, SEEN, UNTRIED
+from ennui.compiled import Table, dtype_of, table
+from ennui.evidence.events import EVENT, Event, Events
+from ennui.evidence.tables import Evidence
+from ennui.policies.auto import reports
+from ennui.policies.auto.choice import ViewerItem, choose
+from ennui.policies.auto.constants import Constants
+from ennui.policies.auto.learning import SOURCE, Retired, learn
+from ennui.policies.auto.population import GUESSED_WEIGHTS, KINSHIP, NORMAL, TYPICAL_ODDS
+from ennui.policies.auto.state import Belief, Model
 from ennui.policies.base import (
     SMALL_POOL,
-    VIEWER_ITEM,
     Choices,
     Explanation,
     Items,
@@ -29,88 +28,111 @@ from ennui.policies.base import (
     Snapshot,
     Window,
 )
-from ennui.policies.events import EVENT, Events
 
-NO_TREE = np.zeros(HEADER)
+DEFAULTS = Constants()
+BLIND_RATE = 0.02  # until a reward arrives, only the order of the indices matters
+REFIT_SWEEPS = 30
 NO_MEMBERS = np.zeros(0, np.bool_)
-_FIELDS = ["kind", "flags", "position", "repeat", "item", "at", "served_at", "reward"]
-READ_FIELDS = EVENT[_FIELDS]  # Numba has no type for the spare bytes
+NO_EVENTS = np.zeros(0, EVENT)
 
 
-@cache
-def kernels() -> tuple[Callable[..., Any], ...]:
-    memory = array(SLOT), array(HISTORY), array(RANK), array("i4"), array("i4")
-    pool = array("i4", readonly=True), array("?", readonly=True), array("f8")
-    requests = array("u1", readonly=True), array("i4", readonly=True), array(VIEWER_ITEM, readonly=True)
-    return (
-        entry(choose, *memory, *pool, *requests, numba.float64, array("i4", 2), array("u1", 2)),
-        entry(fold, array(READ_FIELDS, readonly=True), *memory, array(RETIREMENT)),
-        entry(report.reassess, array(SLOT), array(HISTORY), array("f8")),
-    )
+def blank_model(constants: Constants) -> Table[Model]:
+    models = table(Model, 1)
+    models["constants"], models["weights"], models["log_shape"] = constants, GUESSED_WEIGHTS, np.log(NORMAL)
+    model = models[0]
+    model.curve_prior = TYPICAL_ODDS @ KINSHIP / TYPICAL_ODDS.sum()
+    model.size, model.centre, model.spread, model.fresh.index = 1, np.log(BLIND_RATE), constants.spread, BLIND_RATE
+    model.limit = 1
+    model.renewal_hazard = model.recovery_hazard = 1e-12
+    model.threshold, model.lowest_before = -np.inf, np.inf
+    return models
 
 
 class Auto(Policy):
-    def __init__(self) -> None:
-        self._choose, self._fold, self._reassess = kernels()
-        self._memory = Memory()
-        self._retired = np.zeros(16, RETIREMENT)
-        self._trees: WeakKeyDictionary[Pool, tuple[int, Floats]] = WeakKeyDictionary()
+    counts_evidence: ClassVar[bool] = True
+
+    def __init__(self, constants: Constants = DEFAULTS) -> None:
+        self._constants = constants
+        self._retired = table(Retired, 4)
+        self._scratch: NDArray[np.int64] = np.zeros(1, np.int64)
+        self.start_from(Evidence())
+
+    def start_from(self, evidence: Evidence, saved: Snapshot | None = None) -> None:
+        self.evidence = evidence
+        self._models = table(Model, 1)
+        self.restore(saved or {})
+
+    def _make_room(self) -> None:
+        totals, histories, buckets, lookup = self.evidence.arrays
+        self._beliefs.resize(len(histories), refcheck=False)
+        self._ranking.resize(len(histories), refcheck=False)
+        self._learns_with = totals, histories, buckets, lookup, self._models, self._beliefs, self._ranking
+        self._chooses_with = totals, histories, lookup, self._models, self._beliefs, self._ranking
 
     def choose(self, requests: Requests, rng: np.random.Generator) -> Choices:
-        memory, pool, contiguous = self._memory, requests.pool, np.ascontiguousarray
-        member, tree = (pool.member, self._tree(pool)) if len(pool.items) > SMALL_POOL else (NO_MEMBERS, NO_TREE)
-        shape = len(requests.viewer_starts) - 1, len(requests.positions)
+        _, pool, _, positions, starts, viewer_items, _ = requests
+        member, untried_below = NO_MEMBERS, self._scratch
+        if len(pool.items) > SMALL_POOL:
+            if pool not in self._untried_below:
+                self._untried_below[pool] = np.array([len(pool.items) - 1])
+            member, untried_below = pool.member, self._untried_below[pool]
+        shape = len(starts) - 1, len(positions)
         items, flags = np.empty(shape, np.int32), np.empty(shape, np.uint8)
-        self._choose(
-            memory.slots, memory.histories, memory.ranks, memory.row_of, memory.changed,
-            contiguous(pool.items), member, tree,
-            contiguous(requests.positions), contiguous(requests.viewer_starts), contiguous(requests.viewer_items),
-            rng.random(), items, flags,
+        choose(
+            *self._chooses_with, pool.items, member, untried_below, positions, starts,
+            cast("Table[ViewerItem]", viewer_items), rng.random(), items, flags,
         )  # fmt: skip
         return Choices(items, flags)
 
-    def _tree(self, pool: Pool) -> Floats:
-        cached = self._trees.get(pool)
-        if cached is None or cached[0] != self._memory.layout:
-            tree = np.zeros(HEADER + 2 * max(len(self._memory.ranks) // BLOCK, 1))
-            tree[SEEN], tree[UNTRIED] = -1, len(pool.items) - 1
-            cached = self._trees[pool] = self._memory.layout, tree
-        return cached[1]
-
     def observe(self, events: Events) -> list[Retirement]:
-        memory, rest = self._memory, np.frombuffer(np.ascontiguousarray(events), READ_FIELDS)
+        return self._learn(events, -1)
+
+    def _learn(self, events: Events, refit_sweeps: int) -> list[Retirement]:
         retirements = []
         while True:
-            done, retired = self._fold(
-                rest, memory.slots, memory.histories, memory.ranks, memory.row_of, memory.changed, self._retired
-            )
+            done, retired = learn(*self._learns_with, cast("Table[Event]", events), self._retired, refit_sweeps)
             if retired:
-                for at, size, reward, bound, threshold, item in self._retired[:retired].tolist():
+                for at, item, size, reward, bound, threshold in self._retired[:retired].tolist():
                     retirements.append(Retirement(at, item, Window(size, reward, bound), threshold))
-            if done == len(rest):
+            if done == len(events):
                 return retirements
-            rest = rest[done:]
-            if retired < len(self._retired):
-                memory.make_room(int(rest["item"][0]))
+            events = events[done:]
+            self.evidence.make_room()
+            self._make_room()
 
     def explain(self, item: int, now: float) -> Explanation:
-        slots, row = self._memory.slots.copy(), self._memory.row(item)
-        if row is None:
-            index = float(slots[0]["fresh"]["index"]) if slots[0]["rewards"] else None
-            return Explanation("fresh", index, report.threshold_of(slots[0]))
-        histories, window_bounds = self._memory.histories[row : row + 1].copy(), np.zeros(WINDOWS + 1)
-        slots["now"] = max(slots["now"][0], now)
-        self._reassess(slots, histories, window_bounds)
-        return report.explanation(slots[0], histories[0], window_bounds)
+        return reports.explain(self.evidence, self._models, self._beliefs, item, now)
 
     def learned(self) -> Learned:
-        return report.learned(self._memory.slots[0])
+        return reports.learned(self.evidence.totals[0], self._models[0])
 
     def forget(self, items: Items) -> None:
-        self._memory.forget(items)
+        kept = self.evidence.forget(items)
+        if not kept.all():
+            model = self._models[0]
+            model.cursor = int(kept[: model.cursor].sum()) % max(int(kept.sum()), 1)
+            self._hold(self._beliefs[: len(kept)][kept])
 
     def snapshot(self) -> Snapshot:
-        return self._memory.snapshot()
+        """Only a cache, which saves the next worker a refit and lets it agree with this one."""
+        beliefs = self._beliefs[: self.evidence.totals[0].items].copy()
+        beliefs["heap_place"] = 0
+        return {"source": np.array(SOURCE), "model": self._models.copy(), "beliefs": beliefs}
 
     def restore(self, snapshot: Snapshot) -> None:
-        self._memory.restore(snapshot)
+        beliefs = snapshot.get("beliefs", NO_EVENTS)
+        if snapshot.get("source") == SOURCE and len(beliefs) == self.evidence.totals[0].items:
+            self._models[:] = snapshot["model"]
+            self._hold(cast(Table[Belief], beliefs.astype(dtype_of(Belief))))
+        else:
+            self._models = blank_model(self._constants)
+            self._hold(table(Belief, self.evidence.totals[0].items))
+            self._learn(NO_EVENTS, REFIT_SWEEPS if self.evidence.totals[0].rewards else 0)
+
+    def _hold(self, beliefs: Table[Belief]) -> None:
+        """Take over the beliefs of the evidence's items. A falling order is a heap."""
+        self._beliefs, self._ranking = beliefs, np.argsort(-beliefs["priority"]).astype(np.int32)
+        beliefs["heap_place"][self._ranking] = np.arange(len(beliefs))
+        self._models[0].ranked = len(beliefs)
+        self._untried_below: WeakKeyDictionary[Pool, NDArray[np.int64]] = WeakKeyDictionary()
+        self._make_room()

@@ -4,29 +4,37 @@ The layout is also the stored one: changing it needs a new format version.
 """
 
 import struct
-from typing import Final, TypeAlias
+from typing import Annotated, Final, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-EVENT: Final = np.dtype(
-    [
-        ("kind", "u1"),
-        ("flags", "u1"),
-        ("position", "u1"),  # 0 is first
-        ("repeat", "u1"),  # times this viewer had seen the item before; 0 with no viewer
-        ("item", "<i4"),  # the item's number, which is never reused
-        ("at", "<f8"),  # seconds; workers' stamps may be out of order by a few milliseconds
-        ("served_at", "<f8"),  # the impression's `at`
-        ("reward", "<f8"),
-        ("step", "<i8"),  # names the impression; rises, with gaps, in serving order under an exact policy
-        ("viewer", "<u4"),  # part of the viewer's keyed hash; 0 with no viewer
-        ("learner", "<u4"),
-        ("experiment", "<u2"),  # 0 outside an experiment
-        ("variant", "u1"),
-        ("spare", "S5"),
-    ]
-)
+from ennui.compiled import Int32, Record, dtype_of
+
+Byte: TypeAlias = Annotated[int, "u1"]
+
+
+class Event(Record):
+    kind: Byte
+    flags: Byte
+    position: Byte  # 0 is first
+    repeat: Byte  # times this viewer had seen the item before; 0 with no viewer
+    item: Int32  # the item's number, which is never reused
+    at: float  # seconds; workers' stamps may be out of order by a few milliseconds
+    served_at: float  # the impression's `at`
+    reward: float
+    step: int  # names the impression; rises, with gaps, in serving order under an exact policy
+    viewer: Annotated[int, "<u4"]  # part of the viewer's keyed hash; 0 with no viewer
+    learner: Annotated[int, "<u4"]
+    experiment: Annotated[int, "<u2"]  # 0 outside an experiment
+    variant: Byte
+    # These three are always 0 so far.
+    outcome: Byte  # which named event a reward is, with `reward` as its value; 0 is the plain reward
+    context: Annotated[int, "<u2"]  # names the request's context; 0 is none
+    version: Annotated[int, "<u2"]  # which of the item's headlines was shown; 0 is the original
+
+
+EVENT: Final = dtype_of(Event)
 Events: TypeAlias = NDArray[np.void]
 _PACKED: Final = struct.Struct("<BBBBidddqIIHB5x")
 pack_event: Final = _PACKED.pack

@@ -1,0 +1,64 @@
+"""The conditions that an impression is served in.
+
+Each factor has a few knots, and an impression is shared between the two nearest its value. So sums over impressions
+give their total weight under any function that is linear between the knots, whenever that function is learned.
+"""
+
+from typing import Final
+
+import numpy as np
+
+from ennui.compiled import Floats, Singles, inner
+from ennui.evidence.events import CLICKED_BEFORE, Event
+
+POSITION_KNOTS: Final = np.array([0, 1, 2, 3, 4, 9, 49])
+REPEAT_KNOTS: Final = np.array([0, 1, 2, 4, 8, 20])
+HOUR_KNOTS: Final = 8  # round the clock, from midnight UTC
+DAY_SECONDS: Final = 86_400
+
+# Where each factor's knots start in a vector of conditions.
+POSITION: Final = 0
+REPEAT: Final = POSITION + len(POSITION_KNOTS)
+CLICKED: Final = REPEAT + len(REPEAT_KNOTS)  # not yet clicked by this viewer, and clicked
+HOUR: Final = CLICKED + 2
+WEEKDAY: Final = HOUR + HOUR_KNOTS  # UTC days, from Thursday
+SILENT: Final = WEEKDAY + 7  # in a silence, and late in one; silences.py fills these in afterwards
+CONDITIONS: Final = SILENT + 2
+
+
+def _places(knots: Floats) -> Floats:
+    """For each value of a byte, its place among the knots, on a logarithmic scale."""
+    return np.minimum(np.interp(np.log1p(np.arange(256)), np.log1p(knots), range(len(knots))), len(knots) - 1 - 1e-9)
+
+
+POSITION_PLACES: Final = _places(POSITION_KNOTS)
+REPEAT_PLACES: Final = _places(REPEAT_KNOTS)
+
+
+@inner
+def _share(conditions: Singles, first: int, knots: int, place: float) -> None:
+    knot = int(place)
+    conditions[first + knot] += 1 - (place - knot)
+    conditions[first + (knot + 1 if knot + 1 < knots else 0)] += place - knot
+
+
+@inner
+def add_conditions(conditions: Singles, event: Event) -> None:
+    days = max(event.served_at, 0.0) / DAY_SECONDS
+    _share(conditions, POSITION, len(POSITION_KNOTS), POSITION_PLACES[event.position])
+    _share(conditions, REPEAT, len(REPEAT_KNOTS), REPEAT_PLACES[event.repeat])
+    _share(conditions, HOUR, HOUR_KNOTS, (days - int(days)) * HOUR_KNOTS)
+    conditions[CLICKED + (event.flags & CLICKED_BEFORE != 0)] += 1
+    conditions[WEEKDAY + int(days) % 7] += 1
+
+
+@inner
+def count_of(conditions: Singles) -> float:
+    return float(conditions[CLICKED] + conditions[CLICKED + 1])
+
+
+@inner
+def weight_of(weights: Floats, places: Floats, value: int) -> float:
+    """Of one position or repeat, given its factor's weights and places."""
+    knot = int(places[value])
+    return float(weights[knot] + (weights[knot + 1] - weights[knot]) * (places[value] - knot))

@@ -1,0 +1,85 @@
+"""Stretches in which nothing that the slot served earned any reward, as when a script fetches pages that nobody sees.
+
+A *silence* lies between two rewarded impressions that are many usual gaps apart. Its *late* part is what follows the
+first so many. Being late depends only on earlier impressions, so where all are seen, late ones earn as much as any.
+"""
+
+from typing import Final
+
+from ennui.compiled import Table, as_int, inner
+from ennui.evidence.conditions import SILENT, count_of
+from ennui.evidence.events import Event
+from ennui.evidence.records import OPEN_SILENCES, Bucket, History, Totals
+
+USUAL_GAPS: Final = 9.0
+REMEMBERED_REWARDS: Final = 200
+DELAYS_TO_WAIT: Final = 4.0
+
+
+@inner
+def _overlap(totals: Totals, bucket: Bucket, start: int, end: int, late: bool) -> float:
+    """The share of the bucket's steps that lie in the gap between two steps, if that is a silence."""
+    onset = USUAL_GAPS * totals.steps_per_reward
+    steps = min(bucket.last_step + 1, end) - max(bucket.first_step, start + (onset if late else 1.0))
+    return steps / (bucket.last_step + 1 - bucket.first_step) if steps > 0 and end - start > onset else 0.0
+
+
+@inner
+def silent_share(totals: Totals, bucket: Bucket, late: bool) -> float:
+    """Of a bucket that is not empty, as far as is known yet."""
+    share = bucket.conditions[SILENT + late] / count_of(bucket.conditions)
+    share += _overlap(totals, bucket, totals.rewarded_step, totals.step + 1, late)
+    for gap in range(totals.silences):
+        share += _overlap(totals, bucket, totals.silence_from[gap], totals.silence_until[gap], late)
+    return float(min(share, 1.0))
+
+
+@inner
+def _add(totals: Totals, start: int, event: Event) -> None:
+    gap = totals.silences
+    if event.step - start > USUAL_GAPS * totals.steps_per_reward and gap < OPEN_SILENCES:
+        totals.silence_from[gap], totals.silence_until[gap] = start, event.step
+        totals.silence_ended_at[gap], totals.silence_ended_by[gap] = event.served_at, event.item
+        totals.silences += 1
+
+
+@inner
+def _drop(totals: Totals, gap: int) -> None:
+    totals.silences = last = totals.silences - 1
+    totals.silence_from[gap], totals.silence_until[gap] = totals.silence_from[last], totals.silence_until[last]
+    totals.silence_ended_at[gap] = totals.silence_ended_at[last]
+    totals.silence_ended_by[gap] = totals.silence_ended_by[last]
+
+
+@inner
+def _write_down(totals: Totals, histories: Table[History], buckets: Table[Bucket], gap: int) -> None:
+    start, end = totals.silence_from[gap], totals.silence_until[gap]
+    for row in range(totals.items):
+        history = histories[row]
+        history.rewarded[SILENT + 1] += history.item == totals.silence_ended_by[gap]
+        for number in range(history.first_bucket + history.buckets - 1, history.first_bucket - 1, -1):
+            bucket = buckets[number]
+            if bucket.last_step <= start:
+                break
+            for late in (False, True):
+                share = _overlap(totals, bucket, start, end, late)
+                bucket.conditions[SILENT + late] += share * count_of(bucket.conditions)
+
+
+@inner
+def note_reward(totals: Totals, histories: Table[History], buckets: Table[Bucket], event: Event) -> None:
+    for gap in range(totals.silences - 1, -1, -1):
+        start = as_int(totals.silence_from[gap])
+        if start < event.step < totals.silence_until[gap]:
+            totals.silence_from[gap] = event.step
+            if totals.silence_until[gap] - event.step <= USUAL_GAPS * totals.steps_per_reward:
+                _drop(totals, gap)
+            _add(totals, start, event)
+        elif totals.now - totals.silence_ended_at[gap] > DELAYS_TO_WAIT * totals.mean_delay:
+            _write_down(totals, histories, buckets, gap)
+            _drop(totals, gap)
+    advance = max(event.step - totals.rewarded_step, 0)
+    if totals.rewards > 1:
+        _add(totals, totals.rewarded_step, event)
+    totals.steps_per_reward += (advance - totals.steps_per_reward) / min(totals.rewards, REMEMBERED_REWARDS)
+    totals.rewarded_step += advance

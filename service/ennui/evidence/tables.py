@@ -1,0 +1,116 @@
+"""The arrays that hold one body of evidence, and their growth, copying and saving."""
+
+from typing import Any, Self, TypeAlias, cast
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ennui.compiled import R, Table, table
+from ennui.evidence.counting import Lookup, count_all, fill_lookup, find_rows
+from ennui.evidence.events import Event, Events
+from ennui.evidence.records import MOST_BUCKETS, Bucket, History, Totals
+
+Items: TypeAlias = NDArray[np.int32]
+Snapshot: TypeAlias = dict[str, NDArray[Any]]
+
+
+class Evidence:
+    """Its size follows the items shown, not the catalogue or the traffic. The tables grow in place: keep no views."""
+
+    def __init__(self) -> None:
+        self.totals = table(Totals, 1)
+        self._hold(table(History, 0), table(Bucket, 0))
+
+    @property
+    def arrays(self) -> tuple[Table[Totals], Table[History], Table[Bucket], Lookup]:
+        """What compiled code takes."""
+        return self.totals, self._histories, self._buckets, self._lookup
+
+    @property
+    def histories(self) -> Table[History]:
+        """In order of first showing."""
+        return self._histories[: self.totals[0].items]
+
+    def rows_of(self, items: Items) -> NDArray[np.int64]:
+        """Their places among `histories`, or -1."""
+        return find_rows(self._histories, self._lookup, items)
+
+    def history(self, item: int) -> History:
+        """A copy, which is blank if the item was never shown."""
+        row = int(self.rows_of(np.array([item], np.int32))[0])
+        return (table(History, 1) if row < 0 else self._histories[np.array([row])])[0]
+
+    def buckets(self, histories: Table[History] | History) -> Table[Bucket]:
+        """Copies of the buckets of one item, or of several one after another."""
+        columns = cast(Table[History], np.atleast_1d(cast(Any, histories)))
+        counts = columns["buckets"]
+        places: NDArray[np.int64] = np.repeat(columns["first_bucket"] - counts.cumsum() + counts, counts)
+        places = places + np.arange(len(places))
+        return self._buckets[places]
+
+    def observe(self, events: Events) -> None:
+        while len(events := events[count_all(*self.arrays, cast(Table[Event], events)) :]):
+            self.make_room()
+
+    def make_room(self) -> None:
+        """For one more item and one more item's buckets."""
+        items, buckets = self.totals[0].items, self.totals[0].buckets
+        if items == len(self._histories):
+            self._histories.resize(items + items // 4 + 4, refcheck=False)
+            self._index()
+        if buckets + MOST_BUCKETS > len(self._buckets):
+            self._buckets.resize(buckets + min(buckets // 4, 8192) + MOST_BUCKETS + 4, refcheck=False)
+
+    def forget(self, items: Items) -> NDArray[np.bool_]:
+        """Drop these items, and say which rows stay."""
+        kept = ~np.isin(self.histories["item"], items)
+        if not kept.all():
+            histories = self.histories[kept]
+            self._hold(histories, self.buckets(histories))
+        return kept
+
+    def copy_for_variant(self, at: float) -> Self:
+        """All that there is to learn from, with the items' totals starting again at 0."""
+        copy = type(self)()
+        copy.restore(self.snapshot())
+        copy.totals[0].copied_at = at
+        for total in ("impressions", "views", "feedback", "seen", "reward", "first_at", "last_at"):
+            copy.histories[total][:] = 0
+        return copy
+
+    def snapshot(self) -> Snapshot:
+        totals, histories, buckets = self.totals.copy(), self.histories.copy(), self.buckets(self.histories)
+        totals["buckets"] = histories["first_bucket"] = histories["room"] = 0
+        return {"totals": totals, "histories": histories, "buckets": buckets}
+
+    def restore(self, snapshot: Snapshot) -> None:
+        histories, buckets = _by_name(History, snapshot["histories"]), _by_name(Bucket, snapshot["buckets"])
+        counts = histories["buckets"]
+        if len(snapshot["totals"]) != 1 or snapshot["totals"]["items"][0] != len(histories):
+            raise ValueError("the evidence has another number of histories than its totals say")
+        if counts.sum() != len(buckets) or not ((counts > 0) & (counts <= MOST_BUCKETS)).all():
+            raise ValueError("the evidence has another number of buckets than its histories say")
+        self.totals = _by_name(Totals, snapshot["totals"])
+        self._hold(histories, buckets)
+
+    def _hold(self, histories: Table[History], buckets: Table[Bucket]) -> None:
+        """Take over arrays that nothing else refers to, with the buckets packed in the order of the histories."""
+        histories["room"] = histories["buckets"]
+        histories["first_bucket"] = histories["buckets"].cumsum() - histories["buckets"]
+        self.totals[0].items, self.totals[0].buckets = len(histories), len(buckets)
+        self._histories, self._buckets = histories, buckets
+        self._index()
+
+    def _index(self) -> None:
+        self._lookup: Lookup = np.zeros(2 << len(self._histories).bit_length(), np.int32)
+        fill_lookup(self.histories, self._lookup)
+
+
+def _by_name(record: type[R], stored: NDArray[Any]) -> Table[R]:
+    rows = table(record, len(stored))
+    if stored.dtype == rows.dtype:
+        rows[:] = stored
+    else:
+        for name in stored.dtype.names or ():
+            rows[name] = stored[name]
+    return rows
