@@ -7,7 +7,8 @@ from typing import Any, cast
 import numba
 
 from ennui.compiled import Function
-from ennui.policies import base, events
+from ennui.evidence import events
+from ennui.policies import base
 
 _SOURCES = [*sorted(Path(__file__).parent.glob("*.py")), Path(base.__file__), Path(events.__file__)]
 _DIGEST = hashlib.sha256(b"".join(path.read_bytes() for path in _SOURCES)).hexdigest()[:12]
