@@ -157,13 +157,14 @@ def test_reviving_brings_back_what_the_policy_retired(service):
     assert "item-0" in [item["id"] for item in recommend_many(service, 500)]
 
 
-def test_going_back_to_a_policy_finds_what_it_had_learned(service):
+def test_a_change_of_policy_keeps_the_items_histories(service):
     put_items(service, "a")
     send(service, recommend(service)[0])
     put_slot(service, policy={"name": "random"})
-    assert history(service, "a")["reward"] == 0
+    send(service, recommend(service)[0])
+    assert history(service, "a")["reward"] == 2
     put_slot(service)
-    assert history(service, "a")["reward"] == 1
+    assert history(service, "a")["reward"] == 2
 
 
 def test_retiring_beats_a_pin_and_an_unshown_item_is_still_fresh_when_revived(service):

@@ -54,12 +54,12 @@ def test_other_settings_do_not_restart_an_experiment(service):
     assert len(ok(service.http.get("/slots/default/experiments"))["experiments"]) == 1
 
 
-def test_the_winner_is_named_and_promoting_it_keeps_what_it_learned(service):
+def test_the_winner_is_named_and_once_promoted_knows_what_every_variant_saw(service):
     put_items(service, *some_ids(8))
     put_slot(service, variants=[CONTROL, LEARNER])
     teach(service, "item-5", rounds=100)
     assert experiment(service)["winner"] == "ennui"
-    learned = history(service, "item-5", variant="ennui")["reward"]
+    learned = sum(history(service, "item-5", variant=name)["reward"] for name in ("control", "ennui"))
     settings = ok(service.http.post("/slots/default/promote", json={"variant": "ennui"}))["settings"]
     assert (settings["policy"], settings["variants"]) == ({"name": "auto"}, [])
     assert history(service, "item-5")["reward"] == learned

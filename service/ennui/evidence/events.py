@@ -47,6 +47,8 @@ REWARD: Final = 2
 REVIVE: Final = 3  # an editor wants the item tried again, whatever its record
 RETIRE: Final = 4  # an editor set the item aside; policies ignore it, as the item leaves their pool
 EMPTY_ANSWER: Final = 5  # a request that got no item; any other request has one impression at position 0
+FORGET: Final = 6  # items were deleted: for each bit n that is set in `step`, the one numbered `item` + n
+# Every reader passes over a kind that it does not know.
 
 # Flags that a policy sets.
 OPENS: Final = 1  # the first showing of a run: the item's first try, or its return
@@ -64,3 +66,18 @@ def opens_request(events: Events) -> NDArray[np.bool_]:
     kind = events["kind"]
     picked: NDArray[np.bool_] = (kind == IMPRESSION) & (events["position"] == 0) | (kind == EMPTY_ANSWER)
     return picked
+
+
+def forgetting(items: NDArray[np.int32], at: float) -> Events:
+    firsts, which = np.unique(items & ~63, return_inverse=True)
+    events = np.zeros(len(firsts), EVENT)
+    events["kind"], events["item"], events["at"] = FORGET, firsts, at
+    np.bitwise_or.at(events["step"], which, np.int64(1) << (items & 63))
+    return events
+
+
+def forgotten(events: Events) -> NDArray[np.int32]:
+    """The items that `FORGET` events name."""
+    which, bits = np.nonzero(events["step"][:, None] >> np.arange(64) & 1)
+    items: NDArray[np.int32] = (events["item"][which] + bits).astype(np.int32)
+    return items

@@ -27,9 +27,14 @@ class Evidence:
         return self.totals, self._histories, self._buckets, self._lookup
 
     @property
+    def size(self) -> int:
+        """How many items have a history."""
+        return int(self.totals["items"].item())
+
+    @property
     def histories(self) -> Table[History]:
         """In order of first showing."""
-        return self._histories[: self.totals[0].items]
+        return self._histories[: self.size]
 
     def rows_of(self, items: Items) -> NDArray[np.int64]:
         """Their places among `histories`, or -1."""

@@ -1,7 +1,7 @@
-"""Everything that reports tell about a slot. No decision needs it exact, so it counts events many at a time."""
+"""What reports tell about a slot beside its evidence. No decision needs it exact, so it counts in batches."""
 
-from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections import Counter, deque
+from collections.abc import Collection, Iterator, Mapping
 from typing import Any, Final
 
 import numpy as np
@@ -9,9 +9,8 @@ from numpy.typing import NDArray
 
 from ennui.evidence.events import EVENT, IMPRESSION, RETIRE, REWARD, UNCONFIRMED, VIEW, Events, opens_request
 from ennui.experiments.tally import Tally
-from ennui.policies.base import Retirement
+from ennui.policies.base import Retirement, Snapshot
 from ennui.replica.crowds import Crowds
-from ennui.replica.histories import Histories
 from ennui.replica.traffic import Traffic
 
 BY_EDITOR: Final = 0  # in place of a learner
@@ -28,23 +27,32 @@ class Counts:
     """Call `catch_up` before reading."""
 
     def __init__(self) -> None:
-        self.histories: defaultdict[int, Histories] = defaultdict(Histories)
         self.tallies: dict[int, Tally] = {}
         self.traffic = Traffic()
         self.crowds = Crowds()
         self.latest: NDArray[Any] = np.zeros((0, 2), np.int32)  # item and position
-        self.retirements: NDArray[Any] = np.zeros(0, _RETIREMENT)
-        self.retirement_count = 0
-        self._learners: Mapping[int, object] = {}
         self._variant_counts: Mapping[int, int] = {}
         self._backlog = bytearray()
-        self._retired: list[tuple[float, ...]] = []
+        self._retired: dict[int, deque[tuple[float, ...]]] = {}
+        self._retirement_counts: Counter[int] = Counter()
 
-    def configure(self, learners: Mapping[int, object], variant_counts: Mapping[int, int]) -> None:
+    def configure(self, learners: Collection[int], variant_counts: Mapping[int, int]) -> None:
+        """A learner's retirements go with it, since a worker that replays the log cannot make them again."""
         self.catch_up()
-        self._learners, self._variant_counts = learners, variant_counts
-        for dropped in self.histories.keys() - learners.keys():
-            del self.histories[dropped]
+        self._variant_counts = variant_counts
+        for gone in self._retirement_counts.keys() - {BY_EDITOR, *learners}:
+            del self._retirement_counts[gone]
+            self._retired.pop(gone, None)
+
+    @property
+    def retirements(self) -> NDArray[Any]:
+        """The latest of each learner, oldest first."""
+        rows = np.array([row for _, own in sorted(self._retired.items()) for row in own], _RETIREMENT)
+        return rows[np.argsort(rows["at"], kind="stable")]
+
+    @property
+    def retirement_count(self) -> int:
+        return self._retirement_counts.total()
 
     def runs(self, experiment: int) -> bool:
         return experiment in self._variant_counts
@@ -61,19 +69,34 @@ class Counts:
 
     def note(self, learner: int, retirement: Retirement) -> None:
         window = retirement.window
-        self._retired.append(
-            (learner, retirement.item, retirement.at, window.size, window.reward, window.bound, retirement.threshold)
+        self._retire(
+            learner, retirement.item, retirement.at, window.size, window.reward, window.bound, retirement.threshold
         )
 
     def catch_up(self) -> None:
         if self._backlog:
             events, self._backlog = np.frombuffer(self._backlog, EVENT), bytearray()
             self._count(events)
-        if self._retired:
-            merged = np.concatenate([self.retirements, np.array(self._retired, _RETIREMENT)])
-            self.retirements = merged[np.argsort(merged["at"], kind="stable")[-_LATEST_RETIREMENTS:]]
-            self.retirement_count += len(self._retired)
-            self._retired = []
+
+    def snapshot(self) -> Snapshot:
+        """All but the crowds and the tallies."""
+        return {
+            "traffic": self.traffic.snapshot(),
+            "latest": self.latest,
+            "retirements": self.retirements,
+            "retirement_counts": np.array(sorted(self._retirement_counts.items()), np.int64).reshape(-1, 2),
+        }
+
+    def restore(self, snapshot: Snapshot) -> None:
+        self.traffic.restore(snapshot["traffic"])
+        self.latest = snapshot["latest"]
+        for row in snapshot["retirements"].tolist():
+            self._retire(*row)
+        self._retirement_counts = Counter(dict(snapshot["retirement_counts"].tolist()))
+
+    def _retire(self, learner: int, *row: float) -> None:
+        self._retired.setdefault(learner, deque(maxlen=_LATEST_RETIREMENTS)).append((learner, *row))
+        self._retirement_counts[learner] += 1
 
     def _count(self, events: Events) -> None:
         kind, needs_view = events["kind"], events["flags"] & UNCONFIRMED != 0
@@ -84,17 +107,15 @@ class Counts:
         self.crowds.observe(events[requests])
         latest = np.column_stack([events["item"][served], events["position"][served]])
         self.latest = np.concatenate([self.latest, latest])[-_LATEST_IMPRESSIONS:]
-        for learner, own in split(events, "learner"):
-            if learner in self._learners:
-                self.histories[learner].observe(own)
         if self._variant_counts:
-            for experiment, own in split(events[requests | served | seen | (kind == REWARD)], "experiment"):
+            for experiment, own in _split(events[requests | served | seen | (kind == REWARD)], "experiment"):
                 if self.runs(experiment):
                     self.tally(experiment).observe(own)
-        self._retired += [(BY_EDITOR, event["item"], event["at"], 0, 0, 0, 0) for event in events[kind == RETIRE]]
+        for item, at in events[kind == RETIRE][["item", "at"]].tolist():
+            self._retire(BY_EDITOR, item, at, 0, 0, 0, 0)
 
 
-def split(events: Events, field: str) -> Iterator[tuple[int, Events]]:
+def _split(events: Events, field: str) -> Iterator[tuple[int, Events]]:
     """The events that share each value of a field, in order."""
     column = events[field]
     values = set(column.tolist())

@@ -2,43 +2,68 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Mapping
+from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
-from ennui.evidence.events import EVENT, MUTED, REVIVE
+from ennui.evidence.events import EMPTY_ANSWER, EVENT, FORGET, Events, forgotten
+from ennui.evidence.tables import Evidence
 from ennui.policies.base import Items, Policy, Snapshot
-from ennui.replica.counts import Counts, split
+from ennui.replica.counts import Counts
+from ennui.replica.segments import Parts, Role, Segment
 
-# Slicing the bytes is much quicker than NumPy for a few events.
-_KINDS, _FLAGS = slice(0, None, EVENT.itemsize), slice(1, None, EVENT.itemsize)
+_KINDS = slice(0, None, EVENT.itemsize)  # slicing the bytes is much quicker than NumPy for a few events
+
+
+class Plan(NamedTuple):
+    """What a slot's settings ask its replicas to keep."""
+
+    roles: Mapping[int, Mapping[int, Role]]  # by the evidence's number, then the learner's
+    evidence_number: Callable[[int], int]  # of any learner, present or past; 0 if its evidence is no longer kept
+    variant_counts: Mapping[int, int]  # by experiment
 
 
 class Replica:
-    def __init__(self, log_position: bytes, offset: int) -> None:
+    def __init__(self, log_position: bytes, offset: int, plan: Plan) -> None:
         self.log_position = log_position
         self.offset = offset
         self.counts = Counts()
-        self._builders: Mapping[int, Callable[[], Policy]] = {}
-        self._policies: dict[int, Policy] = {}
-        self._shown = np.zeros(0, np.bool_)
+        self._segments: dict[int, Segment] = {}  # by the evidence's number
+        self._shown: set[int] = set()
+        self.configure(plan)
 
-    def configure(self, builders: Mapping[int, Callable[[], Policy]], variant_counts: Mapping[int, int]) -> None:
-        """Name the slot's learners and experiments. What others learned is dropped."""
-        self._builders = builders
-        self._policies = {learner: policy for learner, policy in self._policies.items() if learner in builders}
-        self.counts.configure(builders, variant_counts)
+    def configure(self, plan: Plan) -> None:
+        """What the plan no longer names is dropped."""
+        self._plan, held = plan, self._segments
+        self._segments = {number: segment for number, segment in held.items() if number in plan.roles}
+        for number, segment in self._segments.items():
+            segment.configure(plan.roles[number])
+        if len(held) > len(self._segments):
+            self._shown = set(self.shown_items().tolist())
+        self.counts.configure([learner for roles in plan.roles.values() for learner in roles], plan.variant_counts)
 
     def policy(self, learner: int) -> Policy:
-        policy = self._policies.get(learner)
-        if policy is None:
-            policy = self._policies[learner] = self._builders[learner]()
-        return policy
+        return self._segment(self._plan.evidence_number(learner)).policy(learner)
+
+    def evidence_of(self, learner: int) -> Evidence:
+        """A variant's own copy, or else the slot's."""
+        return self._segment(self._plan.evidence_number(learner)).evidence_of(learner)
+
+    def slot_evidence(self, learner: int) -> Evidence:
+        """All that the slot has seen in this learner's segment."""
+        return self._segment(self._plan.evidence_number(learner)).evidence
 
     def has_shown(self, item: int) -> bool:
-        return item < len(self._shown) and self._shown.item(item)
+        return item in self._shown
 
     def count_shown(self, items: Items) -> int:
-        return int(np.count_nonzero(self._shown[items[items < len(self._shown)]]))
+        return int(np.count_nonzero(np.isin(items, self.shown_items())))
+
+    def shown_items(self) -> Items:
+        """Once for each segment that has shown them."""
+        items = (segment.evidence.histories["item"] for segment in self._segments.values())
+        return np.concatenate([np.zeros(0, np.int32), *items])
 
     def apply(self, log_position: bytes, offset: int, packed: bytes) -> None:
         """Take in the events that end at `offset`, less any that this copy has already had."""
@@ -46,69 +71,74 @@ class Replica:
             return
         packed = packed[(self.offset - offset) * EVENT.itemsize :]
         self.log_position, self.offset = log_position, offset
-        self.counts.observe(packed)
         events = np.frombuffer(bytearray(packed), EVENT)
-        self._mark_shown(events["item"][events["kind"] < REVIVE] if max(packed[_KINDS]) >= REVIVE else events["item"])
-        if max(packed[_FLAGS]) >= MUTED:
-            events = events[events["flags"] & MUTED == 0]
-        for learner, own in split(events, "learner"):
-            if learner in self._builders:
-                for retirement in self.policy(learner).observe(own):
-                    self.counts.note(learner, retirement)
-
-    def forget(self, removed_among: Callable[[Items], Items]) -> int:
-        """Drop the histories of deleted items, and say how many there were."""
-        self.counts.catch_up()
-        forgotten = 0
-        for learner, histories in self.counts.histories.items():
-            if len(removed := removed_among(histories.rows["item"])):
-                histories.forget(removed)
-                self.policy(learner).forget(removed)
-                forgotten += len(removed)
-        return forgotten
+        if max(packed[_KINDS]) <= EMPTY_ANSWER:
+            self._observe(events, packed)
+            return
+        events = events[events["kind"] <= FORGET]
+        # Items that were logged together are forgotten together, however a worker's reads cut the log.
+        batch = np.where(events["kind"] == FORGET, events["at"], -1.0)
+        for start, stop in pairwise(np.flatnonzero(np.diff(batch, prepend=np.nan, append=np.nan))):
+            if batch[start] < 0:
+                self._observe(events[start:stop], events[start:stop].tobytes())
+            else:
+                self._forget(forgotten(events[start:stop]))
 
     def snapshot(self) -> Snapshot:
         counts = self.counts
         counts.catch_up()
-        parts: dict[str, Snapshot] = {
-            "slot/0": {
-                "traffic": counts.traffic.rings.copy(),
-                "latest": counts.latest,
-                "retirements": counts.retirements,
-                "retirement_count": np.array(counts.retirement_count),
-            },
-            "crowds/0": counts.crowds.snapshot(),
+        parts: Parts = {("slot", 0): counts.snapshot(), ("crowds", 0): counts.crowds.snapshot()}
+        parts |= {("tally", experiment): tally.snapshot() for experiment, tally in counts.tallies.items()}
+        for number, segment in self._segments.items():
+            parts |= {("evidence", number): segment.evidence.snapshot()} | segment.snapshot()
+        return {
+            f"{kind}/{number}/{name}": array for (kind, number), part in parts.items() for name, array in part.items()
         }
-        parts |= {f"policy/{learner}": policy.snapshot() for learner, policy in self._policies.items()}
-        parts |= {f"histories/{learner}": histories.snapshot() for learner, histories in counts.histories.items()}
-        parts |= {f"tally/{experiment}": tally.snapshot() for experiment, tally in counts.tallies.items()}
-        return {f"{owner}/{name}": array for owner, part in parts.items() for name, array in part.items()}
 
     def restore(self, snapshot: Snapshot) -> None:
-        parts: defaultdict[tuple[str, int], Snapshot] = defaultdict(dict)
+        """Into a replica that has seen nothing."""
+        parts: Parts = defaultdict(dict)
         for path, array in snapshot.items():
             kind, number, name = path.split("/", 2)
             parts[kind, int(number)][name] = array
         counts = self.counts
         for (kind, owner), part in parts.items():
             if kind == "slot":
-                counts.traffic.rings[:] = part["traffic"]
-                counts.latest, counts.retirements = part["latest"], part["retirements"]
-                counts.retirement_count = int(part["retirement_count"])
+                counts.restore(part)
             elif kind == "crowds":
                 counts.crowds.restore(part)
             elif kind == "tally" and counts.runs(owner):
                 counts.tally(owner).restore(part)
-            elif kind == "policy" and owner in self._builders:
-                self.policy(owner).restore(part)
-            elif kind == "histories" and owner in self._builders:
-                counts.histories[owner].restore(part)
-                self._mark_shown(counts.histories[owner].rows["item"])
+        self.configure(self._plan)  # the snapshot may hold retirements by learners that have ended since
+        for (kind, owner), part in parts.items():
+            if kind == "evidence" and owner in self._plan.roles:
+                segment = self._segment(owner)
+                segment.evidence.restore(part)
+                segment.restore(parts)
+        self._shown = set(self.shown_items().tolist())
 
-    def _mark_shown(self, items: Items) -> None:
-        try:
-            self._shown.put(items, True)
-        except IndexError:
-            earlier = np.flatnonzero(self._shown)
-            self._shown = np.zeros(2 * items.max() + 1, np.bool_)  # untouched pages cost nothing
-            self._shown[earlier] = self._shown[items] = True
+    def _segment(self, number: int) -> Segment:
+        segment = self._segments.get(number)
+        if segment is None:
+            roles = self._plan.roles[number]
+            segment = self._segments[number] = Segment(self.counts.note)
+            segment.configure(roles)
+        return segment
+
+    def _observe(self, events: Events, packed: bytes) -> None:
+        self.counts.observe(packed)
+        learners = events["learner"].tolist()
+        number_of = {learner: self._plan.evidence_number(learner) for learner in set(learners)}
+        numbers = set(number_of.values())
+        column = np.array([number_of[learner] for learner in learners]) if len(numbers) > 1 else None
+        for number in numbers - {0}:
+            segment = self._segment(number)
+            known = segment.evidence.size
+            segment.observe(events if column is None else events[column == number])
+            if segment.evidence.size > known:
+                self._shown.update(segment.evidence.histories["item"][known:].tolist())
+
+    def _forget(self, items: Items) -> None:
+        for segment in self._segments.values():
+            segment.forget(items)
+        self._shown.difference_update(items.tolist())

@@ -11,27 +11,41 @@ _POINTS: Final = 180
 
 
 class Traffic:
+    """It holds only the periods that had any, so a quiet slot costs little."""
+
     def __init__(self) -> None:
-        self.rings = np.zeros((len(_SECONDS), 3, _POINTS))  # per scale: each cell's period, impressions and reward
+        self._periods: dict[int, dict[int, tuple[int, float]]] = {seconds: {} for seconds in _SECONDS.values()}
 
     def observe(self, served_at: NDArray[np.float64], seen: NDArray[np.bool_], reward: NDArray[np.float64]) -> None:
-        whole_seconds = served_at.astype(np.int64)
-        for (periods, impressions, rewards), seconds in zip(self.rings, _SECONDS.values(), strict=True):
-            period = whole_seconds // seconds
-            cell = period % _POINTS
-            before = periods.copy()
-            np.maximum.at(periods, cell, period.astype(np.float64))
-            current, kept = periods[cell] == period, periods == before
-            impressions[:] = impressions * kept + np.bincount(cell, seen & current, _POINTS)
-            rewards[:] = rewards * kept + np.bincount(cell, reward * current, _POINTS)
+        moments, which = np.unique(served_at.astype(np.int64), return_inverse=True)
+        impressions, rewards = np.bincount(which[seen], minlength=len(moments)), np.bincount(which, reward)
+        rows = list(zip(moments.tolist(), impressions.tolist(), rewards.tolist(), strict=True))
+        for seconds, periods in self._periods.items():
+            for moment, count, earned in rows:
+                before = periods.get(moment // seconds, (0, 0.0))
+                periods[moment // seconds] = before[0] + count, before[1] + earned
+            oldest = max(periods, default=0) - _POINTS
+            for period in [period for period in periods if period <= oldest]:
+                del periods[period]
 
     def series(self, now: float) -> dict[Scale, list[tuple[float, int, float]]]:
         """Each period's start, impressions and reward, oldest first, from the first with any traffic."""
         found: dict[Scale, list[tuple[float, int, float]]] = {}
-        for (periods, impressions, rewards), (scale, seconds) in zip(self.rings, _SECONDS.items(), strict=True):
-            period = int(now // seconds) + np.arange(1 - _POINTS, 1)
-            cell = period % _POINTS
-            held = periods[cell] == period
-            columns = (period * seconds, (impressions[cell] * held).astype(int), rewards[cell] * held)
-            found[scale] = list(zip(*(column[columns[1].cumsum() > 0].tolist() for column in columns), strict=True))
+        for scale, seconds in _SECONDS.items():
+            periods, end = self._periods[seconds], int(now // seconds) + 1
+            first = min(
+                (period for period, (count, _) in periods.items() if count and period >= end - _POINTS), default=end
+            )
+            found[scale] = [(period * seconds, *periods.get(period, (0, 0.0))) for period in range(first, end)]
         return found
+
+    def snapshot(self) -> NDArray[np.float64]:
+        """A row for each period: its length in seconds, its number, its impressions and its reward."""
+        rows = [
+            (seconds, period, *sums) for seconds, periods in self._periods.items() for period, sums in periods.items()
+        ]
+        return np.array(sorted(rows), np.float64).reshape(-1, 4)
+
+    def restore(self, rows: NDArray[np.float64]) -> None:
+        for seconds, period, impressions, reward in rows.tolist():
+            self._periods[int(seconds)][int(period)] = int(impressions), reward

@@ -25,8 +25,9 @@ async def page(cache: CatalogueCache, slot: Slot, cursor: int | None, limit: int
     variants = {run.number: [variant.name for variant in run.variants] for run in config.record.experiments}
     for offset, row in enumerate(np.frombuffer(packed, EVENT)[_FIELDS].tolist(), first):
         kind, at, served_at, item, position, learner, experiment, variant, reward = row
-        if kind == EMPTY_ANSWER and not experiment:
+        if kind >= len(_KINDS) or (kind == EMPTY_ANSWER and not experiment):
             continue
+        evidence = config.evidence_of(learner)
         events.append(
             EventReport(
                 offset=offset,
@@ -37,7 +38,7 @@ async def page(cache: CatalogueCache, slot: Slot, cursor: int | None, limit: int
                 id=cache.index.id_of(item),
                 position=position + 1,
                 variant=variants[experiment][variant] if experiment in variants else None,
-                segment=config.labels.get(learner, (None, None))[1],
+                segment=(evidence and evidence.segment) or None,
                 experiment=experiment or None,
                 reward=reward if kind == REWARD else None,
             )

@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from ennui.contract.reports import Bucket, History, HistoryPage, ItemReport, RetirementReport, Retirements
+from ennui.contract.reports import History, HistoryPage, ItemReport, RetirementReport, Retirements
 from ennui.errors import NotFoundError
 from ennui.policies.base import Explanation, Window
 from ennui.replica.counts import BY_EDITOR
 from ennui.replica.state import Replica
-from ennui.reports.slots import current
+from ennui.reports.slots import buckets, current
 from ennui.serving.catalogue_cache import CatalogueCache
 from ennui.serving.slot import Slot
 from ennui.serving.slot_config import LearnerRoute
@@ -24,7 +24,7 @@ async def item(cache: CatalogueCache, slot: Slot, number: int, variant: str | No
     routes = [route for route in slot.config.routes if variant in (None, route.variant) and segment == route.segment]
     if not routes:
         raise NotFoundError(f"slot {slot.config.name!r} has no variant {variant!r} with segment {segment!r}")
-    route = max(routes, key=lambda route: int(replica.counts.histories[route.learner].row(number)["impressions"]))
+    route = max(routes, key=lambda route: replica.evidence_of(route.learner).history(number).impressions)
     history, explanation = _history(cache, slot, replica, route, number)
     retired = replica.counts.retirements
     own = retired[(retired["item"] == number) & np.isin(retired["learner"], [route.learner, BY_EDITOR])]
@@ -42,10 +42,13 @@ async def page(cache: CatalogueCache, slot: Slot, cursor: int, limit: int) -> Hi
     replica = await current(slot)
     found: list[History] = []
     for route in sorted(slot.config.routes, key=lambda route: route.learner):
-        keys = route.learner << 32 | replica.counts.histories[route.learner].rows["item"].astype(np.int64)
+        if route.learner not in slot.config.variants:  # the settings changed meanwhile
+            continue
+        histories = replica.evidence_of(route.learner).histories
+        keys = route.learner << 32 | histories["item"][histories["impressions"] > 0].astype(np.int64)
         for key in np.sort(keys[keys > cursor]):
             number = int(key) & 0xFFFFFFFF
-            if cache.index.id_of(number) is None or route.learner not in slot.config.builders:
+            if cache.index.id_of(number) is None or route.learner not in slot.config.variants:
                 continue
             if len(found) == limit:
                 return HistoryPage(histories=found, next=str(cursor))
@@ -65,35 +68,33 @@ async def retirements(cache: CatalogueCache, slot: Slot, limit: int) -> Retireme
 def _history(
     cache: CatalogueCache, slot: Slot, replica: Replica, route: LearnerRoute, number: int
 ) -> tuple[History, Explanation]:
-    histories, item_id = replica.counts.histories[route.learner], cache.index.id_of(number) or ""
-    row, explanation = histories.row(number), replica.policy(route.learner).explain(number, slot.clock.now())
-    state = "kept" if explanation.state == "fresh" and row["impressions"] else explanation.state
+    evidence, item_id = replica.evidence_of(route.learner), cache.index.id_of(number) or ""
+    row, explanation = evidence.history(number), replica.policy(route.learner).explain(number, slot.clock.now())
+    state = "kept" if explanation.state == "fresh" and row.impressions else explanation.state
     history = History(
         id=item_id,
         variant=route.variant,
         segment=route.segment,
         state="retired" if item_id in slot.config.retired_by_hand else state,
-        impressions=int(row["impressions"]),
-        views=int(row["views"]),
-        feedback=int(row["feedback"]),
-        reward=row["reward"],
-        last_shown_at=row["last_at"] or None,
-        buckets=[
-            Bucket(started_at=at, impressions=seen, reward=reward) for at, seen, reward in histories.buckets(number)
-        ],
+        impressions=row.impressions,
+        views=row.views,
+        feedback=row.feedback,
+        reward=row.reward,
+        last_shown_at=row.last_at or None,
+        buckets=buckets(evidence, number),
     )
     return history, explanation
 
 
 def _retirement(cache: CatalogueCache, slot: Slot, row: tuple[Any, ...]) -> RetirementReport:
     learner, number, at, size, reward, bound, threshold = row
-    variant, segment = slot.config.labels.get(learner, (None, None))
+    evidence = slot.config.evidence_of(learner)
     window = None if learner == BY_EDITOR else Window(size, reward, bound)
     return RetirementReport(
         at=at,
         id=cache.index.id_of(number),
-        variant=variant,
-        segment=segment,
+        variant=slot.config.variants.get(learner),
+        segment=(evidence and evidence.segment) or None,
         window=window,
         threshold=threshold if window else None,
         reason=_reason(window, in_clicks=slot.config.settings.reward_range == (0, 1)),

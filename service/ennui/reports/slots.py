@@ -4,6 +4,7 @@ import numpy as np
 
 from ennui.contract.reports import Bucket, ExperimentReport, Learner, Overview, Showing, SlotReport, TrafficPoint
 from ennui.errors import NotFoundError
+from ennui.evidence.tables import Evidence
 from ennui.experiments.results import results
 from ennui.policies.base import Items
 from ennui.replica.state import Replica
@@ -62,7 +63,7 @@ async def overview(cache: CatalogueCache, slot: Slot) -> Overview:
             variant=route.variant,
             segment=route.segment,
             policy=route.policy_name,
-            fresh=len(eligible) - counts.histories[route.learner].count_tried(eligible),
+            fresh=int(np.count_nonzero(replica.evidence_of(route.learner).rows_of(eligible) < 0)),
             learned=replica.policy(route.learner).learned(),
         )
         for route in config.routes
@@ -96,6 +97,19 @@ async def experiment(slot: Slot, number: int | None) -> ExperimentReport:
     return _experiment(replica, run[(number or 0) - 1])
 
 
+def buckets(evidence: Evidence, item: int) -> list[Bucket]:
+    """A variant's are those since it began, so that nothing is shown twice."""
+    found = evidence.buckets(evidence.history(item))
+    own = found[(found["first_at"] >= evidence.totals[0].copied_at) & (found["seen"] > 0)]
+    columns = (own[name].tolist() for name in ("first_at", "seen", "reward"))
+    return [Bucket(started_at=at, impressions=seen, reward=reward) for at, seen, reward in zip(*columns, strict=True)]
+
+
+def _evidence_in_use(slot: Slot, replica: Replica) -> list[Evidence]:
+    """The slot's own, for each declared segment."""
+    return [replica.slot_evidence(route.learner) for route in slot.config.routes if route.variant_index == 0]
+
+
 def _experiment(replica: Replica, run: Experiment) -> ExperimentReport:
     names, weights = [variant.name for variant in run.variants], [variant.weight for variant in run.variants]
     found = results(replica.counts.tally(run.number), names, weights, per_request=run.counts_requests)
@@ -105,9 +119,7 @@ def _experiment(replica: Replica, run: Experiment) -> ExperimentReport:
 
 
 def _arrivals(cache: CatalogueCache, slot: Slot, replica: Replica, eligible: Items, now: float) -> int:
-    began = min(
-        replica.counts.histories[route.learner].rows["first_at"].min(initial=now) for route in slot.config.routes
-    )
+    began = min(evidence.totals[0].first_at or now for evidence in _evidence_in_use(slot, replica))
     return int(np.count_nonzero(cache.index.terms["starts"][eligible] > max(began, now - _DAY_SECONDS) * 1e6))
 
 
@@ -117,23 +129,21 @@ async def _showing(cache: CatalogueCache, slot: Slot, replica: Replica) -> list[
     positions = np.bincount(which, latest[:, 1]) / times + 1
     leading = np.lexsort((positions, -times))[:_SHOWING]
     cards = await cache.cards.fetch(cache.link, cache.index, items[leading].tolist())
-    showing = []
+    showing, in_use = [], _evidence_in_use(slot, replica)
     for place in leading:
         item = int(items[place])
         item_id = cache.index.id_of(item)
         if item in cards and item_id and cache.index.live[item] and item_id not in config.retired_by_hand:
-            histories = [replica.counts.histories[route.learner] for route in config.routes]
-            rows = [each.row(item) for each in histories]
-            buckets = histories[np.argmax([row["seen"] for row in rows])].buckets(item)
+            rows = [evidence.history(item) for evidence in in_use]
             showing.append(
                 Showing(
                     id=item_id,
                     data=cards[item].data,
                     share=times[place] / len(latest),
                     position=positions[place],
-                    impressions=sum(int(row["seen"]) for row in rows),
-                    reward=sum(row["reward"] for row in rows),
-                    buckets=[Bucket(started_at=at, impressions=seen, reward=reward) for at, seen, reward in buckets],
+                    impressions=sum(row.seen for row in rows),
+                    reward=sum(row.reward for row in rows),
+                    buckets=buckets(in_use[np.argmax([row.seen for row in rows])], item),
                 )
             )
     return showing

@@ -108,7 +108,7 @@ class Recorder:
         return work
 
     def _claims(self, slot: Slot, checked: Checked) -> tuple[list[Claim], list[Purpose]]:
-        now, id_of, other_ranges = slot.clock.now(), self._cache.index.id_of, slot.config.other_ranges
+        now, id_of, range_of = slot.clock.now(), self._cache.index.id_of, slot.config.range_of
         sent = []
         for pending, impression in checked:
             _, _, learner, item, experiment, variant, position, repeat, flags, served_at, _, step, viewer, _, _ = (
@@ -117,7 +117,7 @@ class Recorder:
             feedback = pending.feedback
             if not impression.is_of(id_of(item)):
                 item = learner = experiment = 0  # only the slot's totals take it
-            elif (old_range := other_ranges.get(learner)) and not old_range[0] <= feedback.reward <= old_range[1]:
+            elif feedback.event == "reward" and (old := range_of(learner)) and not old[0] <= feedback.reward <= old[1]:
                 learner = experiment = 0  # they were set up for rewards on another scale
             event = pack_event(
                 _KINDS[feedback.event], flags, position, repeat, item, now, served_at, feedback.reward, step,

@@ -7,8 +7,8 @@ from collections.abc import Awaitable, Callable
 from time import monotonic
 
 from ennui.errors import EnnuiError, NotFoundError, StoreUnavailableError
-from ennui.evidence.events import EVENT
-from ennui.policies.base import Snapshot
+from ennui.evidence.events import EVENT, forgetting, forgotten
+from ennui.policies.base import Items, Snapshot
 from ennui.replica.state import Replica
 from ennui.serving.clock import Clock
 from ennui.serving.slot_config import SlotConfig
@@ -18,6 +18,7 @@ from ennui.store.snapshots import Snapshots, pack, unpack
 
 IDLE_SECONDS = 0.3
 _LEAST_EVENTS_BETWEEN_SNAPSHOTS = 25_000
+_FORGET_EVENTS_AT_ONCE = 4096
 _LAST_GOOD_ITEMS = 200
 _SECONDS_BETWEEN_FAILED_LOADS = 10
 
@@ -46,7 +47,7 @@ class Slot:
     def configure(self, config: SlotConfig) -> None:
         self.config = config
         if self.replica:
-            self.replica.configure(config.builders, config.variant_counts)
+            self.replica.configure(config.plan)
 
     def note_served(self, items: list[int]) -> None:
         last_good = self.last_good
@@ -78,6 +79,20 @@ class Slot:
     @property
     def needs_snapshot(self) -> bool:
         return self.replica is not None and self.replica.offset - self._snapshot_offset >= self._snapshot_gap
+
+    async def forget(self, removed_among: Callable[[Items], Items], least_share: float) -> int:
+        """Log that deleted items are forgotten, if they are that share of those shown. Returns how many were."""
+        done = 0
+        while True:
+            replica = await self.catch_up()
+            shown = replica.shown_items()
+            removed = removed_among(shown)
+            if len(removed) <= (0 if done else least_share * len(shown)):
+                return done
+            events = forgetting(removed, self.clock.now())[:_FORGET_EVENTS_AT_ONCE]
+            if not await self.log.forget(replica.log_position, events.tobytes()):
+                return done
+            done += len(forgotten(events))
 
     async def save_snapshot(self, *, at_once: bool = False) -> None:
         """Unless another worker has, or is about to."""
@@ -118,8 +133,7 @@ class Slot:
         state = await asyncio.to_thread(unpack, packed) if packed else {}
         if state:
             await self._confirm()  # it may hold learners of settings that this worker has yet to hear of
-        replica = Replica(log_position, offset(log_position))
-        replica.configure(self.config.builders, self.config.variant_counts)
+        replica = Replica(log_position, offset(log_position), self.config.plan)
         replica.restore(state)
         self._snapshot_offset = replica.offset
         self._space_snapshots(state)
@@ -136,7 +150,7 @@ class Slot:
                 await self._confirm()
                 await self.log.open(self.config.record.version, overruled=unseen.version)
             if replica is not self.replica:
-                replica.configure(self.config.builders, self.config.variant_counts)
+                replica.configure(self.config.plan)
             replica.apply(unseen.reached, offset(unseen.reached), unseen.events)
             if unseen.reached == unseen.head:
                 return True

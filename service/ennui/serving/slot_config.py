@@ -1,7 +1,7 @@
 """A slot's record, arranged for deciding requests."""
 
 import hashlib
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from functools import partial
 from typing import NamedTuple
 
@@ -10,8 +10,10 @@ from ennui.catalogue.index import is_private
 from ennui.engine.deciding import Engine
 from ennui.engine.rules import Rules
 from ennui.experiments.assignment import Split
-from ennui.policies.base import Policy
+from ennui.policies.base import RewardRange
 from ennui.policies.fixed import FixedSettings
+from ennui.replica.segments import Role
+from ennui.replica.state import Plan
 from ennui.serving.slot_record import COMMON, PolicyLineage, SlotRecord
 
 
@@ -52,23 +54,19 @@ class SlotConfig:
             for index, lineage in enumerate(record.lineages[: len(variants) or 1])
         ]
         self.routes = [route for by_segment in self._routes for route in by_segment.values()]
-        self.builders: dict[int, Callable[[], Policy]] = {
-            learner: partial(lineage.policy.build, lineage.reward_range, seed=record.number << 16 | learner)
-            for lineage in record.lineages
-            for learner in lineage.learners.values()
+        self.variants = {
+            learner: lineage.variant for lineage in record.lineages for learner in lineage.learners.values()
         }
-        self.labels = {
-            learner: (lineage.variant, segment or None)
-            for lineage in record.lineages
-            for segment, learner in lineage.learners.items()
-        }
-        self.other_ranges = {
-            learner: lineage.reward_range
-            for lineage in record.lineages
-            for learner in lineage.learners.values()
-            if lineage.reward_range and lineage.reward_range != settings.reward_range
-        }
-        self.variant_counts = {experiment.number: len(experiment.variants) for experiment in record.experiments}
+        self.evidence_of = record.evidence_finder()
+        roles: dict[int, dict[int, Role]] = {each.number: {} for each in record.evidence}
+        for lineage in record.lineages:
+            for learner in lineage.learners.values():
+                build = partial(lineage.policy.build, lineage.reward_range, seed=record.number << 16 | learner)
+                roles[self._evidence_number(learner)][learner] = Role(
+                    build, lineage.is_published, lineage.since_experiment
+                )
+        variant_counts = {experiment.number: len(experiment.variants) for experiment in record.experiments}
+        self.plan = Plan(roles, self._evidence_number, variant_counts)
 
     def route_for(
         self, viewer: bytes, segment: str | None, named_variant: str | None = None, chance: float = 0
@@ -87,6 +85,15 @@ class SlotConfig:
     def admits_private(self, item_id: str, tags: Iterable[str]) -> bool:
         """Whether an item with an `only:` tag is meant for this slot."""
         return item_id in self.settings.pinned.values() or (is_private(self.tags) and self.tags.issubset(tags))
+
+    def range_of(self, learner: int) -> RewardRange:
+        """The range that the learner's evidence was set up for."""
+        evidence = self.evidence_of(learner)
+        return evidence.reward_range if evidence else None
+
+    def _evidence_number(self, learner: int) -> int:
+        evidence = self.evidence_of(learner)
+        return evidence.number if evidence else 0
 
     def _route(self, index: int, lineage: PolicyLineage, segment: str) -> LearnerRoute:
         fixed_ids = lineage.policy.items if isinstance(lineage.policy, FixedSettings) else None

@@ -13,7 +13,9 @@ from ennui.serving.slot import IDLE_SECONDS, Slot
 
 _SLOTS_PER_ROUND = 50
 _IDLE_SLOTS_A_SECOND = 50
-_FORGET_AT_ONCE = 100  # fewer deleted histories can wait for the next snapshot
+# Fewer deleted histories can wait for the next snapshot. Forgetting costs as much for one as for many.
+_SHARE_WORTH_FORGETTING = 0.001
+_SAVE_AT_ONCE = 100
 
 logger = logging.getLogger(__name__)
 
@@ -48,12 +50,13 @@ class Upkeep:
             await slot.catch_up()
         if missing := missing_for_an_outage(slot, cache):
             await cache.cards.fetch(cache.link, cache.index, missing)
-        forgotten = 0
-        if removals_have_paused and self._removals_seen.get(slot) != cache.index.removals:
-            self._removals_seen[slot] = cache.index.removals
-            forgotten = (await slot.catch_up()).forget(cache.index.removed)
-        if forgotten >= _FORGET_AT_ONCE or slot.needs_snapshot:
-            await slot.save_snapshot(at_once=forgotten >= _FORGET_AT_ONCE)
+        forgotten, is_due = 0, slot.needs_snapshot
+        if is_due or (removals_have_paused and self._removals_seen.get(slot) != cache.index.removals):
+            removals = cache.index.removals
+            forgotten = await slot.forget(cache.index.removed, 0 if is_due else _SHARE_WORTH_FORGETTING)
+            self._removals_seen[slot] = removals
+        if forgotten >= _SAVE_AT_ONCE or is_due:
+            await slot.save_snapshot(at_once=forgotten >= _SAVE_AT_ONCE)
 
 
 async def _quietly(work: Awaitable[None]) -> None:

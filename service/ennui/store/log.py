@@ -12,6 +12,7 @@ from ennui.store.link import Link
 from ennui.store.scripts import EVENTS_PER_READ, Call, Script
 
 _OPEN, _SERVE, _RECORD, _READ = Script("open_log"), Script("serve"), Script("record"), Script("read_log")
+_FORGET = Script("forget")
 
 # What a claim is for. Both kinds of view share a bit.
 REWARD_CLAIM, VIEW_CLAIM, IMPLIED_VIEW_CLAIM = range(3)
@@ -91,6 +92,11 @@ class SlotLog:
             packed.append(_CLAIM.pack(key, 2 * within + (kind != REWARD_CLAIM), kind, deadline, reward, event))
         keys = (*self._record_keys, *map(self.keys.counted, blocks))
         return _RECORD(keys, f"{next(self._batches)}:", b"".join(packed), version, _CLAIM_IN_LUA)
+
+    async def forget(self, log_position: bytes, events: bytes) -> bool:
+        """Append `FORGET` events, unless others came after this position."""
+        call = _FORGET((self.keys.state, self.keys.log), log_position, events, len(events) // EVENT.itemsize)
+        return bool(await self._link.run(call))
 
     async def read(self, log_position: bytes) -> Unseen:
         microseconds, *rest = await self._link.run(
