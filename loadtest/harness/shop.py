@@ -40,6 +40,10 @@ def serve(service: Service, asks: list[dict[str, Any]]) -> list[dict[str, Any]]:
     return [item for answer in answers for item in answer["items"]]
 
 
+def rate_of(item: dict[str, Any]) -> float:
+    return float(item["data"]["title"].split()[1])
+
+
 def click_some(service: Service, served: list[dict[str, Any]]) -> None:
-    clicked = [item for item in served if random.random() < float(item["data"]["title"].split()[1])]
+    clicked = [item for item in served if random.random() < rate_of(item)]
     service.http.post("/feedback", json=[{"impression": item["impression"]} for item in clicked]).raise_for_status()

@@ -2,6 +2,7 @@
 
 `format-1` has a slot with every policy, a snapshot, and events after it. `format-1-experiments` has 250 linked items,
 and two running experiments: `even`, and `uneven`, in which a list of two items was named the winner over five.
+`format-1-learned` has 30 items that `random`, `ucb-threshold` and then `auto` showed to `loadtest.upgrade`'s readers.
 """
 
 import json
@@ -15,9 +16,11 @@ from redis import ResponseError
 
 from ennui.contract.items import Item
 from ennui.errors import UnavailableError
+from ennui.evidence.records import MOST_BUCKETS
 from ennui.store import items, keys, migrations
 from loadtest.harness.processes import RedisServer, Service
-from tests.calls import history, ok, put_slot, recommend_many, totals
+from loadtest.upgrade import Readers
+from tests.calls import history, ok, put_slot, recommend_many, shown, totals
 from tests.store.links import on_link
 from tests.store.threaded import Threaded
 
@@ -46,9 +49,27 @@ def test_format_1_opens_whole(tmp_path):
         histories = ok(service.http.get("/slots/default/histories"))["histories"]
         counts = [[each[name] for name in ("variant", "id", "impressions", "reward")] for each in histories]
         assert counts == expected["histories"]
-        assert [history(service, "item-1", variant="auto")["windows"][-1]["reward"]] == expected["windows"]
+        assert [history(service, "item-1", variant="auto")["windows"][-1]["reward"]] == pytest.approx(
+            expected["windows"]
+        )
         assert history(service, "item-1", variant="thompson")["index"] == 23 / 46
         assert len(recommend_many(service, 200)) == 200
+
+
+def test_what_format_1s_policies_learned_becomes_the_slots_evidence(tmp_path):
+    expected = json.loads((DATA / "format-1-learned.json").read_text())
+    shutil.copy(DATA / "format-1-learned.rdb", tmp_path / "dump.rdb")
+    with RedisServer(tmp_path, appendonly="no") as redis, Threaded(redis.url, tmp_path) as service:
+        for each in ok(service.http.get("/slots/default/histories"))["histories"]:
+            in_buckets = [sum(bucket[name] for bucket in each["buckets"]) for name in ("impressions", "reward")]
+            assert [each["impressions"], each["reward"]] == in_buckets == expected["histories"].pop(each["id"])
+            assert len(each["buckets"]) <= MOST_BUCKETS
+        assert not expected["histories"]
+        learned = ok(service.http.get("/slots/default/overview"))["learners"][0]["learned"]
+        assert learned["position_weights"] == pytest.approx(expected["position_weights"], rel=0.1)
+        assert Readers().read(service, "default", 5000) > 0.9 * expected["earned"]
+        put_slot(service, policy=expected["rule"])
+        assert shown(service) == [expected["rule_item"]]
 
 
 def test_a_format_1_experiment_keeps_its_figures_and_split_but_no_false_winner(old_redis, tmp_path):

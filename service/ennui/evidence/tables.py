@@ -5,7 +5,7 @@ from typing import Any, Self, TypeAlias, cast
 import numpy as np
 from numpy.typing import NDArray
 
-from ennui.compiled import R, Table, table
+from ennui.compiled import R, Table, dtype_of, table
 from ennui.evidence.counting import Lookup, count_all, fill_lookup, find_rows
 from ennui.evidence.events import Event, Events
 from ennui.evidence.records import MOST_BUCKETS, Bucket, History, Totals
@@ -50,8 +50,7 @@ class Evidence:
         columns = cast(Table[History], np.atleast_1d(cast(Any, histories)))
         counts = columns["buckets"]
         places: NDArray[np.int64] = np.repeat(columns["first_bucket"] - counts.cumsum() + counts, counts)
-        places = places + np.arange(len(places))
-        return self._buckets[places]
+        return _taken(self._buckets, places + np.arange(len(places)))
 
     def observe(self, events: Events) -> None:
         while len(events := events[count_all(*self.arrays, cast(Table[Event], events)) :]):
@@ -70,21 +69,22 @@ class Evidence:
         """Drop these items, and say which rows stay."""
         kept = ~np.isin(self.histories["item"], items)
         if not kept.all():
-            histories = self.histories[kept]
+            histories = _taken(self._histories, np.flatnonzero(kept))
             self._hold(histories, self.buckets(histories))
         return kept
 
     def copy_for_variant(self, at: float) -> Self:
         """All that there is to learn from, with the items' totals starting again at 0."""
-        copy = type(self)()
-        copy.restore(self.snapshot())
+        copy, histories = type(self)(), _copied(self.histories)
+        copy.totals = self.totals.copy()
+        copy._hold(histories, self.buckets(histories))
         copy.totals[0].copied_at = at
         for total in ("impressions", "views", "feedback", "seen", "reward", "first_at", "last_at"):
             copy.histories[total][:] = 0
         return copy
 
     def snapshot(self) -> Snapshot:
-        totals, histories, buckets = self.totals.copy(), self.histories.copy(), self.buckets(self.histories)
+        totals, histories, buckets = self.totals.copy(), _copied(self.histories), self.buckets(self.histories)
         totals["buckets"] = histories["first_bucket"] = histories["room"] = 0
         return {"totals": totals, "histories": histories, "buckets": buckets}
 
@@ -111,11 +111,19 @@ class Evidence:
         fill_lookup(self.histories, self._lookup)
 
 
+def _taken(rows: Table[R], places: NDArray[np.int64]) -> Table[R]:
+    """`take` moves whole rows. NumPy's other ways of copying go field by field, which is several times slower."""
+    return cast(Table[R], rows.take(places))
+
+
+def _copied(rows: Table[R]) -> Table[R]:
+    return _taken(rows, np.arange(len(rows)))
+
+
 def _by_name(record: type[R], stored: NDArray[Any]) -> Table[R]:
+    if stored.dtype == dtype_of(record):
+        return _copied(cast(Table[R], stored.view(dtype_of(record))))
     rows = table(record, len(stored))
-    if stored.dtype == rows.dtype:
-        rows[:] = stored
-    else:
-        for name in stored.dtype.names or ():
-            rows[name] = stored[name]
+    for name in stored.dtype.names or ():
+        rows[name] = stored[name]
     return rows

@@ -7,7 +7,7 @@ from collections.abc import Awaitable, Callable
 from time import monotonic
 
 from ennui.errors import EnnuiError, NotFoundError, StoreUnavailableError
-from ennui.evidence.events import EVENT, forgetting, forgotten
+from ennui.evidence.events import forgetting, forgotten
 from ennui.policies.base import Items, Snapshot
 from ennui.replica.state import Replica
 from ennui.serving.clock import Clock
@@ -18,6 +18,7 @@ from ennui.store.snapshots import Snapshots, pack, unpack
 
 IDLE_SECONDS = 0.3
 _LEAST_EVENTS_BETWEEN_SNAPSHOTS = 25_000
+_STATE_BYTES_AN_EVENT = 256
 _FORGET_EVENTS_AT_ONCE = 4096
 _LAST_GOOD_ITEMS = 200
 _SECONDS_BETWEEN_FAILED_LOADS = 10
@@ -130,14 +131,18 @@ class Slot:
             await self._confirm()
             await self.log.open(self.config.record.version)
             log_position, packed = await self._snapshots.read()
-        state = await asyncio.to_thread(unpack, packed) if packed else {}
-        if state:
+        if packed:
             await self._confirm()  # it may hold learners of settings that this worker has yet to hear of
         replica = Replica(log_position, offset(log_position), self.config.plan)
-        replica.restore(state)
+        if packed:
+            await asyncio.to_thread(self._restore, replica, packed, self.config)
         self._snapshot_offset = replica.offset
-        self._space_snapshots(state)
         return replica
+
+    def _restore(self, replica: Replica, packed: bytes, config: SlotConfig) -> None:
+        state = unpack(packed, config.record.model_dump(), replica.offset)
+        self._space_snapshots(state)
+        replica.restore(state)
 
     async def _follow(self, replica: Replica) -> bool:
         """False if the log no longer holds the replica's position."""
@@ -161,9 +166,9 @@ class Slot:
             raise unknown_slot(self.config.name)
 
     def _space_snapshots(self, state: Snapshot) -> None:
-        """A large state is saved less often, so that the cost for each event stays level."""
+        """A large state is saved less often, so that replaying the log's tail costs about as much as loading it."""
         size = sum(array.nbytes for array in state.values())
-        self._snapshot_gap = max(_LEAST_EVENTS_BETWEEN_SNAPSHOTS, 2 * size // EVENT.itemsize)
+        self._snapshot_gap = max(_LEAST_EVENTS_BETWEEN_SNAPSHOTS, size // _STATE_BYTES_AN_EVENT)
 
 
 def unknown_slot(name: str) -> NotFoundError:

@@ -12,6 +12,7 @@ from ennui.serving.fallback import missing_for_an_outage
 from ennui.serving.slot import IDLE_SECONDS, Slot
 
 _SLOTS_PER_ROUND = 50
+_SLOTS_BETWEEN_LOOKS = 500
 _IDLE_SLOTS_A_SECOND = 50
 # Fewer deleted histories can wait for the next snapshot. Forgetting costs as much for one as for many.
 _SHARE_WORTH_FORGETTING = 0.001
@@ -38,8 +39,11 @@ class Upkeep:
             removals = cache.index.removals
             await asyncio.sleep(REFRESH_SECONDS)
             for done, slot in enumerate(list(cache.slots.values()), 1):
-                if not cache.fault and not slot.removed:
-                    await _quietly(self._tend(slot, removals_have_paused=removals == cache.index.removals))
+                # A busy slot's snapshot cannot wait for its turn among thousands of idle ones.
+                looked_at = cache.slots.values() if done % _SLOTS_BETWEEN_LOOKS == 0 else ()
+                for each in (slot, *(other for other in looked_at if other.needs_snapshot)):
+                    if not cache.fault and not each.removed:
+                        await _quietly(self._tend(each, removals_have_paused=removals == cache.index.removals))
                 if done % _SLOTS_PER_ROUND == 0:
                     await asyncio.sleep(REFRESH_SECONDS)
 

@@ -2,9 +2,13 @@
 
 import io
 import secrets
+import zipfile
+import zlib
 from typing import Any
 
 import numpy as np
+import orjson
+from numpy.lib import format as npy
 
 from ennui.policies.base import Snapshot
 from ennui.store.keys import FORMAT_VERSION, SlotKeys
@@ -54,13 +58,37 @@ class Snapshots:
         return True
 
 
-def pack(state: dict[str, Any]) -> bytes:
-    buffer = io.BytesIO()
-    np.savez_compressed(buffer, allow_pickle=False, format=FORMAT_VERSION, **state)
+def pack(state: Snapshot) -> bytes:
+    """NumPy's `.npz`, compressed lightly. It empties `state` as it goes, and holds up other threads only briefly."""
+    buffer, sizes = io.BytesIO(), orjson.dumps({name: array.size for name, array in state.items()})
+    state |= {"format": np.array(FORMAT_VERSION), "sizes": np.array(sizes)}
+    with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+        while state:
+            name, array = state.popitem()
+            with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
+                npy.write_array_header_1_0(
+                    member, npy.header_data_from_array_1_0(array := np.asarray(array, order="C"))
+                )
+                raw = array.reshape(-1).view(np.uint8)
+                for start in range(0, len(raw), _PART_BYTES):
+                    member.write(raw[start : start + _PART_BYTES].data)
     return buffer.getvalue()
 
 
-def unpack(packed: bytes) -> Snapshot:
+def unpack(packed: bytes, record: dict[str, Any], offset: int) -> Snapshot:
+    """Damage raises an error, but a policy's only leaves a mark in place of its state, which most can do without."""
     with np.load(io.BytesIO(packed), allow_pickle=False) as archive:
-        state = dict(archive)
-    return upgraded(state, int(state.pop("format", 1)))
+        state, stored_format = {}, int(archive.get("format", 1))
+        sizes = orjson.loads(archive["sizes"].item()) if stored_format > 1 else dict.fromkeys(archive)
+        damaged = set()
+        for name, size in sizes.items():
+            try:
+                state[name] = archive[name]
+                if size not in (None, state[name].size):
+                    raise ValueError(f"{name} has {state[name].size} elements, and was saved with {size}")
+            except (zipfile.BadZipFile, zlib.error, KeyError, ValueError, EOFError):
+                if size is None or not name.startswith("policy/"):
+                    raise
+                damaged.add(name.rpartition("/")[0] + "/")
+    state = {name: array for name, array in state.items() if not name.startswith(tuple(damaged))}
+    return upgraded(state | {f"{owner}damaged": np.zeros(0) for owner in damaged}, stored_format, record, offset)

@@ -6,7 +6,7 @@ killed, so it must be safe to repeat. A snapshot names its own format, and is up
 
 import logging
 from collections.abc import Awaitable, Callable, Mapping
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ennui.policies.base import Snapshot
 from ennui.store import keys, meta
@@ -22,10 +22,10 @@ logger = logging.getLogger(__name__)
 class Step(NamedTuple):
     renamed_keys: Mapping[str, str]
     rewrite: Callable[[Link], Awaitable[None]]
-    upgrade_snapshot: Callable[[Snapshot], Snapshot]
+    upgrade_snapshot: Callable[[Snapshot, dict[str, Any], int], Snapshot]
 
 
-STEPS = {2: Step(format_2.RENAMED_KEYS, format_2.add_links_to_listings, format_2.upgrade_snapshot)}
+STEPS = {2: Step(format_2.RENAMED_KEYS, format_2.rewrite, format_2.upgrade_snapshot)}
 
 
 async def migrate(link: Link, version: int) -> None:
@@ -39,7 +39,8 @@ async def migrate(link: Link, version: int) -> None:
     logger.info("The store is in format %d", version)
 
 
-def upgraded(snapshot: Snapshot, stored_format: int) -> Snapshot:
+def upgraded(snapshot: Snapshot, stored_format: int, record: dict[str, Any], offset: int) -> Snapshot:
+    """Given the slot's present record, and how many events the snapshot stands for."""
     for version in range(stored_format + 1, keys.FORMAT_VERSION + 1):
-        snapshot = STEPS[version].upgrade_snapshot(snapshot)
+        snapshot = STEPS[version].upgrade_snapshot(snapshot, record, offset)
     return snapshot
