@@ -35,7 +35,7 @@ class VariantChoice(BaseModel):
 async def put_slot(cache: TheCache, name: SlotName, check: IfMatch, request: Request, response: Response) -> SlotReport:
     """Creates a slot or replaces its settings, but keeps `pinned` if that is left out.
 
-    A policy that stays keeps what it has learned.
+    A new policy or variant starts from what the slot has seen.
     """
     settings = validated(SlotSettings, await read_json(request))
 
@@ -78,6 +78,6 @@ async def revive(cache: TheCache, name: SlotName, request: Request) -> SlotRepor
 
 @router.post("/slots/{name}/promote", openapi_extra=json_body(VariantChoice), responses=described(412))
 async def promote(cache: TheCache, name: SlotName, check: IfMatch, request: Request) -> SlotReport:
-    """Ends the experiment and gives one variant, with what it has learned, all the traffic."""
+    """Ends the experiment and gives one variant all the traffic. It starts from all that the slot has seen."""
     choice = validated(VariantChoice, await read_json(request))
     return await totals(cache, await editing.promote(cache, name, choice.variant, check))

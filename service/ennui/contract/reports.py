@@ -47,7 +47,9 @@ class History(BaseModel):
     feedback: int
     reward: float
     last_shown_at: float | None
-    buckets: list[Bucket] = Field(description="Oldest first. With `confirm_views` they count only what was seen.")
+    buckets: list[Bucket] = Field(
+        description="Oldest first, and of unequal sizes. With `confirm_views` they count only what was seen."
+    )
 
 
 class HistoryPage(BaseModel):
@@ -90,7 +92,7 @@ class Showing(BaseModel):
     position: float = Field(description="Its mean position among them; the first is 1.")
     impressions: int
     reward: float
-    buckets: list[Bucket] = Field(description="Its history in the variant and segment that have shown it most.")
+    buckets: list[Bucket] = Field(description="Its history in the segment that has shown it most, under any variant.")
 
 
 class Learner(BaseModel):

@@ -81,17 +81,17 @@ class Slot:
     def needs_snapshot(self) -> bool:
         return self.replica is not None and self.replica.offset - self._snapshot_offset >= self._snapshot_gap
 
-    async def forget(self, removed_among: Callable[[Items], Items], least_share: float) -> int:
+    async def forget(self, removed_among: Callable[[Items], Awaitable[Items]], least_share: float) -> int:
         """Log that deleted items are forgotten, if they are that share of those shown. Returns how many were."""
         done = 0
         while True:
             replica = await self.catch_up()
-            shown = replica.shown_items()
-            removed = removed_among(shown)
+            log_position, shown = replica.log_position, replica.shown_items()
+            removed = await removed_among(shown)
             if len(removed) <= (0 if done else least_share * len(shown)):
                 return done
             events = forgetting(removed, self.clock.now())[:_FORGET_EVENTS_AT_ONCE]
-            if not await self.log.forget(replica.log_position, events.tobytes()):
+            if not await self.log.forget(log_position, events.tobytes()):
                 return done
             done += len(forgotten(events))
 

@@ -7,6 +7,7 @@ from time import monotonic
 from weakref import WeakKeyDictionary
 
 from ennui.errors import EnnuiError
+from ennui.policies.base import Items
 from ennui.serving.catalogue_cache import REFRESH_SECONDS, CatalogueCache
 from ennui.serving.fallback import missing_for_an_outage
 from ennui.serving.slot import IDLE_SECONDS, Slot
@@ -57,10 +58,16 @@ class Upkeep:
         forgotten, is_due = 0, slot.needs_snapshot
         if is_due or (removals_have_paused and self._removals_seen.get(slot) != cache.index.removals):
             removals = cache.index.removals
-            forgotten = await slot.forget(cache.index.removed, 0 if is_due else _SHARE_WORTH_FORGETTING)
+            forgotten = await slot.forget(self._removed_among, 0 if is_due else _SHARE_WORTH_FORGETTING)
             self._removals_seen[slot] = removals
         if forgotten >= _SAVE_AT_ONCE or is_due:
             await slot.save_snapshot(at_once=forgotten >= _SAVE_AT_ONCE)
+
+    async def _removed_among(self, items: Items) -> Items:
+        """Forgetting is for good, so look again: the catalogue may be half read, or just restored."""
+        if len(suspects := self._cache.index.removed(items)):
+            await self._cache.refresh()
+        return self._cache.index.removed(suspects)
 
 
 async def _quietly(work: Awaitable[None]) -> None:

@@ -56,7 +56,7 @@ const end = (slot, { variants, winner }) =>
     title: "End the experiment",
     content: [
       !winner && notice("warn", "There is no clear winner yet."),
-      field("Give all the traffic to", select("variant", variants.map(({ name }) => [name, name]), winner), "It keeps what it has learned. The results stay on this page."),
+      field("Give all the traffic to", select("variant", variants.map(({ name }) => [name, name]), winner), "It starts from all that the slot has seen. The results stay on this page."),
     ],
     confirm: "End experiment",
     async submit({ variant }) {

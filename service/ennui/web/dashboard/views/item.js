@@ -62,7 +62,7 @@ function standing({ settings }, stored, history) {
   }
   if (position) return ["good", "Pinned", `An editor pinned it at position ${position}, so it is shown however it performs.`];
   if (missing.length) return ["plain", "Not in this slot", `This slot needs the tag ${missing.join(" and ")}, which this item lacks.`];
-  if (!history.impressions) return ["plain", "Fresh", "Not tried here yet. It is waiting for its turn."];
+  if (!history.impressions && !history.windows.length) return ["plain", "Fresh", "Not tried here yet. It is waiting for its turn."];
   return ["good", "In play", retirement ? `Back for another try. Earlier: ${retirement.reason}` : "It stays in play for as long as no other item is expected to do better."];
 }
 
