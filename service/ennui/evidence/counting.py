@@ -174,7 +174,8 @@ def count(totals: Totals, histories: Table[History], buckets: Table[Bucket], loo
     cell = cell_of(histories, lookup, as_int(event.item))
     if not lookup[cell] and event.kind != IMPRESSION:
         return NO_ROW
-    if totals.buckets + MOST_BUCKETS > len(buckets) or (not lookup[cell] and totals.items == len(histories)):
+    room = min(2 * histories[lookup[cell] - 1].buckets + 1, MOST_BUCKETS) if lookup[cell] else 1  # as `_open` may need
+    if totals.buckets + room > len(buckets) or (not lookup[cell] and totals.items == len(histories)):
         return FULL
     if not lookup[cell]:
         histories[totals.items].item = event.item

@@ -57,13 +57,13 @@ class Evidence:
             self.make_room()
 
     def make_room(self) -> None:
-        """For one more item and one more item's buckets."""
+        """Grow the tables that may be full, by so little that a lightly used slot stays small. It may take several."""
         items, buckets = self.totals[0].items, self.totals[0].buckets
         if items == len(self._histories):
-            self._histories.resize(items + items // 4 + 4, refcheck=False)
+            self._histories.resize(items + items // 4 + 1, refcheck=False)
             self._index()
         if buckets + MOST_BUCKETS > len(self._buckets):
-            self._buckets.resize(buckets + min(buckets // 4, 8192) + MOST_BUCKETS + 4, refcheck=False)
+            self._buckets.resize(len(self._buckets) + min(buckets // 4, 8192) + 1, refcheck=False)
 
     def forget(self, items: Items) -> NDArray[np.bool_]:
         """Drop these items, and say which rows stay."""
