@@ -96,25 +96,42 @@ class Player:
             if (viewer := self._audience.viewer(step)) is not None:
                 ask["viewer"] = self._stage.viewer_id(viewer)
         answers = self._post(http, "/recommend", asks, lambda answer: "degraded" if answer["degraded"] else None)
-        for step, answer in zip(steps, answers, strict=True):
-            if answer:
-                self._react(step, answer["items"], answer["variant"])
+        served = [
+            impression
+            for step, answer in zip(steps, answers, strict=True)
+            if answer
+            for impression in self._react(step, answer["items"], answer["variant"])
+        ]
+        if self._audience.world.slot.confirm_views:  # before any click, which would make its view a duplicate
+            views = [{"impression": token, "event": "view"} for token, *_, seen in served if seen]
+            for start in range(0, len(views), self._batch):
+                self._report(http, views[start : start + self._batch])
+        with self._lock:
+            for token, reward, due, _ in served:
+                if due < math.inf:
+                    heapq.heappush(self._awaited, (due, token, reward))
 
-    def _react(self, step: int, served: list[dict[str, Any]], variant: str | None) -> None:
-        row = self._stage.numbers([item["id"] for item in served]) + [NO_ITEM] * (self._width - len(served))
+    def _react(
+        self, step: int, items: list[dict[str, Any]], variant: str | None
+    ) -> list[tuple[str, float, float, bool]]:
+        """Each impression's token, its reward, when that is due, and whether it was seen."""
+        row = self._stage.numbers([item["id"] for item in items]) + [NO_ITEM] * (self._width - len(items))
         with self._lock:
             (reactions,) = self._audience.show(step, np.array([row], np.int32)).tolist()
-            self._traffic.impressions += len(served)
+            self._traffic.impressions += len(items)
             self._traffic.requests[variant] += 1
-            for item, (chance, reward, due) in zip(served, reactions, strict=False):
-                self._traffic.chances[variant] += chance
-                if due < math.inf:
-                    heapq.heappush(self._awaited, (due, item["impression"], reward))
+            self._traffic.chances[variant] += sum(chance for chance, *_ in reactions)
+        return [
+            (item["impression"], reward, due, seen)
+            for item, (_, reward, due, seen) in zip(items, reactions, strict=False)
+        ]
 
     def _report(self, http: httpx.Client, feedback: list[dict[str, Any]]) -> None:
         receipts = self._post(http, "/feedback", feedback, lambda receipt: receipt["status"].removeprefix("recorded"))
         with self._lock:
-            self._traffic.reward += sum(each["reward"] for each, ok in zip(feedback, receipts, strict=True) if ok)
+            self._traffic.reward += sum(
+                each.get("reward", 0) for each, ok in zip(feedback, receipts, strict=True) if ok
+            )
 
     def _post(
         self, http: httpx.Client, path: str, bodies: list[dict[str, Any]], fault_in: Callable[[Any], str | None]

@@ -35,6 +35,8 @@ class Stage:
             "tags": [self._tag],
             "reward_range": world.reward_range,
             "policy": self._stated(policy),
+            **world.slot.model_dump(),
+            "pinned": {position: self._id(item) for position, item in world.slot.pinned.items()},
         }
         if control:
             variants = {CONTROL: control, CHALLENGER: policy}

@@ -74,6 +74,13 @@ def test_an_old_link_follows_a_correction_and_still_leads_where_it_always_did(se
     assert service.http.get(public).headers["location"] == "/moved"
 
 
+def test_a_link_vouches_for_the_address_that_its_item_had_when_it_was_served(service):
+    link_to(service)
+    later = link_to(service, "/moved")
+    put_items(service, {"id": "a", "data": {"url": "/moved"}, "hidden": True})
+    assert service.http.get(later).headers["location"] == "/moved"
+
+
 def test_in_an_outage_any_link_redirects_and_clicks_that_nobody_will_resend_count_afterwards(redis_server, tmp_path):
     with Threaded(redis_server.url, tmp_path) as service:
         link = link_to(service)

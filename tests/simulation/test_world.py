@@ -25,6 +25,11 @@ def test_rates_are_found_beside_the_world_file_and_keep_their_titles(tmp_path):
     assert {audience.title(item): audience.true_rate(item, 0) for item in range(2)} == {"A": 0.01, "B": 0.5}
 
 
+def test_a_slots_pins_are_read_by_position(tmp_path):
+    (tmp_path / "own.toml").write_text(f"requests = 10\n{ITEMS}[slot]\npinned = {{1 = 2}}\n")
+    assert load_world(str(tmp_path / "own.toml"), requests=20).slot.pinned == {1: 2}
+
+
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
@@ -36,6 +41,10 @@ def test_rates_are_found_beside_the_world_file_and_keep_their_titles(tmp_path):
         (ITEMS + "[audience]\nrepeat = 0.5\n", "repeat needs viewers"),
         (ITEMS + "[audience]\npositions = []\n", "audience.positions"),
         (ITEMS + "[audience]\nnoise = 1\n", "noise needs"),
+        (ITEMS + "[slot]\nfrequency_cap = 2\n", "frequency_cap needs audience.viewers"),
+        (ITEMS + "[slot]\npinned = {2 = 0}\n", "names a position"),
+        (ITEMS + "[audience]\npositions = [1, 1]\n[slot]\npinned = {1 = 0, 2 = 0}\n", "only one position"),
+        ('[items]\nbeta = 1\n[rotting]\nkind = "paper"\n[slot]\nconfirm_views = true\n', "takes no slot"),
         ("[items\n", "line 2"),
     ],
 )

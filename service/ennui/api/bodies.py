@@ -40,9 +40,11 @@ def parse_json(body: bytes) -> Any:
 
 def validated(model: type[Model], value: object, within: str = "") -> Model:
     try:
-        return model.model_validate(value)
+        # `model_validate` wraps this, and the wrapping costs as much as checking a small request.
+        checked: Model = model.__pydantic_validator__.validate_python(value)
     except ValidationError as error:
         raise invalid(error.errors(include_input=False), within) from None
+    return checked
 
 
 def as_list(value: object, limit: int, of: str) -> list[Any]:

@@ -7,12 +7,11 @@ from typing import Annotated, Any, TypeVar, get_args
 from urllib.parse import parse_qsl
 
 import orjson
-from fastapi import APIRouter, Query, Request, Response
+from fastapi import APIRouter, Query
 from pydantic import Field
 from starlette.types import Receive, Scope
 
 from ennui import limits
-from ennui.api.access import TheWorker
 from ennui.api.bodies import as_list, json_body, parse_json, read_body, validated
 from ennui.api.crawlers import is_crawler
 from ennui.api.problems import described
@@ -122,12 +121,8 @@ def _is_trusted(worker: Worker, peer: str) -> bool:
     return any(address in network for network in worker.settings.trusted_proxies)
 
 
+# These only describe the three, for the OpenAPI document and for the refusal of other methods.
 router = APIRouter(tags=["public"], responses=described(404, 413, 422, 503))
-
-
-async def _routed(handler: Handler, worker: Worker, request: Request) -> Response:
-    body = await handler(worker, request.scope, dict(request.scope["headers"]), request.receive)
-    return Response(body, headers={"Cache-Control": "no-store"}, media_type="application/json")
 
 
 @router.post(
@@ -135,15 +130,13 @@ async def _routed(handler: Handler, worker: Worker, request: Request) -> Respons
     response_model=Answer | list[Answer],
     openapi_extra=json_body(Ask | Annotated[list[Ask], Field(max_length=limits.REQUESTS_PER_CALL)], required=False),
 )
-async def post_recommend(worker: TheWorker, request: Request) -> Response:
+def post_recommend() -> None:
     """Items to show, in position order. A list of requests gets a list of answers."""
-    return await _routed(recommend, worker, request)
 
 
 @router.get("/recommend", response_model=Answer)
-async def get_recommend(worker: TheWorker, request: Request, _: Annotated[Ask, Query()]) -> Response:
+def get_recommend(_: Annotated[Ask, Query()]) -> None:
     """The same by query string. Repeat a parameter to give a list."""
-    return await _routed(recommend_by_query, worker, request)
 
 
 @router.post(
@@ -151,6 +144,5 @@ async def get_recommend(worker: TheWorker, request: Request, _: Annotated[Ask, Q
     response_model=Receipt | list[Receipt],
     openapi_extra=json_body(Feedback | Annotated[list[Feedback], Field(max_length=limits.FEEDBACK_PER_CALL)]),
 )
-async def post_feedback(worker: TheWorker, request: Request) -> Response:
+def post_feedback() -> None:
     """A click, another reward, or a view. `recorded` means that it is stored; after a 503, send it again."""
-    return await _routed(feedback, worker, request)

@@ -54,9 +54,13 @@ class Memories:
 
 def with_events(stored: bytes, rules: Rules, events: bytes) -> bytes:
     """One stored memory, after some of that viewer's events."""
-    memory = bytearray(stored).ljust(_MOST_BYTES)
-    entries, size = np.frombuffer(memory, _ENTRY), len(stored) // _ENTRY_BYTES
-    size = _note_all(rules.record, entries, size, np.frombuffer(bytearray(events), EVENT))
+    memory = bytearray(stored + bytes(len(events) // EVENT.itemsize * _ENTRY_BYTES))  # each adds an entry at most
+    size = _note_all(
+        rules.record,
+        np.frombuffer(memory, _ENTRY),
+        len(stored) // _ENTRY_BYTES,
+        np.frombuffer(bytearray(events), EVENT),
+    )
     return bytes(memory[: size * _ENTRY_BYTES])
 
 

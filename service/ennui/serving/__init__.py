@@ -1,1 +1,1 @@
-"""A request's path: batching, deciding, tokens and fallback."""
+"""A request's path: batching, deciding, signing, rendering and fallback."""

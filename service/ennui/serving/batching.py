@@ -34,6 +34,7 @@ class Batcher(Generic[J]):
         self._waiting: deque[J] = deque()
         self._aside = 0
         self._running: asyncio.Task[None] | None = None
+        self._idle: asyncio.Future[None] | None = None
         self._side_tasks: set[asyncio.Task[None]] = set()
 
     def require_room(self, jobs: int) -> None:
@@ -93,11 +94,17 @@ class Batcher(Generic[J]):
     def _start(self) -> None:
         if self._running is None:
             self._running = asyncio.get_running_loop().create_task(self._run())
+        elif self._idle and not self._idle.done():
+            self._idle.set_result(None)
 
     async def _run(self) -> None:
-        waiting = self._waiting
+        """It lasts as long as the event loop, since a task for each lone job would cost more than waking this one."""
+        waiting, loop = self._waiting, asyncio.get_running_loop()
         try:
-            while waiting:
+            while True:
+                while not waiting:
+                    self._idle = loop.create_future()
+                    await self._idle
                 jobs = [waiting.popleft() for _ in range(min(len(waiting), self._batch_size))]
                 await _guarded(jobs, self._handle(jobs))
                 if len(waiting) >= self._batch_size:

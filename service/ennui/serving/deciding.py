@@ -23,36 +23,46 @@ from ennui.serving.tokens import event_viewer
 # What requests must share for one call to a policy to decide them: a route, `count`, `tags`, `candidates` and pins.
 Likeness = tuple[LearnerRoute, int, tuple[str, ...], tuple[str, ...] | None, Pins]
 
+_FEW_CANDIDATES = 32  # a loop over so many is quicker than NumPy
+
 
 def decide(
     slot: Slot,
     replica: Replica,
     requests: list[PendingRequest],
     pools: Pools,
-    memories: Mapping[bytes, bytes],
+    stored_memories: Mapping[bytes, bytes],
     rng: np.random.Generator,
 ) -> Draft:
     draft = Draft(slot, replica)
-    config, index, now = draft.config, pools.index, draft.now
-    rows: dict[bytes, int] = {}  # of the viewers' memories
-    is_plain = True
+    rows: dict[bytes, int] = {}  # each viewer's, in the memories
     for request in requests:
         if request.viewer:
             rows.setdefault(request.viewer, len(rows))
-        elif request.crowd or request.ask.exclude or not request.counted:
-            is_plain = False
-    if rows:
-        loaded = Memories.load([memories[viewer] for viewer in rows])
-        engine, is_plain = Engine(config.rules, loaded), False
-    else:
-        engine = config.engine_without_viewers
-    capped = None
-    if rows and config.rules.frequency_cap:
-        pins = tuple((position, index.numbers.get(item_id, NO_ITEM)) for position, item_id in config.pins)
-        capped = engine.capped(_requesters(requests, rows), pins, now)
-    exact_learners, shown = set[int](), set[int]()
-    for (route, count, tags, candidates, pins), group in _group(draft, requests, capped, index).items():
-        policy = replica.policy(route.learner)
+    if not rows:
+        _decide_groups(draft, draft.config.engine_without_viewers, requests, rows, pools, rng)
+        return draft
+    memories = Memories.load([stored_memories[viewer] for viewer in rows])
+    _decide_groups(draft, Engine(draft.config.rules, memories), requests, rows, pools, rng)
+    served = {request.viewer for request, _, items in draft.rows if items}
+    draft.memories = {viewer: memories.stored(row) for viewer, row in rows.items() if viewer in served}
+    return draft
+
+
+def _decide_groups(
+    draft: Draft,
+    engine: Engine,
+    requests: list[PendingRequest],
+    rows: Mapping[bytes, int],
+    pools: Pools,
+    rng: np.random.Generator,
+) -> None:
+    config, index, now = draft.config, pools.index, draft.now
+    exact_learners: set[int] = set()
+    shown: set[int] = set()
+    events, step = [], draft.replica.offset
+    for (route, count, tags, candidates, pins), group in _group(draft, engine, requests, rows, index).items():
+        policy = draft.replica.policy(route.learner)
         if policy.exact:
             if route.learner in exact_learners:
                 draft.postponed += group
@@ -61,29 +71,24 @@ def decide(
             draft.exact = True
         # A published rule would wait for ever on a current item that a pin keeps from it.
         without = config.retired_or_pinned if policy.exact else config.retired_by_hand
-        pool = slot_pool = pools.eligible(config.tags, without)
-        if tags:
-            pool = pools.eligible(config.tags, without, tags)
-        if route.fixed_ids or candidates is not None:
-            pool = _narrow(pool, route, candidates, index)
-        requesters = anonymous(len(group)) if is_plain else _requesters(group, rows)
-        excluded = () if is_plain else _excluded(group, index)
-        choices = engine.choose(policy, rng, now, pool, slot_pool, count, pins, requesters, excluded)
-        step = replica.offset + len(draft.events) // EVENT.itemsize
-        draft.events += engine.answer(
-            choices, requesters, now, step, route.learner, config.experiment, route.variant_index
-        )
+        slot_pool = pools.eligible(config.tags, without)
+        pool = _narrow(pools.eligible(config.tags, without, tags) if tags else slot_pool, route, candidates, index)
+        requesters = _requesters(group, rows)
+        choices = engine.choose(policy, rng, now, pool, slot_pool, count, pins, requesters, _excluded(group, index))
+        packed = engine.answer(choices, requesters, now, step, route.learner, config.experiment, route.variant_index)
+        events.append(packed)
+        step += len(packed) // EVENT.itemsize
         _add_rows(draft, group, route, choices, pins, shown)
-    if rows:
-        served = {request.viewer for request, _, items in draft.rows if items}
-        draft.memories = {viewer: loaded.stored(row) for viewer, row in rows.items() if viewer in served}
-    return draft
+    draft.events = b"".join(events)
 
 
 def _group(
-    draft: Draft, requests: list[PendingRequest], capped: list[int] | None, index: Index
+    draft: Draft, engine: Engine, requests: list[PendingRequest], rows: Mapping[bytes, int], index: Index
 ) -> dict[Likeness, list[PendingRequest]]:
-    config = draft.config
+    config, capped = draft.config, None
+    if rows and config.rules.frequency_cap:
+        pins = tuple((position, index.numbers.get(item_id, NO_ITEM)) for position, item_id in config.pins)
+        capped = engine.capped(_requesters(requests, rows), pins, draft.now)
     groups: dict[Likeness, list[PendingRequest]] = {}
     for number, request in enumerate(requests):
         ask, barred = request.ask, capped[number] if capped else 0
@@ -102,17 +107,25 @@ def _narrow(pool: Pool, route: LearnerRoute, candidates: tuple[str, ...] | None,
         allowed = set(route.fixed_ids if candidates is None else candidates)
         listed = [item_id for item_id in dict.fromkeys(route.fixed_ids) if item_id in allowed]
         return among(pool, index.numbers_of(reversed(listed)))
-    return among(pool, sorted(set(index.numbers_of(candidates or ()))))
+    if candidates is None:
+        return pool
+    numbers = sorted(set(index.numbers_of(candidates)))
+    if len(numbers) > _FEW_CANDIDATES:
+        return among(pool, numbers)
+    member = pool.member.data
+    return Pool(np.array([number for number in numbers if number < len(member) and member[number]], np.int32))
 
 
 def _requesters(requests: list[PendingRequest], rows: Mapping[bytes, int]) -> Records:
-    return np.array(
-        [
-            (rows.get(each.viewer, NO_MEMORY), event_viewer(each.viewer or each.crowd), _flags(each))
-            for each in requests
-        ],
-        REQUESTER,
-    )
+    for each in requests:
+        if each.viewer or each.crowd or not each.counted:
+            break
+    else:
+        return anonymous(len(requests))
+    fields = [
+        (rows.get(each.viewer, NO_MEMORY), event_viewer(each.viewer or each.crowd), _flags(each)) for each in requests
+    ]
+    return np.array(fields, REQUESTER)
 
 
 def _flags(request: PendingRequest) -> int:
@@ -124,9 +137,10 @@ def _flags(request: PendingRequest) -> int:
 
 
 def _excluded(requests: list[PendingRequest], index: Index) -> list[list[int]]:
-    if not any(request.ask.exclude for request in requests):
-        return []
-    return [index.numbers_of(request.ask.exclude) for request in requests]
+    for request in requests:
+        if request.ask.exclude:
+            return [index.numbers_of(each.ask.exclude) for each in requests]
+    return []
 
 
 def _add_rows(

@@ -22,7 +22,7 @@ from ennui.serving.draft import Draft
 from ennui.serving.fallback import degraded_answer
 from ennui.serving.pending import PendingRequest
 from ennui.serving.remembering import remember_impressions
-from ennui.serving.signing import sign
+from ennui.serving.signing import Signer
 from ennui.serving.slot import Slot
 from ennui.serving.tokens import Keyring, event_viewer
 from ennui.store import items
@@ -46,6 +46,7 @@ class Recommender:
         self._timeout_seconds = timeout_seconds
         self._counts = counts
         self._rng = np.random.default_rng()
+        self._signer = Signer()
         self._batcher = Batcher(self._serve, self._fail, _BATCH_SIZE)
         self.submit, self.require_room = self._batcher.submit, self._batcher.require_room
 
@@ -89,7 +90,7 @@ class Recommender:
         """Decided as for a reader with no id, and stored nowhere."""
         cache = self._cache
         draft = decide(slot, replica, requests, cache.pools, {}, self._rng)
-        sign(draft, keyring, cache.index)
+        self._signer.sign(draft, keyring, cache.index)
         self._batcher.requeue(draft.postponed)
         try:
             async with asyncio.timeout(self._timeout_seconds):
@@ -138,7 +139,7 @@ class Recommender:
             return None
         try:
             draft = decide(slot, slot.replica, requests, self._cache.pools, memories, self._rng)
-            sign(draft, keyring, self._cache.index)
+            self._signer.sign(draft, keyring, self._cache.index)
         except Exception:  # a fault in one slot's policy must not break every page
             logger.exception("Slot %r could not decide", slot.config.name)
             self._degrade(requests)

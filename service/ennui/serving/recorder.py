@@ -25,7 +25,6 @@ from ennui.store.viewers import ViewerStore
 _BATCH_SIZE = 256
 _CLOCK_MARGIN_SECONDS = 1
 _NOT_STORED = "the store is unavailable; send this again, and it will count once"
-_KINDS = {"view": VIEW, "reward": REWARD}
 _RECORDED = ord("r")
 _STATUSES: dict[int, Status] = {_RECORDED: "recorded", ord("d"): "duplicate", ord("l"): "late"}
 
@@ -109,35 +108,32 @@ class Recorder:
 
     def _claims(self, slot: Slot, checked: Checked) -> tuple[list[Claim], list[Purpose]]:
         now, id_of, range_of = slot.clock.now(), self._cache.index.id_of, slot.config.range_of
-        sent = []
+        sent, terms = [], []
         for pending, impression in checked:
-            _, _, learner, item, experiment, variant, position, repeat, flags, served_at, _, step, viewer, _, _ = (
-                impression
-            )
+            _, serial, learner, item, experiment, variant, position, repeat, flags, served_at = impression[:10]
             feedback = pending.feedback
             if not impression.is_of(id_of(item)):
                 item = learner = experiment = 0  # only the slot's totals take it
             elif feedback.event == "reward" and (old := range_of(learner)) and not old[0] <= feedback.reward <= old[1]:
                 learner = experiment = 0  # they were set up for rewards on another scale
+            kind, reward = (REWARD, feedback.reward) if feedback.event == "reward" else (VIEW, 0.0)
+            viewer = b"" if impression.viewer == NO_VIEWER else impression.viewer
             event = pack_event(
-                _KINDS[feedback.event], flags, position, repeat, item, now, served_at, feedback.reward, step,
-                event_viewer(viewer), learner, experiment, variant,
+                kind, flags, position, repeat, item, now, served_at, reward, impression.step,
+                event_viewer(viewer) if viewer else 0, learner, experiment, variant,
             )  # fmt: skip
             sent.append(event)
+            terms.append((pending, serial, served_at + impression.wait, kind, flags, reward, viewer))
         events = iter(feedback_events(b"".join(sent)))
         claims: list[Claim] = []
         purposes: list[Purpose] = []
-        for pending, impression in checked:
-            serial, deadline, event = impression.serial, impression.served_at + impression.wait, next(events)
-            viewer = b"" if impression.viewer == NO_VIEWER else impression.viewer
-            kind = _KINDS[pending.feedback.event]
-            reward = pending.feedback.reward if kind == REWARD else 0.0
+        for (pending, serial, deadline, kind, flags, reward, viewer), event in zip(terms, events, strict=True):
             if event[0] != kind:
                 claims.append((serial, IMPLIED_VIEW_CLAIM, deadline, 0.0, event))
                 purposes.append((None, viewer))
                 event = next(events)
             claims.append((serial, REWARD_CLAIM if kind == REWARD else VIEW_CLAIM, deadline, reward, event))
-            purposes.append((pending, viewer if viewer and is_memorable(kind, impression.flags, reward) else b""))
+            purposes.append((pending, viewer if viewer and is_memorable(kind, flags, reward) else b""))
         return claims, purposes
 
     def _answer(self, pending: PendingFeedback, status: Status) -> None:

@@ -80,13 +80,13 @@ class Keyring:
         return text + self._signature(self._newest, text)
 
     def read(self, token: str) -> Impression:
-        key_id, *fields = unsigned(token)
-        if key_id not in self._signers:
+        fields = unsigned(token)
+        if (key_id := fields[0]) not in self._signers:
             raise UnconfirmedError(_NOT_OURS)
         text = token.encode()
         if not compare_digest(self._signature(key_id, text[:-_SIGNATURE_LENGTH]), text[-_SIGNATURE_LENGTH:]):
             raise InvalidError(_NOT_OURS)
-        return Impression._make(fields)
+        return Impression._make(fields[1:])
 
     def _signature(self, key_id: int, text: bytes) -> bytes:
         # The text is signed, since base64 has several spellings of the same bytes.

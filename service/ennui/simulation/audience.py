@@ -145,9 +145,12 @@ class ClickAudience(Audience):
     def show(self, step: int, shown: Items) -> Records:
         if step + len(shown) > self.world.requests:
             raise ValueError("the world has ended")
-        self._change_until(step)
-        reactions, truth = np.empty(shown.shape, REACTION), (self.laws, self._curves, self._items)
-        self.earned += react(*truth, self._weights, self._pairs, self._meetings, step, shown, reactions)
+        if self._changes:
+            self._change_until(step)
+        reactions = np.empty(shown.shape, REACTION)
+        self.earned += react(
+            self.laws, self._curves, self._items, self._weights, self._pairs, self._meetings, step, shown, reactions
+        )
         return reactions
 
     def best(self, step: int, requests: int) -> Items:

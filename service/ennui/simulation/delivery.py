@@ -18,24 +18,25 @@ _SPARE_EVENTS = 1024
 
 class Delivery:
     def __init__(self, engine: Engine, requests_per_second: float) -> None:
-        self._state = engine.state
+        self._rules, self._entries, self._sizes = engine.state
         self._pace = requests_per_second
         self._heap = np.zeros(1024, EVENT)  # of rewards on their way, by `at`
-        self._awaited = self._logged = 0
+        self._awaited = 0
+        self._next_name = 0  # the `step` of the next impression's event
         self._events = np.zeros(0, EVENT)  # several batches share one array
         self._used = 0
 
     def events(self, step: int, requesters: Records, choices: Choices, reactions: Records) -> Events:
         """What a policy is to observe of these requests, and of the feedback that arrives before the next ones."""
-        impressions, start = reactions.size, self._used
+        (items, flags), impressions, start = choices, reactions.size, self._used
         most_awaited = self._awaited + impressions
         if most_awaited >= len(self._heap):
             self._heap = np.concatenate([self._heap, np.zeros(most_awaited, EVENT)])
         if start + 2 * impressions + most_awaited > len(self._events):
             self._events, start = np.zeros(2 * (impressions + most_awaited) + _SPARE_EVENTS, EVENT), 0
-        self._used, self._awaited, self._logged = _deliver(
-            *self._state, requesters, *choices, reactions, step, self._pace,
-            self._heap, self._awaited, self._logged, self._events, start,
+        self._used, self._awaited, self._next_name = _deliver(
+            self._rules, self._entries, self._sizes, requesters, items, flags, reactions, step, self._pace,
+            self._heap, self._awaited, self._next_name, self._events, start,
         )  # fmt: skip
         return self._events[start : self._used]
 
@@ -75,13 +76,13 @@ def _deliver(
     pace: float,
     heap: Events,
     awaited: int,
-    logged: int,
+    next_name: int,
     room: Events,
     start: int,
 ) -> tuple[int, int, int]:
     events, request = room[start:], -1
     count = answered = write_answers(
-        rules, entries, sizes, requesters, items, flags, step / pace, logged, 0, 0, 0, events
+        rules, entries, sizes, requesters, items, flags, step / pace, next_name, 0, 0, 0, events
     )
     for index in range(answered):
         impression = events[index]
@@ -109,4 +110,4 @@ def _deliver(
             if observed < index:
                 events[observed] = event
             observed += 1
-    return start + observed, awaited, logged + count
+    return start + observed, awaited, next_name + answered

@@ -57,7 +57,7 @@ def play(audience: Audience, policy: Policy, seed: int, *, workers: int = 1, bat
     while step < last:
         if (available := audience.available(step)) != stocked:
             stocked, (pool, pins) = available, _stock(world, available, policy)
-        asking = min(size, last - step)
+        asking = size if step + size <= last else last - step
         requesters = requesters_at(step, asking) if viewers else anonymous(asking)
         choices = choose(policy, rng, step / pace, pool, pool, count, pins, requesters)
         if (served := len(choices.items)) < asking:

@@ -1,0 +1,83 @@
+"""The service and the simulator make the same events of the same requests and feedback."""
+
+from collections import deque
+
+import numpy as np
+import pytest
+
+from ennui.client import Client
+from ennui.evidence.events import (
+    ASIDE,
+    CLICKED_BEFORE,
+    EMPTY_ANSWER,
+    EVENT,
+    IMPRESSION,
+    MUTED,
+    REWARD,
+    UNCONFIRMED,
+    VIEW,
+)
+from ennui.policies.fixed import FixedSettings
+from ennui.simulation.audience import audience_of
+from ennui.simulation.contenders import build
+from ennui.simulation.run import play
+from ennui.simulation.world import World
+from loadtest.player import Player
+from loadtest.stage import Stage
+from tests.store.threaded import Threaded
+
+POLICY = FixedSettings(items=["4", "0", "2", "1", "3"])  # which draws nothing at random
+READERS = {"viewers": 8, "click_delay": 0.2, "positions": [1, 0.7, 0.5], "unseen": {"share": 0.3, "length": 5}}
+
+
+def simulated(world):
+    policy, batches = build(POLICY, world, 0), []
+    policy.observe = batches.append
+    deque(play(audience_of(world, 0), policy, 0, batch=1), 0)
+    return np.concatenate(batches)
+
+
+def served(world, service):
+    """The slot's log, with items numbered as the simulator numbers them."""
+    audience, cache = audience_of(world, 0), service.worker.cache
+    with Client(service.url, "threaded") as admin:
+        stage = Stage(admin, audience)
+        stage.open(POLICY, None)
+        assert not Player(audience, stage, service.url).play(1, lambda requests: None).errors
+    _, packed = service.run(cache.slots[stage.slot].log.read_from(0, 10_000))
+    events = np.frombuffer(bytearray(packed), EVENT)
+    named = events["kind"] != EMPTY_ANSWER
+    events["item"][named] = stage.numbers(list(map(cache.index.id_of, events["item"][named])))
+    return events
+
+
+def comparable(events):
+    """Without the times. Viewers are numbered as they first come, and steps, which have gaps, by rank."""
+    viewers, steps = {}, np.unique(events["step"], return_inverse=True)[1].tolist()
+    rows = events[["viewer", "kind", "flags", "position", "repeat", "item", "reward"]].tolist()
+    return [
+        (step, viewers.setdefault(viewer, len(viewers)), *rest)
+        for step, (viewer, *rest) in zip(steps, rows, strict=True)
+    ]
+
+
+@pytest.mark.parametrize(
+    ("slot", "kinds", "flags"),
+    [
+        ({}, {IMPRESSION, REWARD}, CLICKED_BEFORE | MUTED),
+        (
+            {"frequency_cap": 9, "pinned": {3: 1}, "confirm_views": True},
+            {IMPRESSION, VIEW, REWARD, EMPTY_ANSWER},
+            CLICKED_BEFORE | ASIDE | UNCONFIRMED,
+        ),
+    ],
+)
+def test_a_policy_observes_the_same_events_in_both(redis_server, tmp_path, slot, kinds, flags):
+    world = World(requests=200, items={"count": 5, "median_rate": 0.2}, audience=READERS, slot=slot)
+    with Threaded(redis_server.url, tmp_path) as service:
+        log = served(world, service)
+    assert (set(log["kind"]), np.bitwise_or.reduce(log["flags"])) == (kinds, flags)
+    expected = simulated(world)
+    observed = log[(log["kind"] != EMPTY_ANSWER) & (log["flags"] & MUTED == 0)]
+    assert comparable(observed[: len(expected)]) == comparable(expected)
+    assert set(observed["kind"][len(expected) :]) <= {REWARD}  # only the load tester waits for the last clicks
