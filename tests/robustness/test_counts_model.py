@@ -122,7 +122,7 @@ def machine(service, redis, exercised):
 
 def test_the_counts_are_those_of_a_plain_model(redis_server, tmp_path):
     exercised = Counter()
-    quick = settings(max_examples=6, stateful_step_count=25, suppress_health_check=list(HealthCheck))
+    quick = settings(max_examples=12, stateful_step_count=25, suppress_health_check=list(HealthCheck))
     with Threaded(redis_server.url, tmp_path) as service:
         run_state_machine_as_test(machine(service, redis_server, exercised), settings=quick)
     assert len(exercised) == 9, exercised
