@@ -68,10 +68,15 @@ def write_feedback(sent: np.void, may_imply_view: bool, events: Events, count: i
     return count
 
 
-def feedback_events(sent: bytes) -> list[bytes]:
+def feedback_events(sent: list[bytes]) -> list[bytes]:
     """`write_feedback` for packed events. The caller must drop a view that it has had before."""
-    events = np.zeros(2 * len(sent) // _EVENT_BYTES, EVENT)
-    count, packed = _write_all_feedback(np.frombuffer(bytearray(sent), EVENT), events), events.tobytes()
+    for each in sent:
+        if each[0] != REWARD or each[1] & UNCONFIRMED:
+            break
+    else:  # plain clicks are their own events, and a lone one should not pay for arrays
+        return sent
+    events = np.zeros(2 * len(sent), EVENT)
+    count, packed = _write_all_feedback(np.frombuffer(bytearray().join(sent), EVENT), events), events.tobytes()
     return [packed[start : start + _EVENT_BYTES] for start in range(0, count * _EVENT_BYTES, _EVENT_BYTES)]
 
 

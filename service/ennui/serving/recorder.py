@@ -124,7 +124,7 @@ class Recorder:
             )  # fmt: skip
             sent.append(event)
             terms.append((pending, serial, served_at + impression.wait, kind, flags, reward, viewer))
-        events = iter(feedback_events(b"".join(sent)))
+        events = iter(feedback_events(sent))
         claims: list[Claim] = []
         purposes: list[Purpose] = []
         for (pending, serial, deadline, kind, flags, reward, viewer), event in zip(terms, events, strict=True):
