@@ -19,6 +19,7 @@ from tests.store.threaded import Threaded
 
 IDS = ["a", "b", "c", "d"]
 POLICIES = [{"name": "auto"}, {"name": "thompson"}, {"name": "ucb-threshold", "horizon": 50, "delta": 0.5}]
+RESTARTS = ["worker", "worker, after a snapshot", "redis"]
 PER_ITEM = ("impressions", "views", "feedback", "reward")
 ids, picks = st.sampled_from(IDS), st.integers(0, 1000)
 
@@ -97,7 +98,7 @@ def machine(service, redis, exercised):
             self.retired = self.retired - {name} if name in self.retired else self.retired & self.items.keys() | {name}
             exercised["retire"] += 1
 
-        @rule(what=st.sampled_from(["worker", "worker, after a snapshot", "redis"]))
+        @rule(what=st.sampled_from(RESTARTS))
         def restart(self, what):
             if "snapshot" in what:
                 service.run(service.worker.cache.slots["default"].save_snapshot(at_once=True))
@@ -124,5 +125,13 @@ def test_the_counts_are_those_of_a_plain_model(redis_server, tmp_path):
     exercised = Counter()
     quick = settings(max_examples=12, stateful_step_count=25, suppress_health_check=list(HealthCheck))
     with Threaded(redis_server.url, tmp_path) as service:
-        run_state_machine_as_test(machine(service, redis_server, exercised), settings=quick)
+        counting = machine(service, redis_server, exercised)
+        run_state_machine_as_test(counting, settings=quick)
+        scripted = counting()  # the draws change with the project's source, and may miss a kind of restart
+        scripted.open_slot(POLICIES[0], True)
+        for what in RESTARTS:
+            scripted.serve(2, "u")
+            scripted.click(-1, 1, 2)
+            scripted.restart(what)
+            scripted.counts_agree()
     assert len(exercised) == 9, exercised
