@@ -1,8 +1,10 @@
+import json
 from contextlib import ExitStack
 
 import pytest
 from hypothesis import settings
 
+from ennui.store import keys
 from loadtest.harness.processes import RedisServer, Service
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -55,6 +57,15 @@ def instances(shared_redis, shared_instances):
     yield shared_instances
     for instance, size in zip(shared_instances, logged, strict=True):
         assert b"Traceback" not in instance.log.read_bytes()[size:], instance.log.read_bytes()[size:].decode()
+    assert not leaked_keys(shared_redis.client)
+
+
+def leaked_keys(redis):
+    """Those that would stay for ever, and belong to no catalogue, viewers or present slot."""
+    slots = [keys.SlotKeys(json.loads(record)["number"]) for record in redis.hvals(keys.SLOTS)]
+    owned = {key for slot in slots for key in (slot.state, slot.log, slot.snapshot)}
+    others = {key.decode() for key in redis.keys() if not key.startswith((b"ennui:{catalogue}", b"ennui:{viewers:"))}
+    return [key for key in others - owned if redis.ttl(key) == -1]
 
 
 @pytest.fixture
