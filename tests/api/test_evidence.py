@@ -3,13 +3,26 @@
 import random
 import time
 from concurrent.futures import ThreadPoolExecutor
+from statistics import mode
 
 import numpy as np
 
 from ennui.evidence.events import EVENT, FORGET, forgotten
 from ennui.store.keys import SlotKeys
 from loadtest.harness.processes import wait_until
-from tests.calls import click_all, history, ok, put_items, put_slot, recommend_many, send, some_ids, teach, totals
+from tests.calls import (
+    click_all,
+    history,
+    ok,
+    put_items,
+    put_slot,
+    recommend_many,
+    send,
+    shown,
+    some_ids,
+    teach,
+    totals,
+)
 
 RANDOM = {"name": "random"}
 
@@ -19,11 +32,11 @@ def test_a_slot_switched_from_random_to_auto_serves_the_best_item_at_once(instan
     put_items(first, *some_ids(10))
     put_slot(first, policy=RANDOM)
     draw = random.Random(0)
-    for _ in range(10):
-        served = recommend_many(first, 1000)
+    for _ in range(100):
+        served = recommend_many(first, 200)
         click_all(first, [item for item in served if draw.random() < (0.2 if item["id"] == "item-3" else 0.03)])
     put_slot(first)
-    assert {item["id"] for item in recommend_many(second, 20)} == {"item-3"}
+    assert [shown(second) for _ in range(10)] == [["item-3"]] * 10  # one by one, since a burst is spread on purpose
 
 
 def test_editing_a_fixed_list_loses_nothing(service):
@@ -47,12 +60,12 @@ def test_a_new_variant_starts_from_the_slots_evidence_and_then_learns_apart(serv
     put_slot(service, variants=[{"name": "a"}, {"name": "b"}])
     unseen = history(service, "item-1", variant="a")
     assert (unseen["impressions"], unseen["buckets"], unseen["windows"][-1]["size"] > 100) == (0, [], True)
-    assert {item["id"] for item in recommend_many(service, 20)} == {"item-1"}
+    assert [shown(service) for _ in range(6)] == [["item-1"]] * 6
     for _ in range(40):  # a's readers stay true, and b's turn to another item
         answers = ok(service.http.post("/recommend", json=[{}] * 100))
         pairs = [(answer["variant"], answer["items"][0]) for answer in answers]
         click_all(service, [item for name, item in pairs if item["id"] == {"a": "item-1", "b": "item-2"}[name]][::2])
-    assert {(name, item["id"]) for name, item in pairs[:20]} == {("a", "item-1"), ("b", "item-2")}
+    assert [mode(item["id"] for name, item in pairs if name == own) for own in "ab"] == ["item-1", "item-2"]
     a, b = (history(service, "item-1", variant=name) for name in "ab")
     assert (b["reward"], sum(bucket["impressions"] for bucket in a["buckets"])) == (0, a["impressions"])
     showing = {each["id"]: each for each in ok(service.http.get("/slots/default/overview"))["showing"]}
