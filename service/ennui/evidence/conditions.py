@@ -9,7 +9,7 @@ from typing import Final
 import numpy as np
 
 from ennui.compiled import Floats, Singles, inner
-from ennui.evidence.events import CLICKED_BEFORE, Event
+from ennui.evidence.events import CLICKED_BEFORE, REWARD, Event
 
 POSITION_KNOTS: Final = np.array([0, 1, 2, 3, 4, 9, 49])
 REPEAT_KNOTS: Final = np.array([0, 1, 2, 4, 8, 20])
@@ -33,21 +33,24 @@ def _places(knots: Floats) -> Floats:
 
 POSITION_PLACES: Final = _places(POSITION_KNOTS)
 REPEAT_PLACES: Final = _places(REPEAT_KNOTS)
+USUAL_WORTH: Final = np.arange(1, 257) ** -0.85
 
 
 @inner
-def _share(conditions: Singles, first: int, knots: int, place: float) -> None:
+def _share(conditions: Singles, first: int, knots: int, place: float, amount: float) -> None:
     knot = int(place)
-    conditions[first + knot] += 1 - (place - knot)
-    conditions[first + (knot + 1 if knot + 1 < knots else 0)] += place - knot
+    conditions[first + knot] += amount * (1 - (place - knot))
+    conditions[first + (knot + 1 if knot + 1 < knots else 0)] += amount * (place - knot)
 
 
 @inner
 def add_conditions(conditions: Singles, event: Event) -> None:
+    """Repeats tend to be put in low positions, so an impression's is counted by what its position is usually worth."""
+    worth = 1.0 if event.kind == REWARD else USUAL_WORTH[event.position]
     days = max(event.served_at, 0.0) / DAY_SECONDS
-    _share(conditions, POSITION, len(POSITION_KNOTS), POSITION_PLACES[event.position])
-    _share(conditions, REPEAT, len(REPEAT_KNOTS), REPEAT_PLACES[event.repeat])
-    _share(conditions, HOUR, HOUR_KNOTS, (days - int(days)) * HOUR_KNOTS)
+    _share(conditions, POSITION, len(POSITION_KNOTS), POSITION_PLACES[event.position], 1.0)
+    _share(conditions, REPEAT, len(REPEAT_KNOTS), REPEAT_PLACES[event.repeat], worth)
+    _share(conditions, HOUR, HOUR_KNOTS, (days - int(days)) * HOUR_KNOTS, 1.0)
     conditions[CLICKED + (event.flags & CLICKED_BEFORE != 0)] += 1
     conditions[WEEKDAY + int(days) % 7] += 1
 

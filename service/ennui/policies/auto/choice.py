@@ -11,6 +11,7 @@ from ennui.evidence.counting import NO_ROW, Lookup, row_of
 from ennui.evidence.events import ASIDE, OPENS
 from ennui.evidence.records import History, Totals
 from ennui.policies.auto.learning import SOURCE
+from ennui.policies.auto.population import GOLDEN
 from ennui.policies.auto.ranking import Candidate, Ranking, drop_top, push
 from ennui.policies.auto.selector import priority
 from ennui.policies.auto.state import Belief, Model
@@ -20,11 +21,11 @@ CANDIDATE: Final = dtype_of(Candidate)
 # A candidate's `node`, where it has no place in the ranking.
 EXAMINED, FROM_POOL, UNTRIED = -1, -2, -3
 LAST_RESORT: Final = -1e300  # as a priority: shown only if nothing else is left
-GOLDEN: Final = 0.6180339887498949  # its multiples spread evenly over [0, 1), so one draw serves a whole call
 STALE_GUESS: Final = 3.0  # other workers' unseen impressions are guessed at up to this many times their number
 SECOND_OFFER_SHARE: Final = 0.1
 SECOND_OFFER_CLICKS: Final = 40
 SECOND_CLICKS_AS_PROOF: Final = 8
+RECENT_ARRIVALS: Final = 48
 NEWCOMERS: Final = 8
 NEWCOMER_TRIALS: Final = 8  # a newcomer is unproven until it has had this many first tries' worth of exposure
 
@@ -115,8 +116,8 @@ def _fill(
 
     # Whether people click an item twice can be learned only by sometimes offering it again, some time later.
     offer_again = chance < SECOND_OFFER_SHARE and totals.rewards > 10 * SECOND_OFFER_CLICKS
-    offer_again &= model.second_offers < SECOND_OFFER_CLICKS
-    click_twice = model.second_clicks >= SECOND_CLICKS_AS_PROOF
+    offer_again &= model.expected[CLICKED + 1] < SECOND_OFFER_CLICKS
+    click_twice = model.rewarded[CLICKED + 1] >= SECOND_CLICKS_AS_PROOF
 
     for request in range(len(items)):
         first = as_int(viewer_starts[request])
@@ -166,7 +167,9 @@ def _fill(
             chosen = heap[best[column].row]
             belief = model.fresh if chosen.row == NO_ROW else beliefs[chosen.row]
             items[request, column] = chosen.item
-            if chosen.added == 0 and (chosen.row == NO_ROW or belief.retired):
+            if belief.streak:
+                flags[request, column] = ASIDE
+            elif chosen.added == 0 and (chosen.row == NO_ROW or belief.retired):
                 flags[request, column] = OPENS
             chosen.added += weight_of(model.weights[POSITION:], POSITION_PLACES, as_int(positions[column]))
             unseen = 0.0 if chosen.row == NO_ROW else _others_share(model, chosen.item, chance)
@@ -179,7 +182,13 @@ def _fill(
 
 @inner
 def _guest(
-    histories: Table[History], lookup: Lookup, model: Model, beliefs: Table[Belief], pool: Items, chance: float
+    totals: Totals,
+    histories: Table[History],
+    lookup: Lookup,
+    model: Model,
+    beliefs: Table[Belief],
+    pool: Items,
+    chance: float,
 ) -> tuple[int, float, float]:
     """An item to show whatever its index, for what share of requests, and how often at most."""
     for place in range(len(pool) - 1, max(len(pool) - 1 - NEWCOMERS, -1), -1):
@@ -187,8 +196,12 @@ def _guest(
         had = 0.0 if row == NO_ROW else beliefs[row].exposure + beliefs[row].new_exposure
         if had < NEWCOMER_TRIALS * model.fresh.owed:
             return int(pool[place]), model.constants.newcomer_share, NEWCOMER_TRIALS * model.fresh.owed - had
-    place = len(pool) - 1 - int((chance * 256 % 1) ** 2 * min(len(pool), model.ranked))
-    return int(pool[place]), model.constants.revisit_share, np.inf
+    # Where items keep arriving, a recent flop may yet become news. Elsewhere that is rarer.
+    newest = histories[row_of(histories, lookup, as_int(pool[-1]))]
+    arriving = newest.first_at - totals.first_at > (totals.now - totals.first_at) / 2
+    among = min(len(pool), model.ranked, RECENT_ARRIVALS if arriving else len(pool))
+    share = model.constants.revisit_share / (1 if arriving else 10)
+    return int(pool[len(pool) - 1 - int(chance * 256 % 1 * among)]), share, np.inf
 
 
 @entry(SOURCE)
@@ -224,11 +237,13 @@ def choose(
         totals, histories, lookup, model, beliefs, ranking, pool, member, newest, positions, viewer_starts,
         viewer_items, chance, items, flags, heap, np.full(size, -1, np.int32),
     ):  # fmt: skip
+        if len(heap) > len(pool):  # so many tried items are outside the pool that reading it whole is quicker
+            member = member[:0]
         heap = np.empty(4 * len(heap), CANDIDATE)  # type: ignore[assignment]
 
     if totals.rewards == 0:
         return
-    guest, share, most = _guest(histories, lookup, model, beliefs, pool, chance)
+    guest, share, most = _guest(totals, histories, lookup, model, beliefs, pool, chance)
     for item in items.ravel():
         if item == guest:
             return  # it is being tried on its merits

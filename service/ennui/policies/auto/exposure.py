@@ -2,14 +2,15 @@
 
 import math
 
-from ennui.compiled import Table, as_bool, as_int, inner
+from ennui.compiled import Table, as_bool, inner
 from ennui.evidence.conditions import CLICKED, HOUR, POSITION, REPEAT, SILENT, WEEKDAY, count_of
 from ennui.evidence.counting import delay_bin
 from ennui.evidence.records import DELAY_BINS, DELAY_EDGES, INSTANT, LARGEST_REWARDS, Bucket, History, Totals
 from ennui.evidence.silences import silent_share
-from ennui.policies.auto.state import Belief, Model, Work
+from ennui.policies.auto.fast_math import exp
+from ennui.policies.auto.state import Belief, Model, Posterior
 
-FACTORS = (POSITION, REPEAT, CLICKED, HOUR, WEEKDAY, SILENT)  # each runs up to the next
+FACTORS = ((POSITION, REPEAT), (REPEAT, CLICKED), (CLICKED, HOUR), (HOUR, WEEKDAY), (WEEKDAY, SILENT))
 LEAST_OBSERVED = 0.1  # limits the correction for rewards that have had no time to arrive
 LEAST_DISPERSION = 0.05  # of `size`
 TINY = 1e-100
@@ -18,18 +19,19 @@ TINY = 1e-100
 @inner
 def fit_delay(model: Model, totals: Totals) -> None:
     """In a young slot, slow rewards have had less chance to be seen, and count for more."""
-    model.slower[DELAY_BINS] = total = model.longest_delay = 0.0
+    slower, area = model.slower, model.slower_area
+    slower[DELAY_BINS] = total = model.longest_delay = 0.0
     for place in range(DELAY_BINS - 1, -1, -1):
         if totals.delays[place] > 0:
             observed = 1 - DELAY_EDGES[place] / (totals.now - totals.first_at + INSTANT)
             total += totals.delays[place] / max(observed, LEAST_OBSERVED)
             model.longest_delay = max(model.longest_delay, DELAY_EDGES[place + 1])
-        model.slower[place] = total
-    model.slower[0] = 1.0
+        slower[place] = total
+    slower[0] = 1.0
     for place in range(DELAY_BINS):
-        model.slower[place + 1] /= total + TINY
-        height = (model.slower[place] + model.slower[place + 1]) / 2
-        model.slower_area[place + 1] = model.slower_area[place] + height * (DELAY_EDGES[place + 1] - DELAY_EDGES[place])
+        slower[place + 1] /= total + TINY
+        width = DELAY_EDGES[place + 1] - DELAY_EDGES[place]
+        area[place + 1] = area[place] + (slower[place] + slower[place + 1]) / 2 * width
 
 
 @inner
@@ -43,7 +45,7 @@ def fit_rewards(model: Model, totals: Totals) -> None:
         squares -= largest**2 - limited**2
         negative_squares -= (largest**2 - limited**2) * (largest < 0)
     seen = max(totals.seen, totals.rewards)
-    model.offset = offset = model.constants.shift * math.sqrt(max(negative_squares, 0.0) / seen)
+    model.offset = offset = model.constants.offset * math.sqrt(max(negative_squares, 0.0) / seen)
     shifted = max(reward + offset * seen, model.limit)
     model.size = max(squares + 2 * offset * reward + offset**2 * seen, model.limit**2) / shifted
 
@@ -73,54 +75,73 @@ def arrived_share(model: Model, totals: Totals, bucket: Bucket) -> float:
 
 
 @inner
-def factor_weight(model: Model, bucket: Bucket, start: int, stop: int) -> float:
-    """Summed over the bucket's impressions."""
-    total = 0.0
+def factor_weight(model: Model, bucket: Bucket, start: int, stop: int) -> tuple[float, float]:
+    """The sum of one factor's weights over the bucket's impressions, and what it would be if they were all 1."""
+    weighted = total = 0.0
     for knot in range(start, stop):
-        total += model.weights[knot] * bucket.conditions[knot]
-    return total
+        weighted, total = weighted + model.weights[knot] * bucket.conditions[knot], total + bucket.conditions[knot]
+    return weighted, total
 
 
 @inner
-def gather(model: Model, totals: Totals, history: History, buckets: Table[Bucket], belief: Belief, work: Work) -> None:
-    """Fill in the counts of `work`, and the belief's exposure."""
-    work.first, end = history.first_bucket, history.first_bucket + history.buckets
-    while work.first < end and (
-        buckets[work.first].first_at < history.revived_at or buckets[work.first].first_step < belief.since_step
+def mean_weight(model: Model, bucket: Bucket) -> float:
+    positions, seen = factor_weight(model, bucket, POSITION, REPEAT)
+    repeats, repeat_total = factor_weight(model, bucket, REPEAT, CLICKED)
+    others = factor_weight(model, bucket, CLICKED, HOUR)[0] * factor_weight(model, bucket, HOUR, WEEKDAY)[0]
+    return positions * repeats * others * factor_weight(model, bucket, WEEKDAY, SILENT)[0] / (repeat_total * seen**4)
+
+
+@inner
+def heard_share(model: Model, totals: Totals, bucket: Bucket) -> float:
+    """What silences leave of its impressions."""
+    if model.weights[SILENT] == 1:
+        return 1.0
+    return float(1 - silent_share(totals, bucket, as_bool(False)) * (1 - model.weights[SILENT]))
+
+
+@inner
+def gather(
+    model: Model, totals: Totals, history: History, buckets: Table[Bucket], belief: Belief, item: Posterior
+) -> None:
+    """Fill in the item's counts, and the belief's exposure."""
+    first, end = history.first_bucket, history.first_bucket + history.buckets
+    while first < end and (
+        buckets[first].first_at < history.revived_at or buckets[first].first_step < belief.since_step
     ):
-        work.first += 1
-    work.count = count = end - work.first
-    began = buckets[work.first].first_step if count else totals.step
+        first += 1
+    item.first, item.count = first, end - first
+    began = buckets[first].first_step if item.count else totals.step
     confirmed_share = (totals.confirmed + 100) / (totals.unconfirmed + 100)
-    belief.in_flight = reward = exposure = impressions = 0.0
-    for place in range(count):
-        bucket = buckets[work.first + place]
+    belief.in_flight = reward = exposure = 0.0
+    for place in range(item.count):
+        bucket = buckets[first + place]
         seen, weight, arrived, heard = count_of(bucket.conditions), 1.0, arrived_share(model, totals, bucket), 1.0
         if seen > 0:
-            for factor in range(len(FACTORS) - 1):
-                weight *= factor_weight(model, bucket, as_int(FACTORS[factor]), as_int(FACTORS[factor + 1])) / seen
-            heard -= silent_share(totals, bucket, as_bool(False)) * (1 - model.weights[SILENT])
+            weight = mean_weight(model, bucket)
+            heard = heard_share(model, totals, bucket)
         belief.in_flight += (seen + (bucket.served - bucket.seen) * confirmed_share) * weight * (1 - arrived)
-        work.exposure[place] = seen * weight * heard * arrived
-        limited = min(max(bucket.largest, -model.limit), model.limit)
-        own = bucket.reward - bucket.muted_reward - (bucket.largest - limited)
-        work.clicks[place] = own + model.offset * work.exposure[place]
-        work.impressions[place] = impressions + seen * heard / 2
-        work.age[place] = max((bucket.first_step + bucket.last_step) / 2 - began, 0.0)
-        work.weight[place] = arrived
-        reward += work.clicks[place]
-        exposure += work.exposure[place]
-        impressions += seen * heard
-    work.impressions[count], work.age[count] = impressions, max(totals.step - began, 0)
+        item.exposure[place] = seen * weight * heard * arrived
+        freak = bucket.largest - min(max(bucket.largest, -model.limit), model.limit)
+        item.clicks[place] = bucket.reward - bucket.muted_reward - freak + model.offset * item.exposure[place]
+        item.weight[place], item.impressions[place], item.fitted[place] = arrived, seen * heard, 1 - heard
+        item.steps[place] = bucket.last_step - bucket.first_step
+        item.age[place] = max(bucket.first_step + item.steps[place] / 2 - began, item.age[place - 1] if place else 0.0)
+        reward, exposure = reward + item.clicks[place], exposure + item.exposure[place]
+    item.impressions[item.count] = item.steps[item.count] = item.clicks[item.count] = item.exposure[item.count] = 0.0
+    item.age[item.count] = max(totals.step - began, item.age[item.count - 1]) if item.count else 0.0
     belief.exposure = exposure + belief.in_flight
 
-    rate = (max(reward, 0.0) + model.size) / (exposure + model.size * math.exp(-model.centre))
-    work.dispersion = max(model.size - rate, LEAST_DISPERSION * model.size)
-    straying = max(model.overdispersion * model.constants.overdispersion, model.constants.least_overdispersion)
-    for place in range(count):
-        work.clicks[place] /= work.dispersion
-        work.exposure[place] /= work.dispersion
-        arrived = work.weight[place]  # until all have, when they come is a matter of chance too
-        chance = max(model.size - rate * arrived, work.dispersion) / work.dispersion
-        doubt = straying + (model.constants.delay_error * (1 - arrived)) ** 2
-        work.weight[place] = 1 / (chance + doubt * rate * work.exposure[place])
+    rate = (max(reward, 0.0) + 4 * model.size) / (exposure + 4 * model.size * exp(-model.centre))
+    item.dispersion = max(model.size - rate, LEAST_DISPERSION * model.size)
+    item.total_clicks = reward / item.dispersion
+    for place in range(item.count):
+        item.clicks[place] /= item.dispersion
+        item.exposure[place] /= item.dispersion
+        arrived = item.weight[place]  # until all have, when they come is a matter of chance too
+        chance = max((model.size - rate * arrived) / item.dispersion, 1.0)
+        straying = (
+            model.overdispersion
+            + (model.constants.delay_error * (1 - arrived)) ** 2
+            + (model.constants.silence_error * item.fitted[place]) ** 2
+        )
+        item.weight[place] = 1 / (chance + straying * rate * item.exposure[place])

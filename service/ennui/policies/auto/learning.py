@@ -11,16 +11,19 @@ from ennui.evidence.counting import FULL, NO_ROW, Lookup, count
 from ennui.evidence.events import ASIDE, IMPRESSION, MUTED, OPENS, REVIVE, REWARD, UNCONFIRMED, Event
 from ennui.evidence.records import Bucket, History, Totals
 from ennui.policies.auto.exposure import fit_delay, fit_rewards
-from ennui.policies.auto.population import FEW_REWARDS, add_to_sums, refit_prior
+from ennui.policies.auto.population import FEW_REWARDS, add_item, fit_buckets, fit_curves, refit_prior
 from ennui.policies.auto.ranking import Ranking, rerank
-from ennui.policies.auto.selector import assess, priority, rest_of, retires, track_threshold
-from ennui.policies.auto.state import Belief, Model, Work
+from ennui.policies.auto.selector import assess, deciding_window, priority, retires, track_threshold
+from ennui.policies.auto.state import Belief, Model, Posterior
+from ennui.policies.auto.weights import add_conditions, refit_weights
 
 SOURCE: Final = digest_of("evidence", "policies/auto")
-WORK: Final = dtype_of(Work)
-SWEEP_PACE: Final = 48  # events between visits
-MOST_STALENESS: Final = 2000.0
+POSTERIOR: Final = dtype_of(Posterior)
+SLOWEST_SWEEP: Final = 48  # events between visits
+SCAN_PACE: Final = 16  # events between looks at as many rows, for one that is due
 REFIT_ROWS: Final = 2000
+MOST_STALENESS: Final = 2000.0
+LONGEST_STREAK: Final = 6  # rewards
 
 
 class Retired(Record):
@@ -33,20 +36,30 @@ class Retired(Record):
 
 
 @inner
-def _price_fresh_items(model: Model, totals: Totals, buckets: Table[Bucket], work: Work) -> None:
+def _fit_fresh(model: Model, totals: Totals, buckets: Table[Bucket], item: Posterior) -> None:
     if totals.rewards:
         fit_delay(model, totals)
         fit_rewards(model, totals)
-    assess(model, totals, work.no_history, buckets, model.fresh, work)
+    assess(model, totals, item.no_history, buckets, model.fresh, item)
     model.next_fit = model.events + min(32 + model.events // 32, 4096)
 
 
 @inner
-def _finish_sweep(model: Model, totals: Totals, buckets: Table[Bucket], work: Work) -> None:
+def _add_to_sweep(
+    model: Model, totals: Totals, history: History, buckets: Table[Bucket], belief: Belief, item: Posterior
+) -> None:
+    fit_buckets(item)
+    add_conditions(model, totals, history, buckets, item)
+    add_item(model, belief, item)
+
+
+@inner
+def _finish_sweep(model: Model, totals: Totals, buckets: Table[Bucket], item: Posterior) -> None:
     if totals.rewards:
         refit_prior(model, totals)
-    model.sums, model.cursor = work.no_sums, 0
-    _price_fresh_items(model, totals, buckets, work)
+        refit_weights(model, totals)
+    model.sums, model.sweep_row = item.no_sums, 0
+    _fit_fresh(model, totals, buckets, item)
 
 
 @inner
@@ -63,18 +76,20 @@ def _refit(
     buckets: Table[Bucket],
     beliefs: Table[Belief],
     ranking: Ranking,
-    work: Work,
+    item: Posterior,
     sweeps: int,
 ) -> None:
     """Sweeps over a sample of the items, and then a look at every one."""
-    _finish_sweep(model, totals, buckets, work)
+    model.sums = item.no_sums
+    fit_curves(model, model.sums)
+    _fit_fresh(model, totals, buckets, item)
     for _ in range(sweeps):
         for row in range(totals.items - 1, -1, -1 - totals.items // REFIT_ROWS):
-            assess(model, totals, histories[row], buckets, beliefs[row], work)
-            add_to_sums(model, totals, histories[row], buckets, beliefs[row], work)
-        _finish_sweep(model, totals, buckets, work)
+            assess(model, totals, histories[row], buckets, beliefs[row], item)
+            _add_to_sweep(model, totals, histories[row], buckets, beliefs[row], item)
+        _finish_sweep(model, totals, buckets, item)
     for row in range(totals.items):
-        assess(model, totals, histories[row], buckets, beliefs[row], work)
+        assess(model, totals, histories[row], buckets, beliefs[row], item)
         beliefs[row].heap_place, model.ranked = row, row + 1
         _rank(model, beliefs, ranking, row)
 
@@ -86,10 +101,34 @@ def _note_showing(model: Model, totals: Totals, belief: Belief, event: Event, is
             model.staleness *= 0.995
         elif not belief.retired and belief.retired_exposure == 0:  # another worker opened it too
             model.staleness += (2 * min(totals.served - belief.run_began, MOST_STALENESS) - model.staleness) / 16
+    if is_new or (belief.retired and not event.flags & ASIDE):
+        belief.retired, belief.run_began = 0, totals.served
     if not event.flags & ASIDE:
-        if belief.retired or is_new:
-            belief.retired, belief.run_began = 0, totals.served
         track_threshold(model, belief.index)
+
+
+@inner
+def _note_event(model: Model, totals: Totals, belief: Belief, event: Event, is_new: bool) -> bool:
+    """Say whether enough has happened for the item to be assessed again."""
+    if event.kind == REVIVE:
+        belief.prior_rate = max(belief.mean, model.fresh.mean) + model.offset
+        belief.revived, belief.retired, belief.retired_exposure = 1, 0, 0.0
+        return True
+    if event.kind == REWARD:
+        belief.surprise += event.reward
+        if event.flags & ASIDE and belief.index < model.threshold and model.threshold > 0 and not model.offset:
+            belief.streak = min(belief.streak + event.reward, LONGEST_STREAK * model.size)
+    else:
+        weight = weight_of(model.weights[POSITION:], POSITION_PLACES, as_int(event.position))
+        if event.kind == IMPRESSION:
+            _note_showing(model, totals, belief, event, is_new)
+            belief.new_exposure += weight
+            if belief.streak:
+                belief.streak = max(belief.streak - weight * model.constants.streak_bar * model.threshold, 0.0)
+        if event.kind != IMPRESSION or not event.flags & UNCONFIRMED:
+            belief.surprise -= weight * belief.mean
+    tolerance = min(model.constants.tolerance * belief.deviation * belief.evidence, 4 * model.size)
+    return abs(belief.surprise) > tolerance or belief.new_exposure > model.constants.staleness * belief.evidence + 4
 
 
 @entry(SOURCE)
@@ -106,9 +145,9 @@ def learn(
     refit_sweeps: int,
 ) -> tuple[int, int]:
     """Count events and learn from them. Returns how many, which is fewer when an array is full, and the retirements."""
-    totals, model, work, retirements = all_totals[0], models[0], np.zeros(1, WORK)[0], 0
+    totals, model, item, retirements = all_totals[0], models[0], np.zeros(1, POSTERIOR)[0], 0
     if refit_sweeps >= 0:
-        _refit(model, totals, histories, buckets, beliefs, ranking, work, refit_sweeps)
+        _refit(model, totals, histories, buckets, beliefs, ranking, item, refit_sweeps)
     for done in range(len(events)):
         event, rewards = events[done], totals.rewards
         row = FULL if retirements == len(retired) else count(totals, histories, buckets, lookup, event)
@@ -116,60 +155,40 @@ def learn(
             return done, retirements
         if row == NO_ROW:
             continue
-        belief, is_new = beliefs[row], row == model.ranked
+        is_new = row == model.ranked
         if is_new:
             beliefs[row] = model.fresh
-            belief.heap_place = row
-            model.ranked += 1
-        if event.kind == REVIVE:
-            belief.prior_rate = max(belief.mean, model.fresh.mean) + model.offset
-            belief.revived, belief.retired, belief.retired_exposure, belief.surprise = 1, 0, 0.0, math.inf
-        elif event.flags & MUTED:
-            pass
-        elif event.kind == REWARD:
-            belief.surprise += event.reward
-        else:
-            weight = weight_of(model.weights[POSITION:], POSITION_PLACES, as_int(event.position))
-            if event.kind == IMPRESSION:
-                _note_showing(model, totals, belief, event, is_new)
-                belief.new_exposure += weight
-            if event.kind != IMPRESSION or not event.flags & UNCONFIRMED:
-                belief.surprise -= weight * belief.mean
-        if abs(belief.surprise) > belief.tolerance or belief.new_exposure > 0.25 * belief.evidence + 4:
-            assess(model, totals, histories[row], buckets, belief, work)
+            beliefs[row].heap_place, model.ranked = row, row + 1
+        if not event.flags & MUTED and _note_event(model, totals, beliefs[row], event, is_new):
+            assess(model, totals, histories[row], buckets, beliefs[row], item)
         _rank(model, beliefs, ranking, row)
 
         model.events += 1
-        if rewards < totals.rewards <= 2 * FEW_REWARDS and totals.rewards & rewards == 0:
-            _refit(model, totals, histories, buckets, beliefs, ranking, work, as_int(1))
+        if rewards < totals.rewards <= 2 * FEW_REWARDS and totals.rewards & rewards == 0:  # the first, and doublings
+            _refit(model, totals, histories, buckets, beliefs, ranking, item, as_int(1))
         if model.events >= model.next_fit:
-            _price_fresh_items(model, totals, buckets, work)
-        if model.events % 16 == 0:
-            for _ in range(min(totals.items, 16)):
-                row = model.scanned = model.scanned + 1 if model.scanned + 1 < totals.items else 0
+            _fit_fresh(model, totals, buckets, item)
+        if model.events % SCAN_PACE == 0:
+            for _ in range(min(totals.items, SCAN_PACE)):
+                row = model.scan_row = model.scan_row + 1 if model.scan_row + 1 < totals.items else 0
                 if beliefs[row].due < totals.step:
-                    assess(model, totals, histories[row], buckets, beliefs[row], work)
+                    assess(model, totals, histories[row], buckets, beliefs[row], item)
                     _rank(model, beliefs, ranking, row)
                     break
-        if model.events < model.next_sweep:
+        if model.events < model.next_visit:
             continue
-        pace = model.events / (model.constants.sweeps * totals.items)
-        model.next_sweep = model.events + int(max(min(pace, SWEEP_PACE), model.constants.fastest))
-        row, history = model.cursor, histories[model.cursor]
-        belief = beliefs[row]
-        assess(model, totals, history, buckets, belief, work)
-        if retires(model, totals, belief, rest_of(totals, history, buckets)):
+        row = model.sweep_row
+        assess(model, totals, histories[row], buckets, beliefs[row], item)
+        if retires(model, totals, beliefs[row], item):
             record, retirements = retired[retirements], retirements + 1
-            record.at, record.item, record.threshold = totals.now, history.item, model.threshold
-            least = 0  # the whole history decides, unless a later window is under the threshold too
-            for place in range(1, work.count):
-                if work.windows[place, 2] < min(model.threshold, work.windows[least, 2] if least else math.inf):
-                    least = place
-            record.size, record.reward, record.bound = work.windows[least]
-        add_to_sums(model, totals, history, buckets, belief, work)
+            record.at, record.item, record.threshold = totals.now, histories[row].item, model.threshold
+            record.size, record.reward, record.bound = item.windows[deciding_window(model, item)]
+        _add_to_sweep(model, totals, histories[row], buckets, beliefs[row], item)
         _rank(model, beliefs, ranking, row)
-        model.cursor += 1
-        if model.cursor == totals.items:
-            _finish_sweep(model, totals, buckets, work)
-            model.next_sweep += max(min(32 + model.events // 100, 4096) - SWEEP_PACE * totals.items, 0)
+        model.sweep_row += 1
+        pace = model.events / (model.constants.sweeps * totals.items)
+        model.next_visit = model.events + int(max(min(pace, SLOWEST_SWEEP), model.constants.fastest_sweep))
+        if model.sweep_row == totals.items:
+            _finish_sweep(model, totals, buckets, item)
+            model.next_visit += max(min(32 + model.events // 100, 4096) - SLOWEST_SWEEP * totals.items, 0)
     return len(events), retirements

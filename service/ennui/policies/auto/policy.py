@@ -13,7 +13,8 @@ from ennui.policies.auto import reports
 from ennui.policies.auto.choice import ViewerItem, choose
 from ennui.policies.auto.constants import Constants
 from ennui.policies.auto.learning import SOURCE, Retired, learn
-from ennui.policies.auto.population import GUESSED_WEIGHTS, KINSHIP, NORMAL, TYPICAL_ODDS
+from ennui.policies.auto.population import NORMAL
+from ennui.policies.auto.weights import GUESSED_WEIGHTS
 from ennui.policies.auto.state import Belief, Model
 from ennui.policies.base import (
     SMALL_POOL,
@@ -31,6 +32,7 @@ from ennui.policies.base import (
 
 DEFAULTS = Constants()
 BLIND_RATE = 0.02  # until a reward arrives, only the order of the indices matters
+SMALL_CATALOGUE = 4096
 REFIT_SWEEPS = 30
 NO_MEMBERS = np.zeros(0, np.bool_)
 NO_EVENTS = np.zeros(0, EVENT)
@@ -40,11 +42,9 @@ def blank_model(constants: Constants) -> Table[Model]:
     models = table(Model, 1)
     models["constants"], models["weights"], models["log_shape"] = constants, GUESSED_WEIGHTS, np.log(NORMAL)
     model = models[0]
-    model.curve_prior = TYPICAL_ODDS @ KINSHIP / TYPICAL_ODDS.sum()
-    model.size, model.centre, model.spread, model.fresh.index = 1, np.log(BLIND_RATE), constants.spread, BLIND_RATE
-    model.limit = 1
-    model.renewal_hazard = model.recovery_hazard = 1e-12
-    model.threshold, model.lowest_before = -np.inf, np.inf
+    model.size, model.limit, model.centre, model.spread = 1, 1, np.log(BLIND_RATE), constants.spread
+    model.wear.floor = model.rival.floor = constants.floor
+    model.ceiling, model.threshold, model.lowest_before, model.fresh.index = np.inf, -np.inf, np.inf, BLIND_RATE
     return models
 
 
@@ -54,7 +54,6 @@ class Auto(Policy):
     def __init__(self, constants: Constants = DEFAULTS) -> None:
         self._constants = constants
         self._retired = table(Retired, 4)
-        self._scratch: NDArray[np.int64] = np.zeros(1, np.int64)
         self.start_from(Evidence())
 
     def start_from(self, evidence: Evidence, saved: Snapshot | None = None) -> None:
@@ -70,19 +69,24 @@ class Auto(Policy):
         self._chooses_with = totals, histories, lookup, self._models, self._beliefs, self._ranking
 
     def choose(self, requests: Requests, rng: np.random.Generator) -> Choices:
-        _, pool, _, positions, starts, viewer_items, _ = requests
-        member, untried_below = NO_MEMBERS, self._scratch
-        if len(pool.items) > SMALL_POOL:
-            if pool not in self._untried_below:
-                self._untried_below[pool] = np.array([len(pool.items) - 1])
-            member, untried_below = pool.member, self._untried_below[pool]
+        _, pool, slot_pool, positions, starts, viewer_items, _ = requests
+        if pool is not self._pool:
+            self._look_at(pool, is_lasting=pool is slot_pool)
         shape = len(starts) - 1, len(positions)
         items, flags = np.empty(shape, np.int32), np.empty(shape, np.uint8)
         choose(
-            *self._chooses_with, pool.items, member, untried_below, positions, starts,
+            *self._chooses_with, pool.items, self._member, self._untried, positions, starts,
             cast("Table[ViewerItem]", viewer_items), rng.random(), items, flags,
         )  # fmt: skip
         return Choices(items, flags)
+
+    def _look_at(self, pool: Pool, *, is_lasting: bool) -> None:
+        """A mask of the pool saves reading it whole, but is as long as the catalogue."""
+        masked = len(pool.items) > SMALL_POOL or (is_lasting and pool.items.max(initial=0) < SMALL_CATALOGUE)
+        self._pool: Pool | None = pool
+        self._member, self._untried = pool.member if masked else NO_MEMBERS, np.array([len(pool.items) - 1])
+        if masked:
+            self._untried = self._untried_below.setdefault(pool, self._untried)
 
     def observe(self, events: Events) -> list[Retirement]:
         return self._learn(events, -1)
@@ -110,7 +114,7 @@ class Auto(Policy):
         kept = self.evidence.forget(items)
         if not kept.all():
             model = self._models[0]
-            model.cursor = int(kept[: model.cursor].sum()) % max(int(kept.sum()), 1)
+            model.sweep_row = int(kept[: model.sweep_row].sum()) % max(int(kept.sum()), 1)
             self._hold(self._beliefs[: len(kept)][kept])
 
     def snapshot(self) -> Snapshot:
@@ -135,4 +139,5 @@ class Auto(Policy):
         beliefs["heap_place"][self._ranking] = np.arange(len(beliefs))
         self._models[0].ranked = len(beliefs)
         self._untried_below: WeakKeyDictionary[Pool, NDArray[np.int64]] = WeakKeyDictionary()
+        self._pool = None
         self._make_room()

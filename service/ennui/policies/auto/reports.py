@@ -10,7 +10,7 @@ from ennui.evidence.records import DELAY_EDGES, Bucket, History, Totals
 from ennui.evidence.tables import Evidence
 from ennui.policies.auto.learning import SOURCE
 from ennui.policies.auto.selector import assess
-from ennui.policies.auto.state import Belief, Model, Work
+from ennui.policies.auto.state import Belief, Model, Posterior
 from ennui.policies.base import Explanation, Learned, Window
 
 
@@ -21,7 +21,7 @@ def _assess(
     histories: Table[History],
     buckets: Table[Bucket],
     beliefs: Table[Belief],
-    works: Table[Work],
+    works: Table[Posterior],
 ) -> None:
     assess(models[0], totals[0], histories[0], buckets, beliefs[0], works[0])
 
@@ -32,7 +32,7 @@ def _threshold(totals: Totals, model: Model) -> float | None:
 
 def explain(evidence: Evidence, models: Table[Model], beliefs: Table[Belief], item: int, now: float) -> Explanation:
     """Windows come shortest first. The last is the whole history, whose bound allows for the prior and for wear."""
-    totals, rows, works = evidence.totals.copy(), evidence.rows_of(np.array([item], np.int32)), table(Work, 1)
+    totals, rows, works = evidence.totals.copy(), evidence.rows_of(np.array([item], np.int32)), table(Posterior, 1)
     threshold, has_scale = _threshold(totals[0], models[0]), totals[0].rewards > 0
     if rows[0] < 0:
         return Explanation("fresh", float(models[0].fresh.index) if has_scale else None, threshold)
@@ -47,7 +47,7 @@ def explain(evidence: Evidence, models: Table[Model], beliefs: Table[Belief], it
 
 def _weights(model: Model, start: int, stop: int, places: Floats) -> list[float]:
     """For each value, up to the last knot that has been measured."""
-    measured = np.flatnonzero(model.measured[start:stop] > 0.01)
+    measured = np.flatnonzero(model.expected[start:stop] > 0.01)
     if not len(measured) or not measured[-1]:
         return []
     values = places[: places.searchsorted(measured[-1] - 1e-6) + 1]
@@ -60,5 +60,5 @@ def learned(totals: Totals, model: Model) -> Learned:
         click_delay_seconds=float(np.interp(-0.5, -model.slower, DELAY_EDGES)) if totals.rewards else None,
         position_weights=_weights(model, POSITION, REPEAT, POSITION_PLACES),
         repeat_weights=_weights(model, REPEAT, CLICKED, REPEAT_PLACES),
-        clicked_weight=float(model.weights[HOUR - 1]) if model.measured[HOUR - 1] else None,
+        clicked_weight=float(model.weights[HOUR - 1]) if model.expected[HOUR - 1] else None,
     )

@@ -4,14 +4,15 @@ import math
 from typing import Final
 
 from ennui.compiled import Table, inner
-from ennui.evidence.conditions import count_of
 from ennui.evidence.records import Bucket, History, Totals
 from ennui.policies.auto.exposure import gather
-from ennui.policies.auto.model import POINTS, RENEWAL, estimate
-from ennui.policies.auto.state import Belief, Model, Work
+from ennui.policies.auto.fast_math import exp, log
+from ennui.policies.auto.model import estimate, last_change
+from ennui.policies.auto.state import FALL, HEALING, POINTS, RENEWAL, Belief, Model, Posterior
 
 BLIND_TRIAL: Final = 20.0  # the length of a first try until a reward has shown their scale
 LONGEST_TRIAL: Final = 1000.0
+RENEWAL_CLICKS: Final = 10
 STRETCH: Final = 128  # impressions
 CLEARLY_BELOW: Final = 0.25  # of the threshold
 # A returned item's retirement is news once its exposure has grown this much: if it is clearly below, and if not.
@@ -19,18 +20,46 @@ NEW_FALL, NEW_CASE = 1.25, 4.0
 
 
 @inner
-def optimistic_level(work: Work, mean: float, worth: float) -> float:
+def steps_each(totals: Totals) -> float:
+    """For each of the slot's impressions."""
+    return (totals.step - totals.first_step + 1) / (totals.served + 1)
+
+
+@inner
+def rest_of(totals: Totals, item: Posterior) -> float:
+    """The slot's impressions since the item's last."""
+    last = item.count - 1
+    return (
+        max(item.age[item.count] - item.age[last] - item.steps[last] / 2, 0.0) / steps_each(totals)
+        if last >= 0
+        else 0.0
+    )
+
+
+@inner
+def horizon(model: Model, totals: Totals, belief: Belief, item: Posterior) -> float:
+    """The impressions for which a lesson about the item stays useful: until wear has undone it, or the slot ends."""
+    constants = model.constants
+    returns = 1 + constants.lasting * model.wear.recovery * (totals.step - totals.first_step)
+    wearing = (
+        item.wearing / (constants.wear_horizon * returns) + item.ageing * steps_each(totals) / constants.age_horizon
+    )
+    ending = 1 / (constants.slot_horizon * (totals.seen + constants.least_horizon))
+    return float(1 / (wearing * belief.mean / belief.deviation + model.hazards[FALL] / constants.fall_horizon + ending))
+
+
+@inner
+def optimistic_level(item: Posterior, worth: float, ceiling: float) -> float:
     """The λ at which trying an item breaks even: λ − mean = worth · E[(level − λ)⁺].
 
     That is the one-step optimistic Gittins index (Gutin and Farias, NeurIPS 2016).
     """
-    mass = moment = 0.0
-    index = mean
+    mass, moment, index = 0.0, 0.0, item.level
     for point in range(POINTS - 1, 0, -1):
-        mass += work.mass[point]
-        moment += work.mass[point] * work.level[point]
-        index = (mean + worth * moment) / (1 + worth * mass)
-        if index >= work.level[point - 1]:
+        mass += item.mass[point]
+        moment += item.mass[point] * min(item.levels[point], ceiling)
+        index = (item.level + worth * moment) / (1 + worth * mass)
+        if index >= min(item.levels[point - 1], ceiling):
             break
     return index
 
@@ -38,105 +67,107 @@ def optimistic_level(work: Work, mean: float, worth: float) -> float:
 @inner
 def window_bound(clicks: float, exposure: float, nats: float) -> float:
     """The greatest rate that a window leaves plausible."""
-    return (clicks + math.sqrt(2 * nats * max(clicks, 0.0)) + nats) / exposure
+    return (max(clicks, 0.0) + math.sqrt(2 * nats * max(clicks, 0.0)) + nats) / exposure
 
 
 @inner
-def confidence_nats(model: Model, work: Work, rest: float) -> float:
-    """It grows while an item rests, so that bad luck is not final."""
-    clicks, constants = 0.0, model.constants
-    for place in range(work.count):
-        clicks += work.clicks[place]
-    rested = math.log1p(rest / (work.impressions[work.count] + 1))
-    return (
-        constants.confidence_nats
-        + constants.confidence_growth * math.log1p(max(clicks, 0.0))
-        + constants.rest_nats * rested
-    )
+def _cap_by_windows(model: Model, item: Posterior, estimated: float) -> float:
+    """Each bucket starts a window that runs to the present. The whole history's bound is the estimated index."""
+    nats = model.constants.confidence_nats + model.constants.confidence_growth * log(1 + max(item.total_clicks, 0.0))
+    index, clicks, exposure, weighted_clicks, weighted = estimated, 0.0, 0.0, 0.0, 1e-9
+    for place in range(item.count - 1, -1, -1):
+        clicks, exposure = clicks + item.clicks[place], exposure + item.exposure[place]
+        weighted_clicks += item.weight[place] * item.clicks[place]
+        weighted += item.weight[place] * item.exposure[place]
+        bound = window_bound(weighted_clicks, weighted, nats) if place else estimated
+        index = min(index, bound)
+        item.windows[place, 0] = exposure * item.dispersion
+        item.windows[place, 1] = (clicks - model.offset * exposure) * item.dispersion
+        item.windows[place, 2] = bound - model.offset
+    return index
 
 
 @inner
-def rest_of(totals: Totals, history: History, buckets: Table[Bucket]) -> float:
-    """The slot's impressions since the item's last."""
-    if history.buckets == 0:
-        return 0.0
-    steps = totals.step - buckets[history.first_bucket + history.buckets - 1].last_step
-    return max(steps, 0) * totals.served / (totals.step - totals.first_step + 1)
+def retest_index(model: Model, totals: Totals, mean: float, item: Posterior) -> float:
+    """The λ at which looking again breaks even: what a missed rise has cost during the rest, against the look."""
+    missed = moment = 0.0
+    for place in range(1, last_change(item) + 1):
+        rest = item.age[place] - item.age[place - 1] - (item.steps[place] + item.steps[place - 1]) / 2
+        for change in (RENEWAL, HEALING):
+            rate = item.rate_after[change, place] * (
+                model.constants.renewal_hope if change == RENEWAL and place >= item.count - 1 else 1.0
+            )
+            if rate > mean and rest > 0:
+                looks = rest * (rate - mean) ** 2 / rate
+                missed += item.odds[change, place] * looks
+                moment += item.odds[change, place] * looks * rate
+    worth = model.constants.retests / (item.total_odds * steps_each(totals) * item.dispersion)
+    return (mean + worth * moment) / (1 + worth * missed)
 
 
 @inner
-def _renew(model: Model, belief: Belief, buckets: Table[Bucket], work: Work) -> bool:
-    """Once a renewal is as good as certain, the item's history starts again there."""
-    odds, most, at, clicks = 0.0, 0.0, 0, 0.0
-    for place in range(work.count - 1, 0, -1):
-        clicks += work.clicks[place]
-        if clicks >= 10:
-            odds += work.change_odds[RENEWAL, place]
-            if work.change_odds[RENEWAL, place] > most:
-                at, most = place, work.change_odds[RENEWAL, place]
-    if odds < 0.95 * work.total or buckets[work.first + at].first_step <= belief.since_step:
+def _starts_again(belief: Belief, buckets: Table[Bucket], item: Posterior) -> bool:
+    """Once a renewal or a healing is as good as certain, the item's history starts there."""
+    renewed, healed, most, at, clicks = 0.0, 0.0, 0.0, 0, 0.0
+    for place in range(last_change(item) - 1, 0, -1):
+        clicks += item.clicks[place]
+        if clicks >= RENEWAL_CLICKS:
+            renewed, healed = renewed + item.odds[RENEWAL, place], healed + item.odds[HEALING, place]
+            if item.odds[RENEWAL, place] + item.odds[HEALING, place] > most:
+                at, most = place, item.odds[RENEWAL, place] + item.odds[HEALING, place]
+    if renewed + healed < 0.95 * item.total_odds or buckets[item.first + at].first_step <= belief.since_step:
         return False
-    belief.renewals += 1
-    belief.at_risk += work.age[at]
-    belief.since_step, belief.prior_rate = buckets[work.first + at].first_step, work.level_mean
+    belief.changes[RENEWAL] += renewed / item.total_odds
+    for change in (FALL, HEALING):
+        belief.changes[change] += healed / item.total_odds
+    for change in range(3):
+        for place in range(1, at + 1):
+            belief.at_risk[change] += item.at_risk[change, place]
+    belief.since_step, belief.prior_rate = buckets[item.first + at].first_step, item.level
     return True
 
 
 @inner
-def assess(model: Model, totals: Totals, history: History, buckets: Table[Bucket], belief: Belief, work: Work) -> None:
+def assess(
+    model: Model, totals: Totals, history: History, buckets: Table[Bucket], belief: Belief, item: Posterior
+) -> None:
+    """Work the item's belief out afresh from its evidence."""
     constants = model.constants
     while True:
-        gather(model, totals, history, buckets, belief, work)
-        level, level_variance, _, upwards = estimate(model, belief, work)
-        if not _renew(model, belief, buckets, work):
+        gather(model, totals, history, buckets, belief, item)
+        estimate(model, belief, item)
+        if not _starts_again(belief, buckets, item):
             break
-    belief.evidence = work.dispersion * belief.mean / belief.deviation**2
-    steps_each = (totals.step - totals.first_step + 1) / (totals.served + 1)
-    shortness = work.wearing / constants.wear_horizon + work.ageing * steps_each / constants.age_horizon
-    shortness = shortness * belief.mean / belief.deviation + model.fall_hazard / constants.fall_horizon
-    horizon = 1 / (shortness + 1 / (constants.slot_horizon * (totals.seen + constants.least_horizon)))
-    bonus = (
-        optimistic_level(work, level, constants.optimism * (horizon / belief.evidence) ** constants.power) / level - 1
+    belief.evidence = item.dispersion * belief.mean / belief.deviation**2
+    worth = constants.optimism * exp(
+        constants.optimism_power * log(horizon(model, totals, belief, item) / belief.evidence)
     )
-    index = belief.mean * (1 + bonus * math.sqrt(1 + constants.upside * upwards / (level_variance + 1e-12)))
-    index = min(index, max(model.limit + model.offset, belief.mean))
+    ceiling = max(model.ceiling, item.level * (1 + math.sqrt(item.level_variance)))
+    bonus = optimistic_level(item, worth, ceiling) / item.level - 1
+    bonus *= math.sqrt(1 + constants.upside * item.upward_variance / item.level_variance)
+    index = _cap_by_windows(model, item, belief.mean * (1 + bonus))
+    mean = min(belief.mean, index)
+    index = min(max(index, retest_index(model, totals, mean, item)), max(model.limit + model.offset, mean))
+    belief.mean, belief.index = mean - model.offset, index - model.offset
 
-    rest = rest_of(totals, history, buckets)
-    nats, clicks, exposure, weighted_clicks, weighted = confidence_nats(model, work, rest), 0.0, 0.0, 0.0, 1e-9
-    estimated = index
-    for place in range(work.count - 1, -1, -1):
-        clicks, exposure = clicks + work.clicks[place], exposure + work.exposure[place]
-        weighted_clicks += work.weight[place] * work.clicks[place]
-        weighted += work.weight[place] * work.exposure[place]
-        bound = max(window_bound(weighted_clicks, weighted, nats), 1e-3 * belief.mean) if place else estimated
-        index = min(index, bound)
-        work.windows[place, 0] = exposure * work.dispersion
-        work.windows[place, 1] = (clicks - model.offset * exposure) * work.dispersion
-        work.windows[place, 2] = bound - model.offset
-    belief.mean = min(belief.mean, index) - model.offset
-    belief.index = index - model.offset
-
-    fresh = model.fresh
-    trial = min(constants.trial_clicks * model.size / (fresh.index + model.offset), LONGEST_TRIAL)
+    trial = min(constants.trial_clicks * model.size / (model.fresh.index + model.offset), LONGEST_TRIAL)
     belief.owed = (trial if totals.rewards else BLIND_TRIAL) - belief.exposure
     belief.revived &= belief.owed > 0
     belief.new_exposure = belief.surprise = 0.0
-    belief.due = totals.step + int(max(constants.patience * rest * steps_each, 12 * totals.steps_per_reward))
-    if count_of(history.rewarded) < 4 and belief.in_flight < belief.evidence / 4:
-        belief.due = 2**62
-    belief.tolerance = min(constants.tolerance * belief.deviation * belief.evidence, 4 * work.dispersion)
+    wait = max(constants.patience * rest_of(totals, item) * steps_each(totals), 12 * totals.steps_per_reward)
+    belief.due = totals.step + int(wait) if last_change(item) or belief.in_flight > belief.evidence / 4 else 2**62
 
 
 @inner
 def priority(model: Model, belief: Belief, added: float) -> float:
     """The index, less the optimism that exposure in flight is already testing. So a burst spreads over candidates."""
-    constants, added = model.constants, added + belief.new_exposure
-    growth = 1 + (belief.in_flight + added) / belief.evidence
+    constants, growth = model.constants, 1 + (belief.in_flight + belief.new_exposure + added) / belief.evidence
     value = belief.mean + (belief.index - belief.mean) / math.sqrt(growth)
-    value -= belief.deviation * (constants.caution * math.log(growth) + (growth - 1) / constants.largest_stake)
-    if belief.owed > added:
-        return math.inf if belief.revived else max(value, model.fresh.index + 1e-3 * model.fresh.deviation)
-    return value
+    value -= belief.deviation * (constants.caution * log(growth) + (growth - 1) / constants.largest_stake)
+    is_owed = belief.owed > belief.new_exposure + added
+    if (is_owed and belief.revived) or belief.streak > added * constants.streak_bar * model.threshold > -1e-300:
+        return math.inf if belief.streak > 0 or belief.revived else value
+    return max(value, model.fresh.index + 1e-3 * model.fresh.deviation) if is_owed else value
 
 
 @inner
@@ -150,11 +181,11 @@ def track_threshold(model: Model, index: float) -> None:
 
 
 @inner
-def retires(model: Model, totals: Totals, belief: Belief, rest: float) -> bool:
+def retires(model: Model, totals: Totals, belief: Belief, item: Posterior) -> bool:
     """Retire an item that is below the threshold on settled evidence and has stopped being shown. Say if it is news."""
     if belief.retired or belief.index >= model.threshold or belief.owed > 0 or belief.in_flight >= belief.exposure / 5:
         return False
-    clearly = model.threshold - belief.index > CLEARLY_BELOW * abs(model.threshold)
+    clearly, rest = model.threshold - belief.index > CLEARLY_BELOW * abs(model.threshold), rest_of(totals, item)
     if rest < STRETCH + (0.0 if clearly else (totals.served - rest - belief.run_began) / 4):
         return False
     belief.retired = 1
@@ -162,3 +193,13 @@ def retires(model: Model, totals: Totals, belief: Belief, rest: float) -> bool:
         return False
     belief.retired_exposure = belief.exposure
     return True
+
+
+@inner
+def deciding_window(model: Model, item: Posterior) -> int:
+    """The window with the least bound under the threshold, or else the whole history."""
+    chosen, least = 0, model.threshold
+    for place in range(1, item.count):
+        if item.windows[place, 2] < least:
+            chosen, least = place, item.windows[place, 2]
+    return chosen

@@ -12,13 +12,20 @@ from ennui.evidence.records import DELAY_BINS, MOST_BUCKETS, History
 from ennui.policies.auto.constants import Constants
 
 LIVES: Final = 16  # half-lives, each half the one before
-CURVES: Final = 1 + 2 * LIVES  # no wear, then wear by impressions, then wear by age
+CURVES: Final = 2 * LIVES  # wear by use, then wear by age. The very first has an endless life
 SHAPE_CELLS: Final = 56
+POINTS: Final = 16
+BEST_LEVELS: Final = 8
+FALL, RENEWAL, HEALING = range(3)
 
 PerCurve = Annotated[Floats, ("<f8", CURVES)]
 PerCondition = Annotated[Floats, ("<f8", CONDITIONS)]
 PerCell = Annotated[Floats, ("<f8", SHAPE_CELLS)]
+PerPoint = Annotated[Floats, ("<f8", POINTS)]
+PerDelay = Annotated[Floats, ("<f8", DELAY_BINS + 1)]
+PerChange = Annotated[Floats, ("<f8", 3)]
 PerBucket = Annotated[Floats, ("<f8", MOST_BUCKETS + 1)]
+PerChangeAndBucket = Annotated[Floats, ("<f8", (3, MOST_BUCKETS + 1))]
 
 if TYPE_CHECKING:
     ConstantsRecord = Constants
@@ -32,29 +39,27 @@ class Belief(Record):
     mean: float
     deviation: float
     evidence: float  # the exposure that would leave this much doubt
-    index: float
-    in_flight: float  # exposure whose rewards are still to come
-    owed: float  # what is left of its first try
     exposure: float  # settled or not
-    priority: float  # see selector.py
-    # Since its last renewal, if it has had one.
+    in_flight: float  # the part whose rewards are still to come
+    # After a renewal or a revival, only the buckets since then count.
     since_step: int
     prior_rate: float  # 0 for the slot's prior
-    renewals: float
-    recoveries: float
-    at_risk: float
-    worn_at_risk: float
-    # Since it was last assessed.
-    new_exposure: float
-    surprise: float
-    tolerance: float
-    due: int
-    # The selector's account of it.
+    changes: PerChange  # before that step, and the time that they were looked for in
+    at_risk: PerChange
+    # The selector's.
+    index: float
+    priority: float
+    owed: float  # the exposure that is left of its first try
+    streak: float  # the reward that it has in hand from being shown against its index
     revived: int
     retired: int
-    run_began: int  # a step
+    run_began: int  # in the slot's impressions
     retired_exposure: float
     heap_place: int
+    # It is assessed again once much has happened, or at a set step.
+    new_exposure: float
+    surprise: float
+    due: int
 
 
 class Sums(Record):
@@ -62,23 +67,25 @@ class Sums(Record):
 
     reward: float
     exposure: float
-    items: float
     centre_score: float
     centre_weight: float
     spread_score: float
     spread_weight: float
     shape: PerCell
+    best_levels: Annotated[Floats, ("<f8", BEST_LEVELS)]
     curve_support: PerCurve  # the log likelihood of each curve being the slot's typical one
-    falls: float
-    impressions: float
-    renewals: float
-    at_risk: float  # in steps
-    recoveries: float
-    worn_at_risk: float
-    excess: float
+    rival_support: float  # the log likelihood ratio of the rival floor and recovery
+    changes: PerChange
+    at_risk: PerChange
+    excess: float  # of squared residuals over what chance explains
     excess_weight: float
     rewarded: PerCondition
     expected: PerCondition  # had the condition's weight been 1
+
+
+class Wear(Record):
+    floor: float  # the share of its level that a worn-out item keeps
+    recovery: float  # the rate, by steps, at which use is forgotten
 
 
 class Model(Record):
@@ -91,21 +98,21 @@ class Model(Record):
     size: float  # the mean square of an impression's reward over its mean: 1 for clicks
     # Exposure.
     weights: PerCondition
-    slower: Annotated[Floats, ("<f8", DELAY_BINS + 1)]  # the share of rewards that come later than each edge
-    slower_area: Annotated[Floats, ("<f8", DELAY_BINS + 1)]  # its integral
+    rewarded: PerCondition  # the last sweep's sums
+    expected: PerCondition
+    slower: PerDelay  # the share of rewards that come later than each edge
+    slower_area: PerDelay  # its integral
     longest_delay: float
     # Items.
-    centre: float  # of the logarithms of fresh rates
+    centre: float  # of the logarithms of their levels
     spread: float
     log_shape: PerCell  # their density, by deviations from the centre
+    ceiling: float  # the highest level that is worth hoping for
     curve_prior: PerCurve
-    fall_hazard: float  # an impression
-    renewal_hazard: float  # a step
-    recovery_hazard: float
+    wear: Wear
+    rival: Wear
+    hazards: PerChange  # of a fall, by impressions; of the others, by steps
     overdispersion: float  # the squared share by which a bucket's rate strays from its item's curve
-    second_clicks: float
-    second_offers: float  # in clicks, had they been first offers
-    measured: PerCondition  # each condition's expected clicks
     fresh: Belief  # an item with no history
     # The selector's.
     threshold: float
@@ -113,44 +120,62 @@ class Model(Record):
     lowest_before: float
     shown: int
     staleness: float  # the impressions that a worker has not yet seen when it decides
-    # Pacing.
-    events: int
-    cursor: int
-    next_sweep: int
-    scanned: int
-    next_fit: int
     ranked: int
+    # Pacing, by events.
+    events: int
+    next_fit: int
+    next_visit: int
+    sweeps: int
+    sweep_row: int
+    scan_row: int
     sums: Sums
 
 
-class Work(Record):
+class Posterior(Record):
     """Scratch space for one item. The arrays by bucket hold those since its last renewal, and then the present."""
 
-    no_history: History  # these two stay blank
-    no_sums: Sums
-    count: int
+    # exposure.py
     first: int  # its first bucket's place in the evidence
+    count: int
     dispersion: float  # a reward's variance per unit of rate. The next two are divided by it, so clicks are Poisson
     clicks: PerBucket
     exposure: PerBucket
-    weight: PerBucket  # below 1 where overdispersion outweighs chance
-    impressions: PerBucket  # up to the bucket's middle
-    age: PerBucket  # in steps
-    fitted: PerBucket  # the rate
-    worn: PerCurve
-    likelihood: PerCurve
-    change_odds: Annotated[Floats, ("<f8", (2, MOST_BUCKETS + 1))]
-    change_rate: Annotated[Floats, ("<f8", (2, MOST_BUCKETS + 1))]
-    change_variance: Annotated[Floats, ("<f8", (2, MOST_BUCKETS + 1))]
-    level: Annotated[Floats, ("<f8", 32)]
-    mass: Annotated[Floats, ("<f8", 32)]
-    present: PerCurve
+    weight: PerBucket  # below 1 where something other than chance moves the clicks
+    impressions: PerBucket
+    steps: PerBucket
+    age: PerBucket  # in steps, at the bucket's middle
+    total_clicks: float
+    # wear.py
+    shape: float  # of the level's gamma prior
+    rate: float
+    weighted_clicks: float
+    use: PerBucket
     left: PerCurve
-    deviations: Annotated[Floats, ("<f8", 32)]
-    before: Annotated[Floats, ("<f8", (7, 24))]
-    total: float
-    curve: int
-    wearing: float
+    worn: PerCurve
+    likelihood: PerCurve  # these and the odds below are multiples of exp(scale)
+    scale: float
+    curve: int  # the likeliest of those that have worn the item much
+    wearing: float  # how fast it is wearing out, by impressions and by steps
     ageing: float
-    level_mean: float
+    # changes.py
+    path: PerBucket  # what `curve` leaves
+    before: Annotated[Floats, ("<f8", (4, MOST_BUCKETS + 1))]
+    at_risk: PerChangeAndBucket
+    odds: PerChangeAndBucket
+    rate_after: PerChangeAndBucket
+    # model.py
+    levels: PerPoint
+    deviations: PerPoint  # from the prior's centre
+    mass: PerPoint
+    level: float
+    log_level: float
+    log_variance: float
+    level_variance: float  # this and the next as shares of the mean's square
+    upward_variance: float  # between hypotheses
+    curve_odds: float
+    total_odds: float
+    # The rest.
+    fitted: PerBucket
     windows: Annotated[Floats, ("<f8", (MOST_BUCKETS, 3))]  # from each bucket on: exposure, reward and bound
+    no_history: History  # these two stay blank
+    no_sums: Sums

@@ -1,0 +1,101 @@
+"""What an impression is worth in each condition: the rewards that came, over those that its item's rate forecast."""
+
+from typing import Final
+
+import numpy as np
+
+from ennui.compiled import Floats, Table, as_bool, as_int, inner
+from ennui.evidence.conditions import (
+    CLICKED,
+    CONDITIONS,
+    DAY_SECONDS,
+    HOUR,
+    POSITION,
+    POSITION_KNOTS,
+    REPEAT,
+    REPEAT_KNOTS,
+    SILENT,
+    WEEKDAY,
+    count_of,
+)
+from ennui.evidence.records import Bucket, History, Totals
+from ennui.evidence.silences import silent_share
+from ennui.policies.auto.exposure import FACTORS, arrived_share, factor_weight, heard_share
+from ennui.policies.auto.state import Model, Posterior, Sums
+
+GUESSED_WEIGHTS: Final = np.ones(CONDITIONS)
+GUESSED_WEIGHTS[POSITION:HOUR] = [*(POSITION_KNOTS + 1.0) ** -0.6, *(REPEAT_KNOTS + 1.0) ** -0.4, 1, 0.5]
+LATE: Final = SILENT + 1
+
+
+@inner
+def add_conditions(model: Model, totals: Totals, history: History, buckets: Table[Bucket], item: Posterior) -> None:
+    """Rewards are counted here, not summed, so that their size and sign play no part.
+
+    A bucket from before a renewal has no fitted rate, and is taken at its word.
+    """
+    sums, clicks = model.sums, max(item.total_clicks, 0.0)
+    for knot in range(CONDITIONS):
+        sums.rewarded[knot] += history.rewarded[knot]
+    first = history.first_bucket
+    while first < item.first and buckets[first].first_at < history.revived_at:
+        first += 1
+    for number in range(first, item.first):
+        clicks += abs(buckets[number].reward) / item.dispersion
+    rewards_a_click = (count_of(history.rewarded) + 1) / (clicks + model.size / item.dispersion)
+    for number in range(first, item.first + item.count):
+        bucket, place = buckets[number], number - item.first
+        if count_of(bucket.conditions) == 0:
+            continue
+        clicks = item.fitted[place] * item.exposure[place] if place >= 0 else abs(bucket.reward) / item.dispersion
+        for start, stop in FACTORS:
+            share = clicks * rewards_a_click / factor_weight(model, bucket, start, stop)[0]
+            for knot in range(start, stop):
+                sums.expected[knot] += share * bucket.conditions[knot]
+        late = silent_share(totals, bucket, as_bool(True))
+        if late > 0 and arrived_share(model, totals, bucket) > 0.5:
+            sums.expected[LATE] += clicks * rewards_a_click * late / heard_share(model, totals, bucket)
+
+
+@inner
+def fit_declining(weights: Floats, sums: Sums, start: int, stop: int, guess_clicks: float) -> None:
+    """The guess for each knot follows from the one before, and the first is 1."""
+    weights[start] = (sums.rewarded[start] + guess_clicks) / (sums.expected[start] + guess_clicks)
+    for knot in range(start + 1, stop):
+        guess = weights[knot - 1] * GUESSED_WEIGHTS[knot] / GUESSED_WEIGHTS[knot - 1]
+        weights[knot] = (sums.rewarded[knot] + guess_clicks * guess) / (sums.expected[knot] + guess_clicks)
+    for knot in range(stop - 1, start - 1, -1):
+        weights[knot] = min(max(weights[knot] / weights[start], 1e-3), 4.0)
+
+
+@inner
+def fit_seasonality(weights: Floats, sums: Sums, start: int, stop: int, guess_clicks: float, cycles: float) -> None:
+    """Their average is 1. Trust grows with the cycles seen, since one day's rise and fall may be the items' own."""
+    rewarded = expected = guess_clicks
+    for knot in range(start, stop):
+        rewarded, expected = rewarded + sums.rewarded[knot], expected + sums.expected[knot]
+    for knot in range(start, stop):
+        ratio = (sums.rewarded[knot] + guess_clicks) / (sums.expected[knot] * rewarded / expected + guess_clicks)
+        weights[knot] = 1 + (ratio - 1) * cycles**2 / (1 + cycles**2)
+
+
+@inner
+def refit_weights(model: Model, totals: Totals) -> None:
+    sums, weights, constants = model.sums, model.weights, model.constants
+    fit_declining(weights, sums, as_int(POSITION), as_int(REPEAT), constants.condition_clicks)
+    fit_declining(weights, sums, as_int(REPEAT), as_int(CLICKED), constants.condition_clicks)
+    fit_declining(weights, sums, as_int(CLICKED), as_int(HOUR), 1.0)
+    cycles = (totals.now - totals.first_at) / DAY_SECONDS / constants.cycles
+    fit_seasonality(weights, sums, as_int(HOUR), as_int(WEEKDAY), constants.season_clicks, cycles)
+    fit_seasonality(weights, sums, as_int(WEEKDAY), as_int(SILENT), constants.season_clicks, cycles / 7)
+    guess = constants.silence_clicks
+    weights[SILENT] = min(
+        max(
+            ((sums.rewarded[LATE] + guess * constants.silence_guess) / (sums.expected[LATE] + guess))
+            ** constants.silence_power,
+            1e-3,
+        ),
+        1.0,
+    )
+    for knot in range(CONDITIONS):
+        model.rewarded[knot], model.expected[knot] = sums.rewarded[knot], sums.expected[knot]
