@@ -75,7 +75,7 @@ def compiled(function: Function) -> Function:
 
 
 def inner(function: Function) -> Function:
-    """For functions that only compiled code calls. They may not allocate, and so count no references."""
+    """For functions that only compiled code may call; Python must call their `py_func`. They may not allocate."""
     options: dict[str, Any] = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "_nrt": False}
     reordering = {"reassoc", "contract", "arcp", "nsz"}  # sums may use vectors; infinities keep their meaning
     return cast(Function, numba.njit(error_model="numpy", fastmath=reordering, **options)(function))

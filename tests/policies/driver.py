@@ -1,8 +1,10 @@
 """A slot in miniature, for driving a policy by hand."""
 
 import numpy as np
+from numpy.lib.recfunctions import repack_fields
 
 from ennui.evidence.events import EVENT, REWARD
+from ennui.evidence.tables import Evidence
 from ennui.policies.base import NO_ITEM, VIEWER_ITEM, Pool, Requests
 
 
@@ -35,11 +37,11 @@ class Driver:
     def serve(self, requests=1, flags=0, **asked):
         return self.record(self.choose(requests, **asked), flags)
 
-    def record(self, choices, flags=0):
+    def record(self, choices, flags=0, repeat=0):
         filled = choices.items != NO_ITEM
         events = np.zeros(filled.sum(), EVENT)
         events["item"], events["flags"] = choices.items[filled], choices.flags[filled] | flags
-        events["position"] = filled.nonzero()[1]
+        events["position"], events["repeat"] = filled.nonzero()[1], repeat
         events["at"] = events["served_at"] = self.now
         events["step"] = self._steps + 2 * np.arange(len(events))
         self._steps += 2 * len(events)
@@ -61,3 +63,21 @@ class Driver:
         retirements = self.policy.observe(events)
         self.retirements += retirements
         return retirements
+
+
+def saved(policy):
+    """All that a worker would store."""
+    return policy.snapshot(), (policy.evidence if policy.counts_evidence else Evidence()).snapshot()
+
+
+def loaded(policy, stored):
+    evidence = Evidence()
+    evidence.restore(stored[1])
+    policy.start_from(evidence, stored[0])
+    return policy
+
+
+def frozen(policy):
+    return [
+        {name: repack_fields(array, recurse=True).tobytes() for name, array in part.items()} for part in saved(policy)
+    ]

@@ -8,7 +8,7 @@ import pytest
 from ennui.evidence.events import REVIVE, REWARD, UNCONFIRMED, VIEW
 from ennui.policies.base import NO_ITEM, SMALL_POOL, Pool
 from ennui.policies.registry import AnyPolicy
-from tests.policies.driver import Driver
+from tests.policies.driver import Driver, frozen, loaded, saved
 
 REQUIRED = {"horizon": 150, "items": ["a"]}
 WANTED = {"delta": 0.1, "settle_after": 5}
@@ -52,33 +52,26 @@ def busy_slot(settings, items, reward_range):
     return slot
 
 
-def assert_same(snapshot, other):
-    assert snapshot.keys() == other.keys()
-    for name, array in snapshot.items():
-        assert array.tobytes() == other[name].tobytes(), name
-
-
 @pytest.mark.parametrize(("items", "reward_range"), [(1, (0, 1)), (5, None), (40, (0, 5)), (2 * SMALL_POOL, None)])
 def test_answers_are_valid_and_copies_agree_however_events_are_cut_or_restored(settings, items, reward_range):
     slot = busy_slot(settings, items, reward_range)
     events = np.concatenate(slot.log)
     copy, retirements = settings.build(reward_range, 7), []
     for chunk in np.split(events, np.sort(np.random.default_rng(0).integers(len(events), size=12))):
-        snapshot, copy = copy.snapshot(), settings.build(reward_range, 7)
-        copy.restore(snapshot)
+        copy = loaded(settings.build(reward_range, 7), saved(copy))
         retirements += copy.observe(chunk)
     assert retirements == slot.retirements
-    assert_same(copy.snapshot(), slot.policy.snapshot())
+    assert frozen(copy) == frozen(slot.policy)
     for item in slot.pool.items[-5:].tolist():
         assert copy.explain(item, slot.now) == slot.policy.explain(item, slot.now)
 
 
 def test_choosing_learns_nothing(settings):
     slot = busy_slot(settings, 30, (0, 1))
-    before = slot.policy.snapshot()
+    before = frozen(slot.policy)
     slot.now += 100
     slot.choose(25)
-    assert_same(slot.policy.snapshot(), before)
+    assert frozen(slot.policy) == before
 
 
 def test_late_rewards_for_forgotten_items_harm_nothing(settings):

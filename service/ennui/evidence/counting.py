@@ -19,7 +19,7 @@ from ennui.evidence.records import (
     History,
     Totals,
 )
-from ennui.evidence.silences import note_reward
+from ennui.evidence.silences import is_silent, note_arrival, note_reward
 
 Lookup = NDArray[np.int32]  # an open-addressed table of rows plus one, by item
 
@@ -67,6 +67,8 @@ def merge_closest(totals: Totals, history: History, buckets: Table[Bucket]) -> N
         contrast = (older.reward * newer.seen - newer.reward * older.seen) / unit
         chi_squared = contrast**2 / ((older.seen * newer.seen + 1) * (abs(older.reward + newer.reward) / unit + 1))
         cost = (size + abs(length)) * math.sqrt(math.sqrt(since)) * (1 + chi_squared / 8)
+        if older.first_step <= totals.rewarded_step < newer.first_step:  # a silence may start here
+            cost *= 100
         if older.first_at < history.revived_at <= newer.first_at or older.first_at < totals.copied_at <= newer.first_at:
             cost = NEVER_MERGE
         if cost < least:
@@ -91,6 +93,10 @@ def merge_closest(totals: Totals, history: History, buckets: Table[Bucket]) -> N
 def _takes(totals: Totals, history: History, bucket: Bucket, event: Event) -> bool:
     """Whether the item's newest bucket should take this impression too."""
     if bucket.first_at < max(history.revived_at, totals.copied_at) <= event.at:
+        return False
+    if bucket.first_at < totals.clumped_at <= event.at:
+        return False
+    if bucket.last_step <= totals.rewarded_step and is_silent(totals, 0.0):
         return False
     rest = event.at - bucket.last_at - (bucket.last_at - bucket.first_at) / 2
     if rest * totals.served > REST * (totals.now - totals.first_at):
@@ -126,6 +132,7 @@ def _open(totals: Totals, history: History, buckets: Table[Bucket], event: Event
 def _serve(totals: Totals, history: History, buckets: Table[Bucket], event: Event) -> None:
     if totals.served == 0:
         totals.first_at, totals.first_step, totals.rewarded_step = event.at, event.step, event.step
+    totals.step_jump = max(totals.step_jump, event.step - max(totals.step, totals.first_step))
     totals.step = max(totals.step, event.step)
     totals.served += 1
     totals.unconfirmed += event.flags & UNCONFIRMED != 0
@@ -214,6 +221,7 @@ def count(totals: Totals, histories: Table[History], buckets: Table[Bucket], loo
             if event.served_at >= history.revived_at:
                 add_conditions(history.rewarded, event)
             _note_size_and_delay(totals, event)
+            note_arrival(totals, event)
             note_reward(totals, histories, buckets, event)
     return row
 

@@ -76,8 +76,16 @@ class Totals(Record):
     largest: Annotated[Floats, ("<f8", LARGEST_REWARDS)]  # furthest from 0 first
     delays: Annotated[Singles, ("<f4", DELAY_BINS)]  # of the last few thousand rewards, between DELAY_EDGES
     mean_delay: float
+    rewarded_at: float  # when the latest reward arrived
+    pause: float  # the latest long wait for one, when it ended, and how many came at once then
+    paused_until: float
+    clump: int
+    clumped_at: float  # when a site that saves up its rewards last reported them, and how long it had waited
+    clump_seconds: float
     rewarded_step: int  # the latest step that has had a reward
     steps_per_reward: float
+    step_jump: float  # lately, the most steps between one impression and the next
+    lone_step: int  # the latest rewarded step that ended a long gap
     silences: int  # gaps between rewarded steps that a late reward may yet fall in
     silence_from: Annotated[NDArray[np.int64], ("<i8", OPEN_SILENCES)]
     silence_until: Annotated[NDArray[np.int64], ("<i8", OPEN_SILENCES)]

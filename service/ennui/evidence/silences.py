@@ -8,18 +8,34 @@ from typing import Final
 
 from ennui.compiled import Table, as_int, inner
 from ennui.evidence.conditions import SILENT, count_of
-from ennui.evidence.events import Event
+from ennui.evidence.events import UNCONFIRMED, Event
 from ennui.evidence.records import OPEN_SILENCES, Bucket, History, Totals
 
 USUAL_GAPS: Final = 9.0
 REMEMBERED_REWARDS: Final = 200
+REMEMBERED_JUMPS: Final = 2000  # in rewards
+CLUMP_GAPS: Final = 12
 DELAYS_TO_WAIT: Final = 4.0
+
+
+@inner
+def _onset(totals: Totals) -> float:
+    return USUAL_GAPS * totals.steps_per_reward + 1.5 * totals.step_jump
+
+
+@inner
+def is_silent(totals: Totals, delays: float) -> bool:
+    """As of so many mean delays ago. A gap one reward after another is no silence: rewards have just become rare."""
+    awaited = delays * totals.mean_delay * (totals.step - totals.first_step) / (totals.now - totals.first_at + 1e-9)
+    return totals.step - awaited - totals.rewarded_step > _onset(totals) and totals.rewarded_step != totals.lone_step
 
 
 @inner
 def _overlap(totals: Totals, bucket: Bucket, start: int, end: int, late: bool) -> float:
     """The share of the bucket's steps that lie in the gap between two steps, if that is a silence."""
-    onset = USUAL_GAPS * totals.steps_per_reward
+    if bucket.seen < bucket.served:  # its views are confirmed
+        return 0.0
+    onset = _onset(totals)
     steps = min(bucket.last_step + 1, end) - max(bucket.first_step, start + (onset if late else 1.0))
     return steps / (bucket.last_step + 1 - bucket.first_step) if steps > 0 and end - start > onset else 0.0
 
@@ -28,7 +44,8 @@ def _overlap(totals: Totals, bucket: Bucket, start: int, end: int, late: bool) -
 def silent_share(totals: Totals, bucket: Bucket, late: bool) -> float:
     """Of a bucket that is not empty, as far as is known yet."""
     share = bucket.conditions[SILENT + late] / count_of(bucket.conditions)
-    share += _overlap(totals, bucket, totals.rewarded_step, totals.step + 1, late)
+    if is_silent(totals, 0.0):
+        share += _overlap(totals, bucket, totals.rewarded_step, totals.step + 1, late)
     for gap in range(totals.silences):
         share += _overlap(totals, bucket, totals.silence_from[gap], totals.silence_until[gap], late)
     return float(min(share, 1.0))
@@ -37,7 +54,7 @@ def silent_share(totals: Totals, bucket: Bucket, late: bool) -> float:
 @inner
 def _add(totals: Totals, start: int, event: Event) -> None:
     gap = totals.silences
-    if event.step - start > USUAL_GAPS * totals.steps_per_reward and gap < OPEN_SILENCES:
+    if event.step - start > _onset(totals) and gap < OPEN_SILENCES:
         totals.silence_from[gap], totals.silence_until[gap] = start, event.step
         totals.silence_ended_at[gap], totals.silence_ended_by[gap] = event.served_at, event.item
         totals.silences += 1
@@ -72,14 +89,30 @@ def note_reward(totals: Totals, histories: Table[History], buckets: Table[Bucket
         start = as_int(totals.silence_from[gap])
         if start < event.step < totals.silence_until[gap]:
             totals.silence_from[gap] = event.step
-            if totals.silence_until[gap] - event.step <= USUAL_GAPS * totals.steps_per_reward:
+            if totals.silence_until[gap] - event.step <= _onset(totals):
                 _drop(totals, gap)
             _add(totals, start, event)
         elif totals.now - totals.silence_ended_at[gap] > DELAYS_TO_WAIT * totals.mean_delay:
             _write_down(totals, histories, buckets, gap)
             _drop(totals, gap)
     advance = max(event.step - totals.rewarded_step, 0)
-    if totals.rewards > 1:
+    if totals.rewarded_step != totals.lone_step and totals.rewards > 1 and not event.flags & UNCONFIRMED:
         _add(totals, totals.rewarded_step, event)
+    if advance > _onset(totals):
+        totals.lone_step = event.step
+    totals.step_jump *= 1 - 1 / REMEMBERED_JUMPS
     totals.steps_per_reward += (advance - totals.steps_per_reward) / min(totals.rewards, REMEMBERED_REWARDS)
     totals.rewarded_step += advance
+
+
+@inner
+def note_arrival(totals: Totals, event: Event) -> None:
+    """A site may save up its rewards. Then a long pause ends with many at once, for old impressions."""
+    usual_gap = (totals.now - totals.first_at) / (totals.rewards + CLUMP_GAPS) + 1e-9
+    wait, totals.rewarded_at = totals.now - max(totals.rewarded_at, totals.first_at), totals.now
+    if wait > CLUMP_GAPS * usual_gap:
+        totals.pause, totals.paused_until, totals.clump = wait, totals.now, 0
+    if totals.now - totals.paused_until < totals.pause / 20 and event.at - event.served_at > totals.pause / 2:
+        totals.clump += 1
+        if totals.clump > max(totals.pause / usual_gap / 8, 4):
+            totals.clumped_at, totals.clump_seconds = totals.paused_until, totals.pause

@@ -31,9 +31,9 @@ def test_a_large_pool_gets_the_same_answers_as_reading_every_item():
     tried = np.array([item for item in site.pool.items if site.policy.explain(item, site.now).state != "fresh"])
     members = np.sort(rng.permutation(tried)[: SMALL_POOL + 1]).astype(np.int32)
     large, small = Pool(members), Pool(members[1:])
-    for batch in (1, 7, 5000):  # the last is more than the ring of changes holds
+    for batch in (1, 7, 5000):
         site.visit(batch, batch=batch)
-        keys = dict(site.policy._memory.ranks[["item", "key"]][: site.policy._memory.rows].tolist())
+        keys = dict(zip(site.policy.evidence.histories["item"], site.policy._beliefs["priority"], strict=False))
         rows = (site.choose(1, 20, members[:1], pool).items[0, :-1] for pool in (large, small))
         expected = sorted((keys[item] for item in members[1:]), reverse=True)[:19]
         assert all([keys[item] for item in row] == expected for row in rows)
@@ -59,5 +59,13 @@ def test_a_request_that_bars_a_thousand_of_the_best_items_is_still_filled():
 
 def test_workers_on_stale_views_do_not_all_open_the_same_items():
     world = load_world("short-lived", requests=150_000)
-    alone, crowd = (simulate(world, workers=workers)[1]._memory.rows for workers in (1, 8))
+    alone, crowd = (len(simulate(world, workers=workers)[1].evidence.histories) for workers in (1, 8))
     assert crowd > alone / 2
+
+
+def test_a_large_pool_of_poor_items_is_filled_whatever_lies_outside_it():
+    site = Site(np.repeat([0.3, 0.01], 3 * SMALL_POOL))
+    good, poor = (Pool(half.copy()) for half in np.split(site.pool.items, 2))
+    for pool in (good, poor):
+        site.visit(3000, batch=100, width=20, pool=pool)
+    assert len(set(site.choose(1, 50, pool=poor).items[0]) & set(poor.items)) == 50

@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from ennui.evidence.events import EVENT
 from tests.policies.auto.slots import Site, auto, share
-from tests.policies.driver import Driver
+from tests.policies.driver import Driver, frozen, loaded, saved
 
 
 def wild_events(seed, count=3000):
@@ -14,6 +14,7 @@ def wild_events(seed, count=3000):
     events["kind"] = rng.choice(5, count, p=[0.6, 0.1, 0.28, 0.01, 0.01])
     events["flags"] = rng.integers(16, size=count) * (rng.random(count) < rng.random())
     events["position"], events["repeat"] = rng.integers(50, size=count), rng.integers(256, size=count)
+    events["step"] = np.arange(count) - rng.integers(rng.choice([1, 50, 10**6]), size=count)
     events["item"] = rng.integers(rng.choice([1, 5, 300, 100_000]), size=count)
     events["at"] = 1.8e9 + rng.exponential(10 ** rng.uniform(-5, 5), count).cumsum() + rng.normal(0, 0.005, count)
     events["served_at"] = events["at"] - rng.normal(1, 1, count) * 10 ** rng.uniform(-4, 7)
@@ -24,8 +25,8 @@ def wild_events(seed, count=3000):
     return events
 
 
-def frozen(policy):
-    return {name: array.tobytes() for name, array in policy.snapshot().items()}
+def size(policy):
+    return sum(len(array) for part in frozen(policy) for array in part.values())
 
 
 @settings(max_examples=60, deadline=None, derandomize=True)
@@ -36,8 +37,7 @@ def test_copies_agree_however_events_are_cut_and_whether_or_not_they_were_restor
         retirements += pieces.observe(piece)
         Driver(pieces, 2000).choose(3, 2)
         pieces.explain(0, 2e9)
-        saved, pieces = pieces.snapshot(), auto()
-        pieces.restore(saved)
+        pieces = loaded(auto(), saved(pieces))
     assert whole.observe(events) == retirements
     assert frozen(whole) == frozen(pieces)
 
@@ -58,12 +58,12 @@ def test_no_run_of_events_leaves_a_position_unfilled_or_a_figure_undefined(seed)
 
 def test_memory_follows_the_items_tried():
     site = Site(np.full(100_000, 0.05))
-    empty = sum(map(len, frozen(site.policy).values()))
+    empty = size(site.policy)
     tried = np.unique(site.visit(20_000))
     assert empty < 20_000
-    assert sum(map(len, frozen(site.policy).values())) < empty + 1500 * len(tried)
+    assert size(site.policy) < empty + 2000 * len(tried)
     site.policy.forget(tried)
-    assert sum(map(len, frozen(site.policy).values())) == empty
+    assert size(site.policy) == empty
 
 
 def test_forgetting_some_items_leaves_the_others_histories_alone():

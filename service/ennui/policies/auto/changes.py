@@ -12,7 +12,7 @@ from ennui.policies.auto.state import FALL, HEALING, RENEWAL, Model, Posterior
 from ennui.policies.auto.wear import left_by
 
 CLICKS, EXPOSURE, WORN, FIT = range(4)  # of the buckets before each place
-LEAST_CLICKS: Final = 2.5  # with fewer, no change can be told from chance
+LEAST_CLICKS: Final = 1.2  # per click that the prior is worth; with fewer, no change can be told from chance
 MOST_ODDS: Final = 2.0  # that one stretch of time gives a change beforehand
 
 
@@ -41,7 +41,7 @@ def _sum_before(model: Model, item: Posterior) -> None:
 def score_changes(model: Model, item: Posterior, intact: float) -> None:
     """What came before a change is explained by no wear, whose prior odds are `intact`, or else by `item.curve`."""
     _sum_before(model, item)
-    count, sums, shape = item.count, item.before, model.constants.change_shape
+    count, sums, shape = item.count, item.before, model.change_shape
     clicks, exposure = sums[CLICKS, count], sums[EXPOSURE, count]
     scale = item.scale + log_gamma(item.shape + item.weighted_clicks) + log_gamma(shape)
     steady_prior, wearing_prior = log(intact + 0.01), log((1.01 - intact) / 3)

@@ -10,6 +10,7 @@ from ennui.evidence.conditions import CLICKED, POSITION, POSITION_PLACES, REPEAT
 from ennui.evidence.counting import NO_ROW, Lookup, row_of
 from ennui.evidence.events import ASIDE, OPENS
 from ennui.evidence.records import History, Totals
+from ennui.evidence.silences import is_silent
 from ennui.policies.auto.learning import SOURCE
 from ennui.policies.auto.population import GOLDEN
 from ennui.policies.auto.ranking import Candidate, Ranking, drop_top, push
@@ -191,6 +192,9 @@ def _guest(
     chance: float,
 ) -> tuple[int, float, float]:
     """An item to show whatever its index, for what share of requests, and how often at most."""
+    # Only another item's reward can tell a dead item from no readers.
+    if is_silent(totals, 3.0) and totals.confirmed == 0:
+        return int(pool[int(chance * 256 % 1 * len(pool))]), model.constants.silent_share, np.inf
     for place in range(len(pool) - 1, max(len(pool) - 1 - NEWCOMERS, -1), -1):
         row = row_of(histories, lookup, as_int(pool[place]))
         had = 0.0 if row == NO_ROW else beliefs[row].exposure + beliefs[row].new_exposure

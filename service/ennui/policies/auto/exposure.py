@@ -13,6 +13,7 @@ from ennui.policies.auto.state import Belief, Model, Posterior
 FACTORS = ((POSITION, REPEAT), (REPEAT, CLICKED), (CLICKED, HOUR), (HOUR, WEEKDAY), (WEEKDAY, SILENT))
 LEAST_OBSERVED = 0.1  # limits the correction for rewards that have had no time to arrive
 LEAST_DISPERSION = 0.05  # of `size`
+LATEST_CLUMP = 3  # times the last one's wait
 TINY = 1e-100
 
 
@@ -63,14 +64,17 @@ def _slower_than(model: Model, seconds: float) -> tuple[float, float]:
 @inner
 def arrived_share(model: Model, totals: Totals, bucket: Bucket) -> float:
     """Of the rewards of impressions that are spread evenly over the bucket's time."""
+    length = bucket.last_at - bucket.first_at
     if totals.rewards == 0:
         return 0.0
-    if totals.now - bucket.last_at > model.longest_delay:
+    if totals.now - totals.clumped_at < LATEST_CLUMP * totals.clump_seconds:
+        awaited = min(max((bucket.last_at - totals.clumped_at) / (length + INSTANT), 0.0), 1.0)
+    elif totals.now - bucket.last_at > model.longest_delay:
         return 1.0
-    awaited, area = _slower_than(model, max(totals.now - bucket.last_at, 0.0))
-    length = bucket.last_at - bucket.first_at
-    if length > INSTANT:
-        awaited = (_slower_than(model, totals.now - bucket.first_at)[1] - area) / length
+    else:
+        awaited, area = _slower_than(model, max(totals.now - bucket.last_at, 0.0))
+        if length > INSTANT:
+            awaited = (_slower_than(model, totals.now - bucket.first_at)[1] - area) / length
     return min(max(1 - awaited, bucket.answered / max(count_of(bucket.conditions), 1.0)), 1.0)
 
 

@@ -13,7 +13,7 @@ from ennui.evidence.records import Bucket, History, Totals
 from ennui.policies.auto.exposure import fit_delay, fit_rewards
 from ennui.policies.auto.population import FEW_REWARDS, add_item, fit_buckets, fit_curves, refit_prior
 from ennui.policies.auto.ranking import Ranking, rerank
-from ennui.policies.auto.selector import assess, deciding_window, priority, retires, track_threshold
+from ennui.policies.auto.selector import assess, deciding_window, priority, retires, streak_cost, track_threshold
 from ennui.policies.auto.state import Belief, Model, Posterior
 from ennui.policies.auto.weights import add_conditions, refit_weights
 
@@ -48,7 +48,7 @@ def _fit_fresh(model: Model, totals: Totals, buckets: Table[Bucket], item: Poste
 def _add_to_sweep(
     model: Model, totals: Totals, history: History, buckets: Table[Bucket], belief: Belief, item: Posterior
 ) -> None:
-    fit_buckets(item)
+    fit_buckets(model, item)
     add_conditions(model, totals, history, buckets, item)
     add_item(model, belief, item)
 
@@ -58,7 +58,7 @@ def _finish_sweep(model: Model, totals: Totals, buckets: Table[Bucket], item: Po
     if totals.rewards:
         refit_prior(model, totals)
         refit_weights(model, totals)
-    model.sums, model.sweep_row = item.no_sums, 0
+    model.sums, model.sweep_row = item.no_sums, max(totals.items - 1, 0)
     _fit_fresh(model, totals, buckets, item)
 
 
@@ -80,7 +80,7 @@ def _refit(
     sweeps: int,
 ) -> None:
     """Sweeps over a sample of the items, and then a look at every one."""
-    model.sums = item.no_sums
+    model.sums, model.sweep_row = item.no_sums, max(totals.items - 1, 0)
     fit_curves(model, model.sums)
     _fit_fresh(model, totals, buckets, item)
     for _ in range(sweeps):
@@ -116,15 +116,15 @@ def _note_event(model: Model, totals: Totals, belief: Belief, event: Event, is_n
         return True
     if event.kind == REWARD:
         belief.surprise += event.reward
-        if event.flags & ASIDE and belief.index < model.threshold and model.threshold > 0 and not model.offset:
-            belief.streak = min(belief.streak + event.reward, LONGEST_STREAK * model.size)
+        if event.flags & ASIDE and belief.index < model.threshold and model.threshold > model.offset:
+            belief.streak = min(max(belief.streak + event.reward, 0.0), LONGEST_STREAK * model.size)
     else:
         weight = weight_of(model.weights[POSITION:], POSITION_PLACES, as_int(event.position))
         if event.kind == IMPRESSION:
             _note_showing(model, totals, belief, event, is_new)
             belief.new_exposure += weight
             if belief.streak:
-                belief.streak = max(belief.streak - weight * model.constants.streak_bar * model.threshold, 0.0)
+                belief.streak = max(belief.streak - weight * streak_cost(model), 0.0)
         if event.kind != IMPRESSION or not event.flags & UNCONFIRMED:
             belief.surprise -= weight * belief.mean
     tolerance = min(model.constants.tolerance * belief.deviation * belief.evidence, 4 * model.size)
@@ -175,7 +175,7 @@ def learn(
                     assess(model, totals, histories[row], buckets, beliefs[row], item)
                     _rank(model, beliefs, ranking, row)
                     break
-        if model.events < model.next_visit:
+        if model.events < model.next_visit and not is_new:
             continue
         row = model.sweep_row
         assess(model, totals, histories[row], buckets, beliefs[row], item)
@@ -185,10 +185,10 @@ def learn(
             record.size, record.reward, record.bound = item.windows[deciding_window(model, item)]
         _add_to_sweep(model, totals, histories[row], buckets, beliefs[row], item)
         _rank(model, beliefs, ranking, row)
-        model.sweep_row += 1
+        model.sweep_row -= 1
         pace = model.events / (model.constants.sweeps * totals.items)
         model.next_visit = model.events + int(max(min(pace, SLOWEST_SWEEP), model.constants.fastest_sweep))
-        if model.sweep_row == totals.items:
+        if model.sweep_row < 0:
             _finish_sweep(model, totals, buckets, item)
             model.next_visit += max(min(32 + model.events // 100, 4096) - SLOWEST_SWEEP * totals.items, 0)
     return len(events), retirements

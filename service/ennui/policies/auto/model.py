@@ -100,7 +100,7 @@ def _average_curves(model: Model, item: Posterior) -> tuple[float, float]:
         # Averaged as roots, so that a faint chance of quick wear does not cut a long horizon short.
         speed = odds * math.sqrt(SPEEDS[curve] * max(1 - floor / item.left[curve], 0.0))
         wearing, ageing = wearing + speed * (curve < LIVES), ageing + speed * (curve >= LIVES)
-    if item.total_clicks >= LEAST_CLICKS:
+    if last_change(item):
         for curve in range(CURVES):
             if item.likelihood[curve] * model.curve_prior[curve] > most and item.left[curve] <= INTACT:
                 item.curve, most = curve, item.likelihood[curve] * model.curve_prior[curve]
@@ -111,13 +111,13 @@ def _average_curves(model: Model, item: Posterior) -> tuple[float, float]:
 @inner
 def last_change(item: Posterior) -> int:
     """The last place that has odds of a change; 0 if none has."""
-    return item.count if item.total_clicks >= LEAST_CLICKS else 0
+    return item.count if item.total_clicks >= LEAST_CLICKS * item.shape else 0
 
 
 @inner
 def estimate(model: Model, belief: Belief, item: Posterior) -> None:
     """Set the belief's mean and deviation from the item's counts, and leave the posterior's parts in `item`."""
-    centre, spread, change_shape = model.centre, model.spread, model.constants.change_shape
+    centre, spread, change_shape = model.centre, model.spread, model.change_shape
     if belief.prior_rate > 0:
         centre, spread = log(belief.prior_rate) - 0.5 / change_shape, 1 / math.sqrt(change_shape)
     _set_gamma_prior(item, centre, spread)
@@ -130,7 +130,9 @@ def estimate(model: Model, belief: Belief, item: Posterior) -> None:
 
     total, first, shape = item.curve_odds, 0.0, shape * item.level / level
     for curve in range(CURVES):
-        item.worn[curve] = item.left[curve] * shape / (item.rate + item.worn[curve])  # now the rate that it leaves
+        level = shape / (item.rate + item.worn[curve])
+        item.began[curve] = level * item.likelihood[curve] * model.curve_prior[curve] / item.curve_odds
+        item.worn[curve] = level * item.left[curve]  # now the rate that it leaves
         first += item.likelihood[curve] * model.curve_prior[curve] * item.worn[curve]
     for change in range(3):
         for place in range(1, last_change(item) + 1):

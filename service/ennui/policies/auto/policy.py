@@ -43,6 +43,7 @@ def blank_model(constants: Constants) -> Table[Model]:
     models["constants"], models["weights"], models["log_shape"] = constants, GUESSED_WEIGHTS, np.log(NORMAL)
     model = models[0]
     model.size, model.limit, model.centre, model.spread = 1, 1, np.log(BLIND_RATE), constants.spread
+    model.change_shape = constants.change_shape
     model.wear.floor = model.rival.floor = constants.floor
     model.ceiling, model.threshold, model.lowest_before, model.fresh.index = np.inf, -np.inf, np.inf, BLIND_RATE
     return models
@@ -59,7 +60,10 @@ class Auto(Policy):
     def start_from(self, evidence: Evidence, saved: Snapshot | None = None) -> None:
         self.evidence = evidence
         self._models = table(Model, 1)
-        self.restore(saved or {})
+        if saved is None:
+            self._refit()
+        else:
+            self.restore(saved)
 
     def _make_room(self) -> None:
         totals, histories, buckets, lookup = self.evidence.arrays
@@ -114,7 +118,7 @@ class Auto(Policy):
         kept = self.evidence.forget(items)
         if not kept.all():
             model = self._models[0]
-            model.sweep_row = int(kept[: model.sweep_row].sum()) % max(int(kept.sum()), 1)
+            model.sweep_row = max(int(kept[: model.sweep_row + 1].sum()) - 1, 0)
             self._hold(self._beliefs[: len(kept)][kept])
 
     def snapshot(self) -> Snapshot:
@@ -129,9 +133,13 @@ class Auto(Policy):
             self._models[:] = snapshot["model"]
             self._hold(cast(Table[Belief], beliefs.astype(dtype_of(Belief))))
         else:
-            self._models = blank_model(self._constants)
-            self._hold(table(Belief, self.evidence.totals[0].items))
-            self._learn(NO_EVENTS, REFIT_SWEEPS if self.evidence.totals[0].rewards else 0)
+            self._refit()
+            self._beliefs["retired_exposure"] = self._beliefs["exposure"]  # earlier retirements are not news again
+
+    def _refit(self) -> None:
+        self._models = blank_model(self._constants)
+        self._hold(table(Belief, self.evidence.totals[0].items))
+        self._learn(NO_EVENTS, REFIT_SWEEPS if self.evidence.totals[0].rewards else 0)
 
     def _hold(self, beliefs: Table[Belief]) -> None:
         """Take over the beliefs of the evidence's items. A falling order is a heap."""

@@ -10,6 +10,7 @@ import numpy as np
 
 from ennui.compiled import Floats, inner
 from ennui.evidence.records import Totals
+from ennui.policies.auto.changes import CLICKS, EXPOSURE
 from ennui.policies.auto.exposure import TINY
 from ennui.policies.auto.fast_math import exp, log
 from ennui.policies.auto.model import CELL_WIDTH, LOWEST_CELL, last_change, shape_cell
@@ -27,9 +28,10 @@ from ennui.policies.auto.state import (
     Posterior,
     Sums,
 )
-from ennui.policies.auto.wear import INTACT, score_curves
+from ennui.policies.auto.wear import INTACT, mean_rate, score_curves, trace_curves
 
 FEW_REWARDS: Final = 16  # until then, the slot's plain average is the prior
+SIGNED: Final = 0.25  # the offset, as a share of a usual level
 GOLDEN: Final = 0.6180339887498949  # its multiples spread evenly over [0, 1)
 DEVIATIONS: Final = LOWEST_CELL + CELL_WIDTH * np.arange(SHAPE_CELLS)
 NORMAL: Final = np.exp(-(DEVIATIONS**2) / 2) * CELL_WIDTH / math.sqrt(2 * math.pi)
@@ -47,21 +49,22 @@ KINSHIP: Final = _kinship()
 
 
 @inner
-def fit_buckets(item: Posterior) -> None:
-    """Set each bucket's rate under the likeliest kind of hypothesis."""
-    changed_at, rate, odds, clicks, worn = item.count, 0.0, 0.0, 0.0, 1.0
+def fit_buckets(model: Model, item: Posterior) -> None:
+    """Set each bucket's rate: by the curves' average, or on each side of a change if one is the likelier."""
+    changed_at, rate, odds = item.count, 0.0, 0.0
     for place in range(1, last_change(item)):
         for change in (FALL, RENEWAL):
             odds += item.odds[change, place]
             if odds > item.total_odds / 2 and changed_at == item.count:
                 changed_at, rate = place, item.rate_after[change, place]
-    wears = item.curve and item.likelihood[item.curve] > item.likelihood[0] / 2 and changed_at == item.count
-    for place in range(changed_at):
-        item.fitted[place] = item.path[place] if wears else 1.0
-        clicks, worn = clicks + item.clicks[place], worn + item.exposure[place] * item.fitted[place]
-    level = item.level if item.total_clicks < 20 and changed_at == item.count else max(clicks, 0.5) / worn
     for place in range(item.count):
-        item.fitted[place] = level * item.fitted[place] if place < changed_at else rate
+        if changed_at == item.count:
+            item.fitted[place] = mean_rate(model.wear, item, place)
+        elif place < changed_at:
+            item.fitted[place] = (item.before[CLICKS, changed_at] + 0.5) / (item.before[EXPOSURE, changed_at] + 1)
+            item.fitted[place] = max(item.fitted[place], rate / 100)
+        else:
+            item.fitted[place] = rate
 
 
 @inner
@@ -82,6 +85,8 @@ def _add_level(model: Model, item: Posterior) -> None:
 def _add_wear(model: Model, item: Posterior) -> None:
     """A sudden change goes with any curve that has not yet worn the item much."""
     sums, changed = model.sums, item.total_odds - item.curve_odds
+    known = (item.total_clicks / (item.total_clicks + model.constants.wear_clicks * item.shape)) ** 3
+    trace_curves(model.wear, item, item.count)
     for curve in range(CURVES):
         item.likelihood[curve] += changed * (1.0 if item.left[curve] > INTACT else 0.01)
     for typical in range(CURVES):
@@ -90,9 +95,7 @@ def _add_wear(model: Model, item: Posterior) -> None:
             chance += KINSHIP[typical, curve] * item.likelihood[curve]
         item.worn[typical] = chance
     for typical in range(CURVES):
-        sums.curve_support[typical] += (
-            log(item.worn[typical]) * item.total_clicks / (item.total_clicks + model.constants.wear_clicks)
-        )
+        sums.curve_support[typical] += log(item.worn[typical]) * known
     if last_change(item) > 2:
         scale, odds = score_curves(model.rival, item), TINY
         for curve in range(CURVES):
@@ -125,7 +128,7 @@ def add_item(model: Model, belief: Belief, item: Posterior) -> None:
             sums.best_levels[rank], level = level, sums.best_levels[rank]
     if belief.prior_rate == 0 and belief.exposure > belief.in_flight:
         _add_level(model, item)
-    if item.total_clicks > 0.5 and item.count > 1:
+    if item.total_clicks > 0.3 * item.shape and item.count > 1:
         _add_wear(model, item)
 
 
@@ -143,10 +146,19 @@ def _fit_levels(model: Model, sums: Sums) -> None:
 
 @inner
 def _fit_shape(model: Model, sums: Sums) -> None:
-    """The items' own, blurred, and blended with a normal."""
+    """The items' own, blended with a normal, brought back to a mean of 0 and a deviation of 1, and blurred."""
+    total = first = second = 0.0
     for cell in range(SHAPE_CELLS):
-        mass = (sums.shape[max(cell - 1, 0)] + 4 * sums.shape[cell] + sums.shape[min(cell + 1, SHAPE_CELLS - 1)]) / 6
-        model.log_shape[cell] = log(mass + model.constants.shape_items * NORMAL[cell])
+        sums.shape[cell] += model.constants.shape_items * NORMAL[cell]
+        total += sums.shape[cell]
+        first += sums.shape[cell] * DEVIATIONS[cell]
+        second += sums.shape[cell] * DEVIATIONS[cell] ** 2
+    middle, width = first / total, math.sqrt(second / total - (first / total) ** 2)
+    for cell in range(SHAPE_CELLS):
+        place, mass = (middle + width * DEVIATIONS[cell] - LOWEST_CELL) / CELL_WIDTH, 1e-3 * NORMAL[cell]
+        for near in range(max(int(place) - 1, 0), min(int(place) + 3, SHAPE_CELLS)):
+            mass += sums.shape[near] * max(1 - abs(near - place) / 2, 0.0)
+        model.log_shape[cell] = log(mass)
 
 
 @inner
@@ -160,8 +172,10 @@ def fit_curves(model: Model, sums: Sums) -> None:
         total += odds
         for curve in range(CURVES):
             model.curve_prior[curve] += odds * KINSHIP[typical, curve]
+    # Wear is a share of the level, which means nothing where rewards have no natural zero.
+    is_signed = model.offset > SIGNED * exp(model.centre)
     for curve in range(CURVES):
-        model.curve_prior[curve] /= total
+        model.curve_prior[curve] = 1.0 * (curve == 0) if is_signed else model.curve_prior[curve] / total
 
 
 @inner
@@ -169,7 +183,10 @@ def _fit_wear(model: Model, sums: Sums, steps: int) -> None:
     """Each sweep also scores a rival floor or recovery, which takes over if it is the more probable."""
     wear, rival, guess = model.wear, model.rival, model.constants.floor
     prior = log(wear.floor / guess) ** 2 - log(rival.floor / guess) ** 2
-    if sums.rival_support + prior + model.constants.recovery_nats * ((wear.recovery > 0) - (rival.recovery > 0)) > 0:
+    if (
+        sums.rival_support + prior + model.constants.recovery_nats * (int(wear.recovery > 0) - int(rival.recovery > 0))
+        > 0
+    ):
         wear.floor, wear.recovery = rival.floor, rival.recovery
     model.sweeps += 1
     rival.floor, rival.recovery, draw = wear.floor, wear.recovery, model.sweeps * GOLDEN % 1
@@ -192,6 +209,7 @@ def refit_prior(model: Model, totals: Totals) -> None:
     if totals.rewards > constants.ceiling_rewards:
         best = sums.best_levels
         model.ceiling = best[0] + constants.ceiling * (best[0] - best[BEST_LEVELS - 1])
+    model.change_shape = max(constants.change_shape, constants.change_scale / model.spread**2)
     fit_curves(model, sums)
     _fit_wear(model, sums, steps)
     for change, life in (
@@ -202,4 +220,4 @@ def refit_prior(model: Model, totals: Totals) -> None:
         guess = constants.change_items * (0.2 if change == FALL else 1.0)
         model.hazards[change] = (sums.changes[change] + guess) / (sums.at_risk[change] + guess * life)
     excess = constants.overdispersion * sums.excess / (sums.excess_weight + 3)
-    model.overdispersion = max(excess, constants.least_overdispersion)
+    model.overdispersion = max(excess, constants.least_overdispersion * model.spread**2)

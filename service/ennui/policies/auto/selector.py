@@ -95,7 +95,9 @@ def retest_index(model: Model, totals: Totals, mean: float, item: Posterior) -> 
         rest = item.age[place] - item.age[place - 1] - (item.steps[place] + item.steps[place - 1]) / 2
         for change in (RENEWAL, HEALING):
             rate = item.rate_after[change, place] * (
-                model.constants.renewal_hope if change == RENEWAL and place >= item.count - 1 else 1.0
+                1 + model.constants.renewal_hope / math.sqrt(model.change_shape)
+                if change == RENEWAL and place >= item.count - 1
+                else 1.0
             )
             if rate > mean and rest > 0:
                 looks = rest * (rate - mean) ** 2 / rate
@@ -147,7 +149,8 @@ def assess(
     bonus *= math.sqrt(1 + constants.upside * item.upward_variance / item.level_variance)
     index = _cap_by_windows(model, item, belief.mean * (1 + bonus))
     mean = min(belief.mean, index)
-    index = min(max(index, retest_index(model, totals, mean, item)), max(model.limit + model.offset, mean))
+    highest = min(max(model.ceiling, mean + belief.deviation), max(model.limit + model.offset, mean))
+    index = min(max(index, retest_index(model, totals, mean, item)), highest)
     belief.mean, belief.index = mean - model.offset, index - model.offset
 
     trial = min(constants.trial_clicks * model.size / (model.fresh.index + model.offset), LONGEST_TRIAL)
@@ -159,14 +162,20 @@ def assess(
 
 
 @inner
+def streak_cost(model: Model) -> float:
+    """An item that is rewarded when shown against its index goes on being shown while it earns this much."""
+    return max(model.constants.streak_bar * model.threshold, model.fresh.mean, 0.0)
+
+
+@inner
 def priority(model: Model, belief: Belief, added: float) -> float:
     """The index, less the optimism that exposure in flight is already testing. So a burst spreads over candidates."""
     constants, growth = model.constants, 1 + (belief.in_flight + belief.new_exposure + added) / belief.evidence
     value = belief.mean + (belief.index - belief.mean) / math.sqrt(growth)
     value -= belief.deviation * (constants.caution * log(growth) + (growth - 1) / constants.largest_stake)
     is_owed = belief.owed > belief.new_exposure + added
-    if (is_owed and belief.revived) or belief.streak > added * constants.streak_bar * model.threshold > -1e-300:
-        return math.inf if belief.streak > 0 or belief.revived else value
+    if (is_owed and belief.revived) or belief.streak > added * streak_cost(model):
+        return math.inf
     return max(value, model.fresh.index + 1e-3 * model.fresh.deviation) if is_owed else value
 
 

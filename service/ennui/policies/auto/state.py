@@ -111,6 +111,7 @@ class Model(Record):
     curve_prior: PerCurve
     wear: Wear
     rival: Wear
+    change_shape: float  # of the gamma prior of a rate after a change
     hazards: PerChange  # of a fall, by impressions; of the others, by steps
     overdispersion: float  # the squared share by which a bucket's rate strays from its item's curve
     fresh: Belief  # an item with no history
@@ -126,7 +127,7 @@ class Model(Record):
     next_fit: int
     next_visit: int
     sweeps: int
-    sweep_row: int
+    sweep_row: int  # a sweep runs down from the newest row, so that new items cannot hold it up
     scan_row: int
     sums: Sums
 
@@ -151,6 +152,7 @@ class Posterior(Record):
     weighted_clicks: float
     use: PerBucket
     left: PerCurve
+    began: PerCurve  # the level that it implies, times its posterior chance
     worn: PerCurve
     likelihood: PerCurve  # these and the odds below are multiples of exp(scale)
     scale: float

@@ -38,7 +38,7 @@ def left_by(wear: Wear, item: Posterior, place: int, curve: int) -> float:
 
 
 @inner
-def _trace_curves(wear: Wear, item: Posterior, place: int) -> None:
+def trace_curves(wear: Wear, item: Posterior, place: int) -> None:
     """The same for all of them, into `item.left`."""
     floor = wear.floor
     for family in range(2):
@@ -47,6 +47,16 @@ def _trace_curves(wear: Wear, item: Posterior, place: int) -> None:
         for life in range(LIVES):
             left[life] = floor + (1 - floor) * decay[life]
     item.left[0] = 1.0
+
+
+@inner
+def mean_rate(wear: Wear, item: Posterior, place: int) -> float:
+    """In one bucket, over the curves' posterior."""
+    trace_curves(wear, item, place)
+    rate = 0.0
+    for curve in range(CURVES):
+        rate += item.began[curve] * item.left[curve]
+    return rate
 
 
 @inner
@@ -74,7 +84,7 @@ def score_curves(wear: Wear, item: Posterior) -> float:
     _trace_use(wear, item)
     for place in range(item.count):
         exposure, clicks = item.weight[place] * item.exposure[place], item.weight[place] * item.clicks[place]
-        _trace_curves(wear, item, place)
+        trace_curves(wear, item, place)
         for curve in range(CURVES):
             worn[curve] += exposure * left[curve]
         if clicks:
@@ -87,5 +97,5 @@ def score_curves(wear: Wear, item: Posterior) -> float:
         best = max(best, fit[curve])
     for curve in range(CURVES):
         fit[curve] = exp(fit[curve] - best)
-    _trace_curves(wear, item, item.count)
+    trace_curves(wear, item, item.count)
     return best

@@ -1,0 +1,195 @@
+"""Each estimator on a case that is small enough to work out by hand. They run uncompiled, so that any can be called."""
+
+import math
+import sys
+
+import numpy as np
+import pytest
+from numba.core.dispatcher import Dispatcher
+
+from ennui.compiled import table
+from ennui.evidence.conditions import CLICKED, HOUR, POSITION, REPEAT, SILENT, WEEKDAY
+
+from ennui.evidence.records import Bucket, History, Totals
+from ennui.policies.auto import changes, exposure, fast_math, model, population, selector, wear, weights
+from ennui.policies.auto.constants import Constants
+from ennui.policies.auto.policy import blank_model
+from ennui.policies.auto.state import FALL, HEALING, RENEWAL, Belief, Posterior
+
+LIFE_OF_1024 = 12  # the curve
+
+
+@pytest.fixture(autouse=True)
+def uncompiled(monkeypatch):
+    for name, module in list(sys.modules.items()):
+        if name.startswith(("ennui.policies.auto.", "ennui.evidence.")):
+            for attribute, value in list(vars(module).items()):
+                if isinstance(value, Dispatcher):
+                    monkeypatch.setattr(module, attribute, value.py_func)
+
+
+def one(record, **fields):
+    rows = table(record, 1)
+    for name, value in fields.items():
+        rows[name] = value
+    return rows[0]
+
+
+def slot(**constants):
+    return blank_model(Constants(**constants))[0]
+
+
+def counted(clicks, impressions, **fields):
+    """An item that was shown without a break, one impression a step."""
+    item, count = one(Posterior, count=len(clicks), dispersion=1, weight=1, **fields), len(clicks)
+    item.clicks[:count], item.total_clicks, item.weighted_clicks = clicks, sum(clicks), sum(clicks)
+    item.exposure[:count] = item.impressions[:count] = item.steps[:count] = impressions
+    item.age[: count + 1] = item.impressions[: count + 1].cumsum() - item.impressions[: count + 1] / 2
+    return item
+
+
+def bucket_of(impressions, reward=0, **fields):
+    buckets = table(Bucket, 1)
+    buckets["conditions"][0, [POSITION, REPEAT, CLICKED, HOUR, WEEKDAY]] = impressions
+    for name, value in (fields | {"served": impressions, "seen": impressions, "reward": reward}).items():
+        buckets[name] = value
+    return buckets
+
+
+@pytest.mark.parametrize("x", [1e-200, 0.7, 1, 1.42, 12345.6])
+def test_the_fast_logarithm_and_exponential_agree_with_the_librarys(x):
+    assert fast_math.log(x) == pytest.approx(math.log(x), abs=1e-9)
+    assert fast_math.exp(math.log(x) / 2) == pytest.approx(math.sqrt(x), rel=1e-5)
+    assert changes.log_gamma(x + 0.5) == pytest.approx(math.lgamma(x + 0.5), abs=0.02)
+
+
+@pytest.mark.parametrize(("served", "share"), [((999, 999), 0), ((950, 950), 0.75), ((0, 0), 1), ((0, 1000), 0.968)])
+def test_an_impression_counts_by_the_share_of_rewards_that_are_quicker_than_its_age(served, share):
+    totals, fitted = one(Totals, rewards=4, first_at=-1e9, now=1000), slot()
+    totals.delays[exposure.delay_bin(9)], totals.delays[exposure.delay_bin(101)] = 3, 1  # the mean is 32 s
+    exposure.fit_delay(fitted, totals)
+    bucket = bucket_of(10, first_at=served[0], last_at=served[1])[0]
+    assert exposure.arrived_share(fitted, totals, bucket) == pytest.approx(share, abs=0.003)
+
+
+@pytest.mark.parametrize(("served", "share"), [((900, 980), 1), ((970, 990), 0.5), ((985, 999), 0)])
+def test_where_rewards_come_in_clumps_all_that_was_served_before_the_last_one_counts(served, share):
+    totals, bucket = one(Totals, rewards=9, now=1000, clumped_at=980, clump_seconds=60), bucket_of(10)[0]
+    bucket.first_at, bucket.last_at = served
+    assert exposure.arrived_share(slot(), totals, bucket) == pytest.approx(share, abs=1e-3)
+
+
+def test_one_freak_reward_counts_as_the_next_largest():
+    totals, fitted = one(Totals, seen=1000, rewards=100, reward=599, squares=250_099, largest=1), slot()
+    totals.largest[0] = 500
+    exposure.fit_rewards(fitted, totals)
+    assert (fitted.limit, fitted.size, fitted.offset) == (1, 1, 0)
+    item, history = one(Posterior), one(History, buckets=1)
+    exposure.gather(fitted, totals, history, bucket_of(100, 504, largest=500, last_at=-1), one(Belief), item)
+    assert item.clicks[0] * item.dispersion == pytest.approx(5)
+
+
+def test_negative_rewards_are_offset_by_their_root_mean_square():
+    totals, fitted = one(Totals, seen=100, rewards=50, squares=200, negative_squares=100, largest=2), slot(offset=3)
+    exposure.fit_rewards(fitted, totals)  # 25 of +2, 25 of -2 and 50 of 0 become 5, 1 and 3
+    assert (fitted.offset, fitted.size) == pytest.approx((3, (25 * 25 + 25 + 50 * 9) / 300))
+
+
+def test_a_buckets_exposure_is_its_impressions_times_each_factors_mean_weight():
+    fitted, buckets, item = slot(), bucket_of(100, last_at=-1, last_step=99), one(Posterior)
+    fitted.weights[[POSITION + 1, HOUR, SILENT]] = 0.5, 1.2, 0.1
+    buckets["conditions"][0, [POSITION, POSITION + 1, SILENT]] = 60, 40, 50
+    exposure.gather(
+        fitted, one(Totals, rewards=1, steps_per_reward=1e9), one(History, buckets=1), buckets, one(Belief), item
+    )
+    assert item.exposure[0] * item.dispersion == pytest.approx((60 + 40 * 0.5) * 1.2 * (0.5 + 0.5 * 0.1))
+
+
+def test_a_curves_likelihood_is_the_gamma_poisson_marginal():
+    item, fitted = counted([40, 10], [2048, 2048], shape=2, rate=100), slot(floor=0.2)
+    wear.score_curves(fitted.wear, item)
+    first, second = 0.2 + 0.8 / 2, 0.2 + 0.8 / 8  # after one half-life, and after three
+    ratio = first**40 * second**10 * ((100 + 4096) / (100 + 2048 * (first + second))) ** 52
+    assert math.log(item.likelihood[LIFE_OF_1024] / item.likelihood[0]) == pytest.approx(math.log(ratio), abs=0.15)
+    assert item.left[LIFE_OF_1024] == pytest.approx(0.2 + 0.8 / 16, abs=0.005)
+
+
+def test_a_rest_of_one_recovery_half_life_undoes_half_the_use():
+    item, fitted = counted([5], [1000], shape=2, rate=100), slot()
+    item.steps[0], item.age[:2], fitted.wear.recovery = 0, (0, 5000), math.log(2) / 5000
+    wear.score_curves(fitted.wear, item)
+    assert item.use[1] == pytest.approx(500, rel=1e-3)
+
+
+def changed(clicks, impressions):
+    item, fitted = counted(clicks, impressions, shape=2, rate=20), slot(fall_depth=0.2)
+    item.scale, fitted.hazards[:], fitted.change_shape = wear.score_curves(fitted.wear, item), 1e-5, 2
+    item.curve_odds = item.likelihood[0]
+    changes.score_changes(fitted, item, 0.99)
+    return item
+
+
+def marginal(shape, rate, clicks, impressions):
+    return rate**shape / math.gamma(shape) * math.gamma(shape + clicks) / (rate + impressions) ** (shape + clicks)
+
+
+def test_a_changes_odds_are_its_hazard_times_the_two_parts_marginals_over_the_wholes():
+    item = changed([10, 0], [100, 100])  # the level is 12 / 120 before it
+    for change, rate in ((FALL, 2 / 0.02), (RENEWAL, 2 / 0.1)):
+        odds = 1e-5 * 100 * marginal(2, 20, 10, 100) * marginal(2, rate, 0, 100) / marginal(2, 20, 10, 200)
+        assert item.odds[change, 1] / item.likelihood[0] == pytest.approx(odds, rel=0.01)
+        assert item.rate_after[change, 1] == pytest.approx(2 / (rate + 100))
+
+
+def test_only_an_item_that_fell_and_then_did_well_again_has_healed():
+    healed, still_fallen = changed([50, 0, 6], [500, 300, 30]), changed([50, 0, 0], [500, 300, 30])
+    assert healed.odds[HEALING, 2] > healed.odds[FALL, 1]
+    assert still_fallen.odds[HEALING, 2] < 1e-3 * still_fallen.odds[FALL, 1]
+    assert healed.rate_after[HEALING, 2] == pytest.approx(0.1)
+
+
+def test_the_level_is_the_priors_mean_with_no_evidence_and_the_items_own_with_much():
+    item = one(Posterior)
+    model.weigh_levels(slot(), item, math.log(0.02), 0.5, 0, 0)
+    assert (item.level, item.level_variance) == pytest.approx((0.02 * math.exp(0.125), math.expm1(0.25)), rel=0.03)
+    model.weigh_levels(slot(), item, math.log(0.02), 0.5, 1000, 10_000)
+    assert (item.level, item.level_variance) == pytest.approx((0.1, 1 / 1000), rel=0.03)
+
+
+def test_the_index_is_where_the_hope_of_a_better_level_pays_for_trying():
+    item = one(Posterior, level=1.2, levels=np.linspace(0.2, 3.2, 16))
+    item.mass[[4, 14]] = 0.9, 0.1  # it is 1, or else 3
+    assert selector.optimistic_level(item, 10, math.inf) == pytest.approx(2.1)  # 2.1 - 1.2 = 10 * 0.1 * (3 - 2.1)
+    assert selector.optimistic_level(item, 10, 2) == pytest.approx(1.6)
+
+
+def test_a_windows_bound():
+    assert selector.window_bound(8, 100, 4) == pytest.approx((8 + 8 + 4) / 100)
+
+
+def test_each_positions_weight_is_its_rewards_over_its_forecast_and_an_unseen_one_follows_the_guess():
+    fitted = slot()
+    fitted.sums.rewarded[:2], fitted.sums.expected[:2] = (2000, 300), (1000, 1000)
+    weights.fit_declining(fitted.weights, fitted.sums, POSITION, REPEAT, 1e-6)
+    assert fitted.weights[:3] == pytest.approx([1, 0.15, 0.15 * 1.5**-0.6])
+
+
+@pytest.mark.parametrize(("cycles", "first"), [(0, 1), (1, 1.25), (100, 1.5)])
+def test_a_daily_pattern_is_believed_as_days_go_by(cycles, first):
+    fitted = slot()
+    fitted.sums.rewarded[HOUR : HOUR + 2], fitted.sums.expected[HOUR : HOUR + 2] = (300, 100), 100
+    weights.fit_seasonality(fitted.weights, fitted.sums, HOUR, WEEKDAY, 1e-6, cycles)
+    assert fitted.weights[HOUR : HOUR + 3] == pytest.approx([first, 2 - first, 1], abs=1e-3)
+
+
+def test_the_prior_comes_to_the_mean_and_spread_of_well_measured_levels():
+    fitted = slot(spread_items=1e-6)
+    for _ in range(40):
+        fitted.sums = one(Posterior).no_sums
+        for level in (0.05, 0.2):
+            item, belief = counted([level * 1e5], [1e5]), one(Belief, exposure=1)
+            model.weigh_levels(fitted, item, fitted.centre, fitted.spread, level * 1e5, 1e5)
+            item.total_clicks = 0  # so that only its level is added
+            population.add_item(fitted, belief, item)
+        population.refit_prior(fitted, one(Totals, rewards=100))
+    assert (math.exp(fitted.centre), fitted.spread) == pytest.approx((0.1, math.log(2)), rel=0.01)

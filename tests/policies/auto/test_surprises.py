@@ -1,0 +1,92 @@
+"""Things that real sites do, and that the simplest model would learn the wrong lesson from."""
+
+import numpy as np
+import pytest
+
+from ennui.evidence.events import REWARD
+from ennui.evidence.tables import Evidence
+from ennui.policies.random import RandomSettings
+from ennui.simulation.world import World
+from tests.policies.auto.slots import Site, auto, share, simulate
+from tests.policies.driver import pool_of
+
+RATES = [0.01, 0.02, 0.06, 0.03, 0.015, 0.04, 0.02, 0.01, 0.03, 0.02]
+BEST = 2
+SEEDS = range(3)
+
+
+@pytest.mark.parametrize("reward", [-0.001, 500, -500])
+def test_one_stray_reward_changes_next_to_nothing(reward):
+    site = Site(RATES)
+    site.visit(50_000)
+    before = site.policy.explain(BEST, site.now)
+    site.report(site.serve(1, pool=pool_of(1)), REWARD, reward)
+    assert share(site.visit(20_000), BEST) > 0.9
+    assert site.policy.explain(BEST, site.now).index == pytest.approx(before.index, rel=0.1)
+    site.rates[BEST] = 0.005
+    assert np.sum(site.visit(10_000) == BEST) < 1500
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_a_daily_send_to_readers_who_never_tire_teaches_no_boredom(seed):
+    site = Site(RATES, seed)
+    for day in range(2):
+        site.now = day * 86_400
+        sent = site.record(site.choose(100_000), repeat=site.luck.integers(day + 1, size=100_000))
+        assert site.policy.learned().repeat_weights[1:] in ([], [pytest.approx(0.9, abs=0.2)])
+        clicked = site.luck.permutation(sent[site.luck.random(len(sent)) < site.rates[sent["item"]]])
+        delays = np.sort(np.minimum(site.luck.gamma(3, 3600, len(clicked)), 80_000))
+        for clicks, seconds in zip(np.array_split(clicked, 100), np.array_split(delays, 100), strict=True):
+            site.now = day * 86_400 + seconds[-1]
+            site.report(clicks, REWARD, 1)
+    assert site.policy.learned().repeat_weights == pytest.approx([1, 1], abs=0.15)
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_a_flop_that_becomes_big_news_is_found_while_others_keep_arriving(seed):
+    site, flop = Site(np.random.default_rng(seed).lognormal(np.log(0.03), 0.5, 100), seed), 20
+    site.rates[flop], site.pool = 0, pool_of(21)
+    site.visit(150, pool=pool_of(21), barred=range(20))
+    for arrived in range(22, 62):  # one every six minutes, at 20 requests a second
+        site.rates[flop], site.pool = 0.25 * (arrived >= 42), pool_of(arrived)
+        shown = site.visit(7200, batch=100, seconds=5)
+    assert share(shown, flop) > 0.8
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_bursts_of_requests_that_nobody_sees_do_not_keep_the_best_item_out(seed):
+    site, seen = Site(RATES, seed), []
+    for _ in range(12):
+        seen.append(site.visit(6000))
+        site.visit(3000, draw=np.zeros_like)
+    assert share(np.concatenate(seen[6:]), BEST) > 0.85
+
+
+def test_items_that_recover_with_rest_are_brought_back():
+    rotting = {"kind": "slow", "life": 1000, "floor": 0.1, "recovery": 8000}
+    world = World(requests=150_000, items={"count": 60, "median_rate": 0.08, "spread": 0.6}, rotting=rotting)
+    _, policy = simulate(world)
+    steps = policy.evidence.totals[0].step / world.requests
+    assert np.log(2) / policy._models[0].wear.recovery / steps == pytest.approx(8000, rel=0.6)
+
+
+def test_auto_starts_from_what_another_policy_has_seen():
+    site, evidence = Site(np.append(np.full(49, 0.03), 0.06)[::-1]), Evidence()
+    site.policy = RandomSettings().build(None, 0)
+    site.visit(100_000, batch=1000)
+    evidence.observe(np.concatenate(site.log).astype(site.log[0].dtype))
+    site.policy = auto()
+    site.policy.start_from(evidence)
+    assert share(site.visit(200), 0) > 0.95
+
+
+def test_a_model_that_is_thrown_away_is_fitted_again_and_retires_nothing_twice():
+    site = Site(RATES)
+    site.visit(30_000)
+    before, retired = site.policy.explain(BEST, site.now), {each.item for each in site.retirements}
+    site.policy.restore({})
+    site.retirements.clear()
+    assert site.policy.explain(BEST, site.now).index == pytest.approx(before.index, rel=0.05)
+    assert share(site.visit(3000), BEST) > 0.9
+    assert len(retired) > 5
+    assert len(site.retirements) <= 2
