@@ -135,7 +135,8 @@ def _serve(totals: Totals, history: History, buckets: Table[Bucket], event: Even
     totals.step_jump = max(totals.step_jump, event.step - max(totals.step, totals.first_step))
     totals.step = max(totals.step, event.step)
     totals.served += 1
-    totals.unconfirmed += event.flags & UNCONFIRMED != 0
+    totals.confirming = event.flags & UNCONFIRMED != 0
+    totals.unconfirmed += totals.confirming
     if history.impressions == 0:
         history.first_at = event.at
     history.impressions += 1

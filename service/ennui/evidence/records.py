@@ -69,6 +69,7 @@ class Totals(Record):
     seen: int
     unconfirmed: int  # impressions that needed a view, and those that got one
     confirmed: int
+    confirming: int  # whether the latest impression needs one
     rewards: int  # other than 0
     reward: float
     squares: float

@@ -11,9 +11,10 @@ from ennui.evidence.conditions import SILENT, count_of
 from ennui.evidence.events import UNCONFIRMED, Event
 from ennui.evidence.records import OPEN_SILENCES, Bucket, History, Totals
 
-USUAL_GAPS: Final = 9.0
+USUAL_GAPS: Final = 12.0
 REMEMBERED_REWARDS: Final = 200
 REMEMBERED_JUMPS: Final = 2000  # in rewards
+FIRST_REWARDS: Final = 40  # until then the usual gap is unknown, and any long one is kept to be judged later
 CLUMP_GAPS: Final = 12
 DELAYS_TO_WAIT: Final = 4.0
 
@@ -26,8 +27,10 @@ def _onset(totals: Totals) -> float:
 @inner
 def is_silent(totals: Totals, delays: float) -> bool:
     """As of so many mean delays ago. A gap one reward after another is no silence: rewards have just become rare."""
+    if totals.confirming or totals.rewarded_step == totals.lone_step:
+        return False
     awaited = delays * totals.mean_delay * (totals.step - totals.first_step) / (totals.now - totals.first_at + 1e-9)
-    return totals.step - awaited - totals.rewarded_step > _onset(totals) and totals.rewarded_step != totals.lone_step
+    return totals.step - awaited - totals.rewarded_step > _onset(totals)
 
 
 @inner
@@ -54,7 +57,8 @@ def silent_share(totals: Totals, bucket: Bucket, late: bool) -> float:
 @inner
 def _add(totals: Totals, start: int, event: Event) -> None:
     gap = totals.silences
-    if event.step - start > _onset(totals) and gap < OPEN_SILENCES:
+    least = _onset(totals) if totals.rewards > FIRST_REWARDS else 2 * totals.steps_per_reward
+    if event.step - start > least and gap < OPEN_SILENCES:
         totals.silence_from[gap], totals.silence_until[gap] = start, event.step
         totals.silence_ended_at[gap], totals.silence_ended_by[gap] = event.served_at, event.item
         totals.silences += 1
@@ -85,6 +89,7 @@ def _write_down(totals: Totals, histories: Table[History], buckets: Table[Bucket
 
 @inner
 def note_reward(totals: Totals, histories: Table[History], buckets: Table[Bucket], event: Event) -> None:
+    settled_at = totals.now - DELAYS_TO_WAIT * totals.mean_delay
     for gap in range(totals.silences - 1, -1, -1):
         start = as_int(totals.silence_from[gap])
         if start < event.step < totals.silence_until[gap]:
@@ -92,11 +97,12 @@ def note_reward(totals: Totals, histories: Table[History], buckets: Table[Bucket
             if totals.silence_until[gap] - event.step <= _onset(totals):
                 _drop(totals, gap)
             _add(totals, start, event)
-        elif totals.now - totals.silence_ended_at[gap] > DELAYS_TO_WAIT * totals.mean_delay:
-            _write_down(totals, histories, buckets, gap)
+        elif totals.rewards > 3 * FIRST_REWARDS and totals.silence_ended_at[gap] < settled_at:
+            if totals.silence_until[gap] - start > _onset(totals):
+                _write_down(totals, histories, buckets, gap)
             _drop(totals, gap)
     advance = max(event.step - totals.rewarded_step, 0)
-    if totals.rewarded_step != totals.lone_step and totals.rewards > 1 and not event.flags & UNCONFIRMED:
+    if (totals.rewarded_step != totals.lone_step or totals.rewards <= FIRST_REWARDS) and not event.flags & UNCONFIRMED:
         _add(totals, totals.rewarded_step, event)
     if advance > _onset(totals):
         totals.lone_step = event.step

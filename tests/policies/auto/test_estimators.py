@@ -9,7 +9,6 @@ from numba.core.dispatcher import Dispatcher
 
 from ennui.compiled import table
 from ennui.evidence.conditions import CLICKED, HOUR, POSITION, REPEAT, SILENT, WEEKDAY
-
 from ennui.evidence.records import Bucket, History, Totals
 from ennui.policies.auto import changes, exposure, fast_math, model, population, selector, wear, weights
 from ennui.policies.auto.constants import Constants

@@ -168,7 +168,7 @@ def _fill(
             chosen = heap[best[column].row]
             belief = model.fresh if chosen.row == NO_ROW else beliefs[chosen.row]
             items[request, column] = chosen.item
-            if belief.streak:
+            if belief.streak or belief.hope > belief.index:
                 flags[request, column] = ASIDE
             elif chosen.added == 0 and (chosen.row == NO_ROW or belief.retired):
                 flags[request, column] = OPENS
@@ -193,7 +193,7 @@ def _guest(
 ) -> tuple[int, float, float]:
     """An item to show whatever its index, for what share of requests, and how often at most."""
     # Only another item's reward can tell a dead item from no readers.
-    if is_silent(totals, 3.0) and totals.confirmed == 0:
+    if is_silent(totals, 3.0):
         return int(pool[int(chance * 256 % 1 * len(pool))]), model.constants.silent_share, np.inf
     for place in range(len(pool) - 1, max(len(pool) - 1 - NEWCOMERS, -1), -1):
         row = row_of(histories, lookup, as_int(pool[place]))

@@ -7,6 +7,7 @@ class Constants(NamedTuple):
     spread: float = 0.75
     spread_items: float = 3
     shape_items: float = 40
+    tail: float = 0.05
     floor: float = 0.11
     steady_odds: float = 6
     life_tilt: float = 1.0
@@ -25,7 +26,7 @@ class Constants(NamedTuple):
     season_clicks: float = 50
     silence_clicks: float = 3
     silence_guess: float = 0.7
-    silence_power: float = 1.1
+    silence_power: float = 1.5
     silence_error: float = 1.3
     cycles: float = 0.5
     overdispersion: float = 0.5
@@ -38,10 +39,10 @@ class Constants(NamedTuple):
     age_horizon: float = 0.06
     fall_horizon: float = 0.5
     lasting: float = 1
-    optimism: float = 5.3
-    optimism_power: float = 0.58
+    optimism: float = 3.6
+    optimism_power: float = 0.66
     upside: float = 1
-    ceiling: float = 0.7
+    ceiling: float = 1
     ceiling_rewards: float = 500
     retests: float = 0.05
     renewal_hope: float = 0.4

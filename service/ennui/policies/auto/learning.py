@@ -1,6 +1,5 @@
 """Keeping the beliefs up with the evidence. All periodic work is paced by the count of events, never by calls."""
 
-import math
 from typing import Final
 
 import numpy as np
@@ -104,6 +103,7 @@ def _note_showing(model: Model, totals: Totals, belief: Belief, event: Event, is
     if is_new or (belief.retired and not event.flags & ASIDE):
         belief.retired, belief.run_began = 0, totals.served
     if not event.flags & ASIDE:
+        belief.shown_at = totals.served
         track_threshold(model, belief.index)
 
 
@@ -179,7 +179,7 @@ def learn(
             continue
         row = model.sweep_row
         assess(model, totals, histories[row], buckets, beliefs[row], item)
-        if retires(model, totals, beliefs[row], item):
+        if retires(model, totals, beliefs[row]):
             record, retirements = retired[retirements], retirements + 1
             record.at, record.item, record.threshold = totals.now, histories[row].item, model.threshold
             record.size, record.reward, record.bound = item.windows[deciding_window(model, item)]

@@ -14,8 +14,8 @@ from ennui.policies.auto.choice import ViewerItem, choose
 from ennui.policies.auto.constants import Constants
 from ennui.policies.auto.learning import SOURCE, Retired, learn
 from ennui.policies.auto.population import NORMAL
-from ennui.policies.auto.weights import GUESSED_WEIGHTS
 from ennui.policies.auto.state import Belief, Model
+from ennui.policies.auto.weights import GUESSED_WEIGHTS
 from ennui.policies.base import (
     SMALL_POOL,
     Choices,

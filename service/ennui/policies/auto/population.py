@@ -35,6 +35,7 @@ SIGNED: Final = 0.25  # the offset, as a share of a usual level
 GOLDEN: Final = 0.6180339887498949  # its multiples spread evenly over [0, 1)
 DEVIATIONS: Final = LOWEST_CELL + CELL_WIDTH * np.arange(SHAPE_CELLS)
 NORMAL: Final = np.exp(-(DEVIATIONS**2) / 2) * CELL_WIDTH / math.sqrt(2 * math.pi)
+TAIL: Final = np.exp(-DEVIATIONS) * CELL_WIDTH * (DEVIATIONS > 0)
 
 
 def _kinship() -> Floats:
@@ -149,7 +150,7 @@ def _fit_shape(model: Model, sums: Sums) -> None:
     """The items' own, blended with a normal, brought back to a mean of 0 and a deviation of 1, and blurred."""
     total = first = second = 0.0
     for cell in range(SHAPE_CELLS):
-        sums.shape[cell] += model.constants.shape_items * NORMAL[cell]
+        sums.shape[cell] += model.constants.shape_items * (NORMAL[cell] + model.constants.tail * TAIL[cell])
         total += sums.shape[cell]
         first += sums.shape[cell] * DEVIATIONS[cell]
         second += sums.shape[cell] * DEVIATIONS[cell] ** 2

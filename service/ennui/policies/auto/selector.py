@@ -147,11 +147,11 @@ def assess(
     ceiling = max(model.ceiling, item.level * (1 + math.sqrt(item.level_variance)))
     bonus = optimistic_level(item, worth, ceiling) / item.level - 1
     bonus *= math.sqrt(1 + constants.upside * item.upward_variance / item.level_variance)
-    index = _cap_by_windows(model, item, belief.mean * (1 + bonus))
+    highest = min(max(model.ceiling, belief.mean + belief.deviation), max(model.limit + model.offset, belief.mean))
+    index = _cap_by_windows(model, item, min(belief.mean * (1 + bonus), highest))
     mean = min(belief.mean, index)
-    highest = min(max(model.ceiling, mean + belief.deviation), max(model.limit + model.offset, mean))
-    index = min(max(index, retest_index(model, totals, mean, item)), highest)
     belief.mean, belief.index = mean - model.offset, index - model.offset
+    belief.hope = min(max(index, retest_index(model, totals, mean, item)), highest) - model.offset
 
     trial = min(constants.trial_clicks * model.size / (model.fresh.index + model.offset), LONGEST_TRIAL)
     belief.owed = (trial if totals.rewards else BLIND_TRIAL) - belief.exposure
@@ -171,7 +171,7 @@ def streak_cost(model: Model) -> float:
 def priority(model: Model, belief: Belief, added: float) -> float:
     """The index, less the optimism that exposure in flight is already testing. So a burst spreads over candidates."""
     constants, growth = model.constants, 1 + (belief.in_flight + belief.new_exposure + added) / belief.evidence
-    value = belief.mean + (belief.index - belief.mean) / math.sqrt(growth)
+    value = belief.mean + (belief.hope - belief.mean) / math.sqrt(growth)
     value -= belief.deviation * (constants.caution * log(growth) + (growth - 1) / constants.largest_stake)
     is_owed = belief.owed > belief.new_exposure + added
     if (is_owed and belief.revived) or belief.streak > added * streak_cost(model):
@@ -190,12 +190,12 @@ def track_threshold(model: Model, index: float) -> None:
 
 
 @inner
-def retires(model: Model, totals: Totals, belief: Belief, item: Posterior) -> bool:
+def retires(model: Model, totals: Totals, belief: Belief) -> bool:
     """Retire an item that is below the threshold on settled evidence and has stopped being shown. Say if it is news."""
     if belief.retired or belief.index >= model.threshold or belief.owed > 0 or belief.in_flight >= belief.exposure / 5:
         return False
-    clearly, rest = model.threshold - belief.index > CLEARLY_BELOW * abs(model.threshold), rest_of(totals, item)
-    if rest < STRETCH + (0.0 if clearly else (totals.served - rest - belief.run_began) / 4):
+    clearly = model.threshold - belief.index > CLEARLY_BELOW * abs(model.threshold)
+    if totals.served - belief.shown_at < STRETCH + (0.0 if clearly else (belief.shown_at - belief.run_began) / 4):
         return False
     belief.retired = 1
     if belief.exposure < (NEW_FALL if clearly else NEW_CASE) * belief.retired_exposure:

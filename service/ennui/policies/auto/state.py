@@ -48,12 +48,14 @@ class Belief(Record):
     at_risk: PerChange
     # The selector's.
     index: float
+    hope: float  # the index, or more while a retest is worth its cost
     priority: float
     owed: float  # the exposure that is left of its first try
     streak: float  # the reward that it has in hand from being shown against its index
     revived: int
     retired: int
-    run_began: int  # in the slot's impressions
+    run_began: int  # these two in the slot's impressions
+    shown_at: int
     retired_exposure: float
     heap_place: int
     # It is assessed again once much has happened, or at a set step.
