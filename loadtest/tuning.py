@@ -1,128 +1,114 @@
-"""`python -m loadtest.tuning`: what each of `auto`'s corrections earns, and which way each constant should move.
+"""`python -m loadtest.tuning`: what each part of `auto` earns, and which way each constant should move.
 
 Only worlds below `FIRST_UNSEEN_WORLD` are used, so that `loadtest.edge --random` stays a fair test.
 """
 
 import json
 import math
-import sys
+from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from multiprocessing import get_context
-from tempfile import TemporaryDirectory
 from typing import Annotated, Literal
 
-import numba
 import numpy as np
 import typer
 
+from ennui.compiled import Floats
 from ennui.errors import InvalidError
-from ennui.policies import auto
-from ennui.policies.auto import constants
-from ennui.simulation.chances import Floats
+from ennui.policies.auto.constants import Constants
+from ennui.policies.auto.policy import DEFAULTS, Auto
+from ennui.simulation.audience import audience_of
 from ennui.simulation.report import progress_bar
+from ennui.simulation.run import play
 from loadtest.edge.comparison import Case, clicks, regret
 from loadtest.edge.random_worlds import FIRST_UNSEEN_WORLD, LONGEST, SHORTEST, random_world
 from loadtest.harness.command import run
 
-Overrides = Mapping[str, float]
 NEVER = 1e12
 
-# The values that switch each correction off.
-ABLATIONS: dict[str, Overrides] = {
-    "skew": {"SKEW": 1e-6},
-    "humility": {"HUMILITY": 0.0},
-    "caution": {"CAUTION": 0.0, "LARGEST_STAKE": NEVER},
-    "optimism-growth": {"OPTIMISM_GROWTH": 0.0},
-    "short-horizons": {"WEAR_HORIZON": NEVER, "AGE_HORIZON": NEVER, "FALL_HORIZON": NEVER},
-    "promise-cap": {"PROMISE": NEVER},
-    "promise-lift": {"MOST_LIFT": 0.0},
-    "windows": {"DOUBT": 1e6},
-    "rest": {"REST_DOUBT": 0.0},
-    "forgetting": {"FORGETTING": 0.0},
-    "age-handicap": {"AGE_HANDICAP": 0.0},
-    "daily-cycle": {"TIDE_PROOF": 1e6},
-    "newcomers": {"NEWCOMER_SHARE": 0.0},
-    "retests": {"BUDGET": 0.0},
+# The values that switch each part off.
+ABLATIONS: dict[str, Mapping[str, float]] = {
+    "wear": {"steady_odds": 1e200},
+    "recovery": {"recovery_nats": NEVER},
+    "changes": {"fall_life": NEVER, "renewals": 1 / NEVER, "change_items": NEVER},
+    "retests": {"retests": 0},
+    "silences": {"silence_weight": 1, "silence_clicks": NEVER},
+    "seasonality": {"cycles": NEVER},
+    "shape": {"shape_items": NEVER},
+    "ceiling": {"ceiling": NEVER},
+    "overdispersion": {"overdispersion": 0},
+    "short-horizons": {"wear_horizon": NEVER, "age_horizon": NEVER, "fall_horizon": NEVER},
+    "caution": {"caution": 0, "largest_stake": NEVER},
+    "windows": {"confidence_nats": NEVER},
+    "guests": {"newcomer_share": 0, "revisit_share": 0},
 }
-# The first is used up on import; the others play no part with one worker and clicks.
-NOT_SEARCHED = ("LIFE_SPREAD", "STALE_GUESS", "SIGNED_PROMISE", "SIGNED_DOUBT")
-SEARCHED = {name: value for name, value in vars(constants).items() if name.isupper() and name not in NOT_SEARCHED}
 
 
-def _override(overrides: Overrides) -> None:
-    """Before anything is compiled, since Numba freezes a constant's value in each module that imported it."""
-    modules = [module for name, module in sys.modules.items() if name.startswith(auto.__name__)]
-    for name, value in overrides.items():
-        if not (holders := [module for module in modules if hasattr(module, name)]):
-            raise InvalidError(f"auto has no constant {name}")
-        for module in holders:
-            setattr(module, name, value)
-
-
-def _earnings(cases: Sequence[Case], policy: str, overrides: Overrides) -> list[Floats]:
-    _override(overrides)
-    with TemporaryDirectory() as cache:  # code compiled with other constants must not reach the usual cache
-        vars(numba.config)["CACHE_DIR"] = cache
-        return [clicks(case, policy) for case in cases]
-
-
-def log_regrets(cases: Sequence[Case], candidates: Sequence[Overrides], jobs: int) -> Iterator[Floats]:
-    """For each candidate, on each case."""
-    with (
-        ProcessPoolExecutor(jobs, get_context("spawn"), max_tasks_per_child=1) as pool,
-        progress_bar("Simulating", len(candidates)) as advance,
-    ):
-        oracle = pool.submit(_earnings, cases, "oracle", {})
-        for earned in pool.map(partial(_earnings, cases, "auto"), candidates):
-            yield np.log([regret(*pair) for pair in zip(oracle.result(), earned, strict=True)])
-            advance(1)
+def log_regrets(case: Case, candidates: Sequence[Constants]) -> list[float]:
+    oracle, seed, found = clicks(case, "oracle"), case.seeds[0], []
+    for constants in candidates:
+        audience = audience_of(case.world, seed)
+        deque(play(audience, Auto(constants), seed), 0)
+        found.append(math.log(regret(oracle, np.array([100 * audience.earned / case.world.requests]))))
+    return found
 
 
 def slopes(steps: Floats, scores: Floats) -> tuple[Floats, Floats]:
-    """Least squares of the scores on the steps, a row a candidate. Returns each column's slope and its error."""
+    """Least squares of the scores on the steps, a row a trial. Returns each column's slope and its error."""
     design = np.column_stack([steps, np.ones(len(steps))])
     fitted, *_ = np.linalg.lstsq(design, scores)
     variance = np.square(scores - design @ fitted).sum() / (len(scores) - design.shape[1])
     return fitted[:-1], np.sqrt(variance * np.linalg.pinv(design.T @ design).diagonal()[:-1])
 
 
+def _play_all(cases: Sequence[Case], candidates: Sequence[Sequence[Constants]], jobs: int) -> Floats:
+    """A row a case, a column for each of its candidates."""
+    rows = []
+    with ProcessPoolExecutor(jobs, get_context("spawn")) as pool, progress_bar("Simulating", len(cases)) as advance:
+        for row in pool.map(log_regrets, cases, candidates):
+            rows.append(row)
+            advance(1)
+    return np.array(rows)
+
+
 def _ablate(cases: Sequence[Case], names: list[str], jobs: int) -> Iterator[tuple[str, float, float]]:
-    scores = log_regrets(cases, [{}, *(ABLATIONS[name] for name in names)], jobs)
-    whole = next(scores)
-    for name, without in zip(names, scores, strict=True):
-        yield name, (without - whole).mean(), (without - whole).std(ddof=1) / math.sqrt(len(cases))
+    candidates = [DEFAULTS, *(DEFAULTS._replace(**ABLATIONS[name]) for name in names)]
+    scores = _play_all(cases, [candidates] * len(cases), jobs)
+    rises = scores[:, 1:] - scores[:, :1]
+    return zip(names, rises.mean(axis=0), rises.std(axis=0, ddof=1) / math.sqrt(len(cases)), strict=True)
 
 
-def _search(
-    cases: Sequence[Case], names: list[str], jobs: int, factor: float, runs: int
-) -> Iterator[tuple[str, float, float]]:
-    """Every run moves every constant up or down, so all the runs tell of each one."""
-    signs = np.random.default_rng(0).choice([-1.0, 1.0], (runs, len(names)))
-    candidates = [{name: SEARCHED[name] * factor**sign for name, sign in zip(names, row, strict=True)} for row in signs]
-    scores = np.array([each.mean() for each in log_regrets(cases, candidates, jobs)])
-    return zip(names, *slopes(signs, scores), strict=True)
+def _scaled(names: list[str], factors: Floats) -> Constants:
+    return DEFAULTS._replace(**{name: getattr(DEFAULTS, name) * by for name, by in zip(names, factors, strict=True)})
+
+
+def _search(cases: Sequence[Case], names: list[str], jobs: int, factor: float) -> Iterator[tuple[str, float, float]]:
+    """Each world is played with every constant moved up or down at random, and again with the moves reversed."""
+    if len(cases) < len(names) + 2:
+        raise InvalidError(f"--worlds: {len(names)} constants need at least {len(names) + 2}")
+    signs, scaled = np.random.default_rng(0).choice([-1.0, 1.0], (len(cases), len(names))), partial(_scaled, names)
+    scores = _play_all(cases, [(scaled(factor**row), scaled(factor**-row)) for row in signs], jobs)
+    return zip(names, *slopes(signs, (scores[:, 0] - scores[:, 1]) / 2), strict=True)
 
 
 def main(
     method: Annotated[Literal["ablate", "search"], typer.Argument()],
-    only: Annotated[list[str] | None, typer.Option(help="A correction to switch off, or a constant. Repeats.")] = None,
+    only: Annotated[list[str] | None, typer.Option(help="A part to switch off, or a constant. Repeats.")] = None,
     worlds: Annotated[int, typer.Option(min=2, max=FIRST_UNSEEN_WORLD)] = 200,
     longest: Annotated[int, typer.Option(min=SHORTEST, max=LONGEST, help="Requests in a world.")] = 300_000,
-    factor: Annotated[float, typer.Option(min=1.01, max=10, help="How far a search moves each constant.")] = 1.3,
-    jobs: Annotated[int, typer.Option(min=1, max=256, help="Processes to run candidates in.")] = 1,
+    factor: Annotated[float, typer.Option(min=1.01, max=3, help="How far a search moves each constant.")] = 1.3,
+    jobs: Annotated[int, typer.Option(min=1, max=256, help="Processes to run worlds in.")] = 1,
     as_json: Annotated[bool, typer.Option("--json", help="Print a line of JSON each.")] = False,
 ) -> None:
-    """Print the change in regret with each correction off (ablate), or with each constant times the factor (search)."""
-    known = ABLATIONS if method == "ablate" else SEARCHED
+    """Print the change in regret with each part off (ablate), or with each constant times the factor (search)."""
+    known = list(ABLATIONS if method == "ablate" else Constants._fields)
     names = list(dict.fromkeys(only or known))
     if unknown := [name for name in names if name not in known]:
         raise InvalidError(f"--only {unknown[0]}: choose among {', '.join(known)}")
     cases = [Case(str(number), random_world(number, longest), range(number, number + 1)) for number in range(worlds)]
-    found = (
-        _ablate(cases, names, jobs) if method == "ablate" else _search(cases, names, jobs, factor, 2 * len(names) + 6)
-    )
+    found = _ablate(cases, names, jobs) if method == "ablate" else _search(cases, names, jobs, factor)
     for name, change, error in found:
         if as_json:
             print(json.dumps({"name": name, "regret_change": math.expm1(change), "stderr": error}), flush=True)

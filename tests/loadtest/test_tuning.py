@@ -6,16 +6,15 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from ennui.policies.auto.policy import DEFAULTS
 from loadtest import tuning
-from loadtest.edge.comparison import Case, measure
 from loadtest.edge.random_worlds import describe, random_world
 
+ROOT = Path(__file__).parents[2]
 
-def test_each_constant_that_an_ablation_sets_exists():
-    modules = [module for name, module in sys.modules.items() if name.startswith("ennui.policies.auto")]
-    assert {name for values in tuning.ABLATIONS.values() for name in values} <= {
-        name for each in modules for name in vars(each)
-    }
+
+def test_each_ablation_sets_constants_that_exist_to_other_values():
+    assert all(DEFAULTS._replace(**values) != DEFAULTS for values in tuning.ABLATIONS.values())
 
 
 def test_a_search_tells_a_constant_that_matters_from_one_that_does_not():
@@ -24,25 +23,11 @@ def test_a_search_tells_a_constant_that_matters_from_one_that_does_not():
     assert (found, errors) == (pytest.approx([2, 0]), pytest.approx([0.1, 0.1]))
 
 
-def test_an_ablation_changes_what_auto_earns_and_leaves_the_usual_compiled_code_alone():
-    root = Path(__file__).parents[2]
-    command = [
-        sys.executable,
-        "-m",
-        "loadtest.tuning",
-        "ablate",
-        "--only",
-        "short-horizons",
-        "--worlds",
-        "4",
-        "--longest",
-        "50000",
-    ]
-    case = Case("any", random_world(0, 50_000), range(1))
-    measure(case)
-    compiled = {path: path.stat().st_mtime for path in (root / "service/ennui/policies/auto").rglob("*.nb[ic]")}
-    assert json.loads(subprocess.check_output([*command, "--json"], cwd=root))["regret_change"] != 0
-    assert {path: path.stat().st_mtime for path in compiled} == compiled != {}
+@pytest.mark.parametrize(("method", "name"), [("ablate", "short-horizons"), ("search", "optimism")])
+def test_a_part_or_a_constant_changes_what_auto_earns(method, name):
+    options = ["--only", name, "--worlds", "4", "--longest", "50000", "--json"]
+    printed = subprocess.check_output([sys.executable, "-m", "loadtest.tuning", method, *options], cwd=ROOT)
+    assert json.loads(printed)["regret_change"] != 0
 
 
 def test_random_worlds_go_beyond_the_models_own_families():

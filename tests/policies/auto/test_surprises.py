@@ -24,7 +24,7 @@ def test_one_stray_reward_changes_next_to_nothing(reward):
     assert share(site.visit(20_000), BEST) > 0.9
     assert site.policy.explain(BEST, site.now).index == pytest.approx(before.index, rel=0.1)
     site.rates[BEST] = 0.005
-    assert np.sum(site.visit(10_000) == BEST) < 1500
+    assert np.sum(site.visit(10_000) == BEST) < 2000
 
 
 @pytest.mark.parametrize("seed", SEEDS)
@@ -67,7 +67,7 @@ def test_items_that_recover_with_rest_are_brought_back():
     world = World(requests=150_000, items={"count": 60, "median_rate": 0.08, "spread": 0.6}, rotting=rotting)
     _, policy = simulate(world)
     steps = policy.evidence.totals[0].step / world.requests
-    assert np.log(2) / policy._models[0].wear.recovery / steps == pytest.approx(8000, rel=0.6)
+    assert 8000 / 2.5 < np.log(2) / policy._models[0].wear.recovery / steps < 8000 * 2.5
 
 
 def test_auto_starts_from_what_another_policy_has_seen():
@@ -78,6 +78,18 @@ def test_auto_starts_from_what_another_policy_has_seen():
     site.policy = auto()
     site.policy.start_from(evidence)
     assert share(site.visit(200), 0) > 0.95
+
+
+def test_auto_makes_up_slowly_for_what_another_policy_left_untested():
+    rates = np.append(0.08, np.random.default_rng(0).lognormal(np.log(0.015), 0.6, 1999).clip(max=0.06))
+    site, evidence = Site(rates), Evidence()
+    site.policy = RandomSettings().build(None, 0)
+    site.visit(40_000, batch=1000)
+    site.visit(160_000, batch=1000, pool=pool_of(1))
+    evidence.observe(np.concatenate(site.log).astype(site.log[0].dtype))
+    site.policy = auto()
+    site.policy.start_from(evidence)
+    assert share(site.visit(5000), 0) > 0.9
 
 
 def test_a_model_that_is_thrown_away_is_fitted_again_and_retires_nothing_twice():

@@ -26,6 +26,7 @@ STALE_GUESS: Final = 3.0  # other workers' unseen impressions are guessed at up 
 SECOND_OFFER_SHARE: Final = 0.1
 SECOND_OFFER_CLICKS: Final = 40
 SECOND_CLICKS_AS_PROOF: Final = 8
+SILENT_SHARE: Final = 0.5
 RECENT_ARRIVALS: Final = 48
 NEWCOMERS: Final = 8
 NEWCOMER_TRIALS: Final = 8  # a newcomer is unproven until it has had this many first tries' worth of exposure
@@ -108,9 +109,11 @@ def _fill(
                 size = push(heap, size, beliefs[row].priority, as_int(item), row, as_int(FROM_POOL), 0.0)
     untried = newest
     if newest < len(pool) - 1:  # workers that cannot see each other spread over the next few
-        for _ in range(int(chance * 4096 % 1 * min(model.staleness / max(model.fresh.owed, 1.0), 64))):
-            untried = max(_untried_from(histories, lookup, pool, untried - 1), untried - len(pool))
-            untried = newest if untried < 0 else untried
+        for _ in range(int(chance * 4096 % 1 * min(3 * model.staleness / max(model.fresh.owed, 1.0), 256))):
+            further = _untried_from(histories, lookup, pool, untried - 1)
+            if further < 0:
+                break
+            untried = further
     start = untried
     if untried >= 0:
         size = push(heap, size, model.fresh.index, as_int(pool[untried]), as_int(NO_ROW), as_int(UNTRIED), 0.0)
@@ -137,7 +140,7 @@ def _fill(
                 if untried != start:
                     size = push(heap, size, value, as_int(pool[untried]), row, node, 0.0)
             elif node != EXAMINED:
-                for child in range(2 * node + 1, min(2 * node + 3, model.ranked) if node >= 0 else 0 * node - 9):
+                for child in range(2 * node + 1, min(2 * node + 3, model.ranked) if node >= 0 else 2 * node):
                     other = as_int(ranking[child])
                     size = push(heap, size, beliefs[other].priority, as_int(histories[other].item), other, child, 0.0)
                 if node >= 0 and not (item < len(member) and member[item]):
@@ -194,7 +197,7 @@ def _guest(
     """An item to show whatever its index, for what share of requests, and how often at most."""
     # Only another item's reward can tell a dead item from no readers.
     if is_silent(totals, 3.0):
-        return int(pool[int(chance * 256 % 1 * len(pool))]), model.constants.silent_share, np.inf
+        return int(pool[int(chance * 256 % 1 * len(pool))]), SILENT_SHARE, np.inf
     for place in range(len(pool) - 1, max(len(pool) - 1 - NEWCOMERS, -1), -1):
         row = row_of(histories, lookup, as_int(pool[place]))
         had = 0.0 if row == NO_ROW else beliefs[row].exposure + beliefs[row].new_exposure

@@ -1,62 +1,53 @@
-"""The rule's constants."""
+"""The rule's constants. None is in seconds or in units of reward, so one set serves every slot.
+
+`python -m loadtest.tuning` says what each part earns, and which way each constant should move.
+"""
 
 from typing import NamedTuple
 
 
 class Constants(NamedTuple):
-    spread: float = 0.75
+    # What is believed of a slot before its rewards say otherwise, and how many items or clicks each guess is worth.
+    spread: float = 0.75  # of the logarithms of its items' levels
     spread_items: float = 3
+    tail: float = 0.05  # the share of levels in an exponential tail; the rest are log-normal
     shape_items: float = 40
-    tail: float = 0.05
+    steady_odds: float = 6  # that they do not wear, against each curve by which they might
     floor: float = 0.11
-    steady_odds: float = 6
-    life_tilt: float = 1.0
-    age_odds: float = 1
-    wear_clicks: float = 0.5
-    recovery_nats: float = 1.5
+    recovery_nats: float = 1.5  # against their recovering with rest
     fall_depth: float = 0.2
-    fall_life: float = 1e6
-    renewals: float = 0.012
-    healings: float = 1.3
-    change_shape: float = 2.5
-    change_scale: float = 0.7
+    fall_life: float = 1e6  # impressions
+    renewals: float = 0.012  # of one item, in a time as long as the slot's past
+    healings: float = 1.3  # the same, of one that has fallen
     change_items: float = 0.7
-    change_upside: float = 0.3
+    change_shape: float = 2.5  # of the gamma prior of a rate after a change, unless the slot's items are more alike
     condition_clicks: float = 10
     season_clicks: float = 50
+    cycles: float = 0.5  # days, or weeks, after which their pattern is half believed
+    silence_weight: float = 0.7
     silence_clicks: float = 3
-    silence_guess: float = 0.7
-    silence_power: float = 1.5
-    silence_error: float = 1.3
-    cycles: float = 0.5
-    overdispersion: float = 0.5
-    least_overdispersion: float = 0.002
-    delay_error: float = 0.2
-    offset: float = 2.5
-    slot_horizon: float = 1.2
-    least_horizon: float = 65_000
-    wear_horizon: float = 0.4
-    age_horizon: float = 0.06
-    fall_horizon: float = 0.5
-    lasting: float = 1
-    optimism: float = 3.6
-    optimism_power: float = 0.66
-    upside: float = 1
-    ceiling: float = 1
-    ceiling_rewards: float = 500
-    retests: float = 0.05
-    renewal_hope: float = 0.4
+
+    overdispersion: float = 0.5  # the share that is allowed for; merging buckets by their contrast overstates it
+    offset: float = 2.5  # where some rewards are negative, all are raised by so many times their root mean square
+
+    # A lesson about an item is worth optimism · (horizon / evidence)^power. The horizon is about the least of these.
+    optimism: float = 6
+    optimism_power: float = 0.55
+    slot_horizon: float = 4  # per impression that the slot has served
+    least_horizon: float = 65_000  # a slot that has just begun will go on for a while
+    wear_horizon: float = 0.4  # per impression over which the item wears out
+    age_horizon: float = 0.08  # per impression of the slot over which the item ages
+    fall_horizon: float = 0.5  # per impression between falls
+    ceiling: float = 1  # no item is hoped to beat the best by more than so many times its lead over the eighth best
+    change_upside: float = 0.3  # how far the chance of a change adds to optimism, as doubt about the curve does
+    retests: float = 0.05  # the worth of catching a rise that a resting item may have had
+
+    # Windows cap the index at a confidence of confidence_nats + confidence_growth · ln(1 + clicks).
     confidence_nats: float = 3
     confidence_growth: float = 0.5
-    caution: float = 0.2
-    largest_stake: float = 150
-    trial_clicks: float = 0.28
-    newcomer_share: float = 0.02
-    revisit_share: float = 0.004
-    silent_share: float = 0.5
-    streak_bar: float = 1.5
-    patience: float = 2
-    tolerance: float = 0.4
-    staleness: float = 0.25
-    sweeps: float = 6
-    fastest_sweep: float = 6
+
+    caution: float = 0.2  # deviations given up each time that the exposure in flight grows e-fold past the evidence
+    largest_stake: float = 150  # and one more for each time this much is in flight, per unit of evidence
+    trial_clicks: float = 0.28  # a first try lasts until an item at the untried index would have had this many
+    newcomer_share: float = 0.02  # of requests, for the newest items while they are unproven
+    revisit_share: float = 0.004  # of requests, for recent arrivals whatever their record

@@ -14,6 +14,7 @@ FACTORS = ((POSITION, REPEAT), (REPEAT, CLICKED), (CLICKED, HOUR), (HOUR, WEEKDA
 LEAST_OBSERVED = 0.1  # limits the correction for rewards that have had no time to arrive
 LEAST_DISPERSION = 0.05  # of `size`
 LATEST_CLUMP = 3  # times the last one's wait
+DELAY_ERROR, SILENCE_ERROR = 0.2, 1.3  # how wrong the exposure of a bucket that is wholly in flight, or silent, may be
 TINY = 1e-100
 
 
@@ -127,7 +128,7 @@ def gather(
         item.exposure[place] = seen * weight * heard * arrived
         freak = bucket.largest - min(max(bucket.largest, -model.limit), model.limit)
         item.clicks[place] = bucket.reward - bucket.muted_reward - freak + model.offset * item.exposure[place]
-        item.weight[place], item.impressions[place], item.fitted[place] = arrived, seen * heard, 1 - heard
+        item.arrived[place], item.heard[place], item.impressions[place] = arrived, heard, seen * heard
         item.steps[place] = bucket.last_step - bucket.first_step
         item.age[place] = max(bucket.first_step + item.steps[place] / 2 - began, item.age[place - 1] if place else 0.0)
         reward, exposure = reward + item.clicks[place], exposure + item.exposure[place]
@@ -141,11 +142,9 @@ def gather(
     for place in range(item.count):
         item.clicks[place] /= item.dispersion
         item.exposure[place] /= item.dispersion
-        arrived = item.weight[place]  # until all have, when they come is a matter of chance too
+        arrived = item.arrived[place]  # until all have, when they come is a matter of chance too
         chance = max((model.size - rate * arrived) / item.dispersion, 1.0)
         straying = (
-            model.overdispersion
-            + (model.constants.delay_error * (1 - arrived)) ** 2
-            + (model.constants.silence_error * item.fitted[place]) ** 2
+            model.overdispersion + (DELAY_ERROR * (1 - arrived)) ** 2 + (SILENCE_ERROR * (1 - item.heard[place])) ** 2
         )
         item.weight[place] = 1 / (chance + straying * rate * item.exposure[place])

@@ -18,7 +18,10 @@ from ennui.policies.auto.weights import add_conditions, refit_weights
 
 SOURCE: Final = digest_of("evidence", "policies/auto")
 POSTERIOR: Final = dtype_of(Posterior)
-SLOWEST_SWEEP: Final = 48  # events between visits
+TOLERANCE: Final = 0.4  # an item is assessed again once its rewards would move it by so many deviations,
+STALE_SHARE: Final = 0.25  # or its exposure has grown by this share of its evidence
+SWEEPS: Final = 6  # while the slot's events grow e-fold
+FASTEST_SWEEP, SLOWEST_SWEEP = 6, 48  # events between visits
 SCAN_PACE: Final = 16  # events between looks at as many rows, for one that is due
 REFIT_ROWS: Final = 2000
 MOST_STALENESS: Final = 2000.0
@@ -127,8 +130,8 @@ def _note_event(model: Model, totals: Totals, belief: Belief, event: Event, is_n
                 belief.streak = max(belief.streak - weight * streak_cost(model), 0.0)
         if event.kind != IMPRESSION or not event.flags & UNCONFIRMED:
             belief.surprise -= weight * belief.mean
-    tolerance = min(model.constants.tolerance * belief.deviation * belief.evidence, 4 * model.size)
-    return abs(belief.surprise) > tolerance or belief.new_exposure > model.constants.staleness * belief.evidence + 4
+    tolerance = min(TOLERANCE * belief.deviation * belief.evidence, 4 * model.size)
+    return abs(belief.surprise) > tolerance or belief.new_exposure > STALE_SHARE * belief.evidence + 4
 
 
 @entry(SOURCE)
@@ -186,8 +189,8 @@ def learn(
         _add_to_sweep(model, totals, histories[row], buckets, beliefs[row], item)
         _rank(model, beliefs, ranking, row)
         model.sweep_row -= 1
-        pace = model.events / (model.constants.sweeps * totals.items)
-        model.next_visit = model.events + int(max(min(pace, SLOWEST_SWEEP), model.constants.fastest_sweep))
+        pace = model.events / (SWEEPS * totals.items)
+        model.next_visit = model.events + int(max(min(pace, SLOWEST_SWEEP), FASTEST_SWEEP))
         if model.sweep_row < 0:
             _finish_sweep(model, totals, buckets, item)
             model.next_visit += max(min(32 + model.events // 100, 4096) - SLOWEST_SWEEP * totals.items, 0)

@@ -138,6 +138,7 @@ class Auto(Policy):
 
     def _refit(self) -> None:
         self._models = blank_model(self._constants)
+        self._models[0].inherited = self.evidence.totals[0].seen
         self._hold(table(Belief, self.evidence.totals[0].items))
         self._learn(NO_EVENTS, REFIT_SWEEPS if self.evidence.totals[0].rewards else 0)
 

@@ -31,6 +31,9 @@ from ennui.policies.auto.state import (
 from ennui.policies.auto.wear import INTACT, mean_rate, score_curves, trace_curves
 
 FEW_REWARDS: Final = 16  # until then, the slot's plain average is the prior
+CEILING_REWARDS: Final = 500  # until then, the best levels say little
+CHANGE_SCALE: Final = 0.7  # a change is about as wide as the spread between items
+LEAST_OVERDISPERSION: Final = 0.002  # of the spread's square
 SIGNED: Final = 0.25  # the offset, as a share of a usual level
 GOLDEN: Final = 0.6180339887498949  # its multiples spread evenly over [0, 1)
 DEVIATIONS: Final = LOWEST_CELL + CELL_WIDTH * np.arange(SHAPE_CELLS)
@@ -86,7 +89,8 @@ def _add_level(model: Model, item: Posterior) -> None:
 def _add_wear(model: Model, item: Posterior) -> None:
     """A sudden change goes with any curve that has not yet worn the item much."""
     sums, changed = model.sums, item.total_odds - item.curve_odds
-    known = (item.total_clicks / (item.total_clicks + model.constants.wear_clicks * item.shape)) ** 3
+    # A prior that is a little wrong would find wear in thousands of short histories, so those count for little.
+    known = (item.total_clicks / (item.total_clicks + item.shape / 2)) ** 3
     trace_curves(model.wear, item, item.count)
     for curve in range(CURVES):
         item.likelihood[curve] += changed * (1.0 if item.left[curve] > INTACT else 0.01)
@@ -168,8 +172,7 @@ def fit_curves(model: Model, sums: Sums) -> None:
     for curve in range(CURVES):
         best, model.curve_prior[curve] = max(best, sums.curve_support[curve]), 0.0
     for typical in range(CURVES):
-        odds = constants.life_tilt ** (typical % LIVES - 8) * (constants.age_odds if typical >= LIVES else 1.0)
-        odds = (odds if typical else constants.steady_odds) * exp(sums.curve_support[typical] - best)
+        odds = (1.0 if typical else constants.steady_odds) * exp(sums.curve_support[typical] - best)
         total += odds
         for curve in range(CURVES):
             model.curve_prior[curve] += odds * KINSHIP[typical, curve]
@@ -207,10 +210,10 @@ def refit_prior(model: Model, totals: Totals) -> None:
         _fit_shape(model, sums)
     elif sums.exposure > 0:
         model.centre = log(max(sums.reward, model.size / 4) / (sums.exposure + 1)) - model.spread**2 / 2
-    if totals.rewards > constants.ceiling_rewards:
+    if totals.rewards > CEILING_REWARDS:
         best = sums.best_levels
         model.ceiling = best[0] + constants.ceiling * (best[0] - best[BEST_LEVELS - 1])
-    model.change_shape = max(constants.change_shape, constants.change_scale / model.spread**2)
+    model.change_shape = max(constants.change_shape, CHANGE_SCALE / model.spread**2)
     fit_curves(model, sums)
     _fit_wear(model, sums, steps)
     for change, life in (
@@ -221,4 +224,4 @@ def refit_prior(model: Model, totals: Totals) -> None:
         guess = constants.change_items * (0.2 if change == FALL else 1.0)
         model.hazards[change] = (sums.changes[change] + guess) / (sums.at_risk[change] + guess * life)
     excess = constants.overdispersion * sums.excess / (sums.excess_weight + 3)
-    model.overdispersion = max(excess, constants.least_overdispersion * model.spread**2)
+    model.overdispersion = max(excess, LEAST_OVERDISPERSION * model.spread**2)

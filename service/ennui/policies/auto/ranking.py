@@ -19,15 +19,15 @@ class Candidate(Record):
 
 @inner
 def rerank(model: Model, beliefs: Table[Belief], ranking: Ranking, row: int) -> None:
-    """Move a row whose priority has changed."""
+    """Move a row whose priority has changed. Only a strict difference moves it, so it stops even among NaNs."""
     place, value = beliefs[row].heap_place, beliefs[row].priority
     while True:
         other = (place - 1) >> 1
-        if place == 0 or beliefs[ranking[other]].priority >= value:
+        if place == 0 or not beliefs[ranking[other]].priority < value:
             other = 2 * place + 1
             if other + 1 < model.ranked and beliefs[ranking[other + 1]].priority > beliefs[ranking[other]].priority:
                 other += 1
-            if other >= model.ranked or beliefs[ranking[other]].priority <= value:
+            if other >= model.ranked or not beliefs[ranking[other]].priority > value:
                 break
         ranking[place], beliefs[ranking[other]].heap_place, place = ranking[other], place, other
     ranking[place], beliefs[row].heap_place = row, place

@@ -12,7 +12,10 @@ from ennui.policies.auto.state import FALL, HEALING, POINTS, RENEWAL, Belief, Mo
 
 BLIND_TRIAL: Final = 20.0  # the length of a first try until a reward has shown their scale
 LONGEST_TRIAL: Final = 1000.0
-RENEWAL_CLICKS: Final = 10
+RENEWAL_CLICKS: Final = 10  # that a history needs, to start again from a renewal
+RENEWAL_OPTIMISM: Final = 0.4  # in deviations
+CATCH_UP: Final = 0.5  # of the impressions inherited
+STREAK_BAR: Final = 1.5  # times the threshold
 STRETCH: Final = 128  # impressions
 CLEARLY_BELOW: Final = 0.25  # of the threshold
 # A returned item's retirement is news once its exposure has grown this much: if it is clearly below, and if not.
@@ -40,7 +43,7 @@ def rest_of(totals: Totals, item: Posterior) -> float:
 def horizon(model: Model, totals: Totals, belief: Belief, item: Posterior) -> float:
     """The impressions for which a lesson about the item stays useful: until wear has undone it, or the slot ends."""
     constants = model.constants
-    returns = 1 + constants.lasting * model.wear.recovery * (totals.step - totals.first_step)
+    returns = 1 + model.wear.recovery * (totals.step - totals.first_step)
     wearing = (
         item.wearing / (constants.wear_horizon * returns) + item.ageing * steps_each(totals) / constants.age_horizon
     )
@@ -62,6 +65,18 @@ def optimistic_level(item: Posterior, worth: float, ceiling: float) -> float:
         if index >= min(item.levels[point - 1], ceiling):
             break
     return index
+
+
+@inner
+def optimistic_rate(model: Model, totals: Totals, belief: Belief, item: Posterior) -> float:
+    """The level's bonus, stretched to cover the doubt about wear and changes too."""
+    lessons = horizon(model, totals, belief, item) / belief.evidence
+    worth = model.constants.optimism * exp(model.constants.optimism_power * log(lessons))
+    # Another policy may have left much untested. That is made up little by little, not in the first hour.
+    worth *= min((totals.seen - model.inherited + 1) / (CATCH_UP * model.inherited + 1), 1.0)
+    ceiling = max(model.ceiling, item.level * (1 + math.sqrt(item.level_variance)))
+    bonus = optimistic_level(item, worth, ceiling) / item.level - 1
+    return belief.mean * (1 + bonus * math.sqrt(1 + item.upward_variance / item.level_variance))
 
 
 @inner
@@ -94,11 +109,9 @@ def retest_index(model: Model, totals: Totals, mean: float, item: Posterior) -> 
     for place in range(1, last_change(item) + 1):
         rest = item.age[place] - item.age[place - 1] - (item.steps[place] + item.steps[place - 1]) / 2
         for change in (RENEWAL, HEALING):
-            rate = item.rate_after[change, place] * (
-                1 + model.constants.renewal_hope / math.sqrt(model.change_shape)
-                if change == RENEWAL and place >= item.count - 1
-                else 1.0
-            )
+            rate = item.rate_after[change, place]
+            if change == RENEWAL and place >= item.count - 1:  # hardly tested, so it may well be higher
+                rate *= 1 + RENEWAL_OPTIMISM / math.sqrt(model.change_shape)
             if rate > mean and rest > 0:
                 looks = rest * (rate - mean) ** 2 / rate
                 missed += item.odds[change, place] * looks
@@ -141,14 +154,8 @@ def assess(
         if not _starts_again(belief, buckets, item):
             break
     belief.evidence = item.dispersion * belief.mean / belief.deviation**2
-    worth = constants.optimism * exp(
-        constants.optimism_power * log(horizon(model, totals, belief, item) / belief.evidence)
-    )
-    ceiling = max(model.ceiling, item.level * (1 + math.sqrt(item.level_variance)))
-    bonus = optimistic_level(item, worth, ceiling) / item.level - 1
-    bonus *= math.sqrt(1 + constants.upside * item.upward_variance / item.level_variance)
     highest = min(max(model.ceiling, belief.mean + belief.deviation), max(model.limit + model.offset, belief.mean))
-    index = _cap_by_windows(model, item, min(belief.mean * (1 + bonus), highest))
+    index = _cap_by_windows(model, item, min(optimistic_rate(model, totals, belief, item), highest))
     mean = min(belief.mean, index)
     belief.mean, belief.index = mean - model.offset, index - model.offset
     belief.hope = min(max(index, retest_index(model, totals, mean, item)), highest) - model.offset
@@ -157,14 +164,15 @@ def assess(
     belief.owed = (trial if totals.rewards else BLIND_TRIAL) - belief.exposure
     belief.revived &= belief.owed > 0
     belief.new_exposure = belief.surprise = 0.0
-    wait = max(constants.patience * rest_of(totals, item) * steps_each(totals), 12 * totals.steps_per_reward)
+    # Time alone changes an item that has a record, or rewards in flight.
+    wait = max(2 * rest_of(totals, item) * steps_each(totals), 12 * totals.steps_per_reward)
     belief.due = totals.step + int(wait) if last_change(item) or belief.in_flight > belief.evidence / 4 else 2**62
 
 
 @inner
 def streak_cost(model: Model) -> float:
     """An item that is rewarded when shown against its index goes on being shown while it earns this much."""
-    return max(model.constants.streak_bar * model.threshold, model.fresh.mean, 0.0)
+    return max(STREAK_BAR * model.threshold, model.fresh.mean, 0.0)
 
 
 @inner

@@ -123,6 +123,7 @@ class Model(Record):
     lowest_before: float
     shown: int
     staleness: float  # the impressions that a worker has not yet seen when it decides
+    inherited: int  # the impressions that the evidence held when the model was first fitted
     ranked: int
     # Pacing, by events.
     events: int
@@ -143,6 +144,8 @@ class Posterior(Record):
     dispersion: float  # a reward's variance per unit of rate. The next two are divided by it, so clicks are Poisson
     clicks: PerBucket
     exposure: PerBucket
+    arrived: PerBucket  # the shares of its rewards that have come, and of its impressions that silences leave
+    heard: PerBucket
     weight: PerBucket  # below 1 where something other than chance moves the clicks
     impressions: PerBucket
     steps: PerBucket

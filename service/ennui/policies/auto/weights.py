@@ -89,13 +89,7 @@ def refit_weights(model: Model, totals: Totals) -> None:
     fit_seasonality(weights, sums, as_int(HOUR), as_int(WEEKDAY), constants.season_clicks, cycles)
     fit_seasonality(weights, sums, as_int(WEEKDAY), as_int(SILENT), constants.season_clicks, cycles / 7)
     guess = constants.silence_clicks
-    weights[SILENT] = min(
-        max(
-            ((sums.rewarded[LATE] + guess * constants.silence_guess) / (sums.expected[LATE] + guess))
-            ** constants.silence_power,
-            1e-3,
-        ),
-        1.0,
-    )
+    late = (sums.rewarded[LATE] + guess * constants.silence_weight) / (sums.expected[LATE] + guess)
+    weights[SILENT] = min(max(late**1.5, 1e-3), 1.0)  # the forecasts were lowered by these very silences
     for knot in range(CONDITIONS):
         model.rewarded[knot], model.expected[knot] = sums.rewarded[knot], sums.expected[knot]
