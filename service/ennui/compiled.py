@@ -19,6 +19,8 @@ Float32: TypeAlias = Annotated[float, "<f4"]
 as_int = cast(Callable[[Any], int], np.int64)
 as_bool = cast(Callable[[bool], bool], np.bool_)
 
+_INNER = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "_nrt": False}
+
 
 class Record:
     """Never instantiated. A subclass's annotations lay out one row of a `Table`.
@@ -69,16 +71,24 @@ def table(record: type[R], length: int) -> Table[R]:
     return cast(Table[R], np.zeros(length, dtype_of(record)))
 
 
+def _jit(function: Function, **options: Any) -> Function:
+    return cast(Function, numba.njit(error_model="numpy", **options)(function))
+
+
 def compiled(function: Function) -> Function:
     """Compile on first use and keep the result on disk."""
-    return cast(Function, numba.njit(cache=True, error_model="numpy")(function))
+    return _jit(function, cache=True)
 
 
 def inner(function: Function) -> Function:
     """For functions that only compiled code may call; Python must call their `py_func`. They may not allocate."""
-    options: dict[str, Any] = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "_nrt": False}
     reordering = {"reassoc", "contract", "arcp", "nsz"}  # sums may use vectors; infinities keep their meaning
-    return cast(Function, numba.njit(error_model="numpy", fastmath=reordering, **options)(function))
+    return _jit(function, fastmath=reordering, **_INNER)
+
+
+def strict_inner(function: Function) -> Function:
+    """`inner`, with arithmetic done as it is written."""
+    return _jit(function, **_INNER)
 
 
 def digest_of(*packages: str) -> str:
@@ -88,11 +98,14 @@ def digest_of(*packages: str) -> str:
     return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()[:12]
 
 
-def entry(digest: str) -> Callable[[Function], Function]:
-    """`compiled`, for a function that calls into other files. Numba watches only its own, so a digest names it."""
+def entry(digest: str, *, allocates: bool = True) -> Callable[[Function], Function]:
+    """`compiled`, for a function that calls into other files. Numba watches only its own, so a digest names it.
+
+    One that allocates nothing need not count references, which makes it quicker to call.
+    """
 
     def decorate(function: Function) -> Function:
         function.__qualname__ = f"{function.__name__}_{digest}"
-        return compiled(function)
+        return _jit(function, cache=True, _nrt=allocates)
 
     return decorate

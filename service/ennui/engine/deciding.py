@@ -8,9 +8,9 @@ from typing import Final, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from ennui.engine.compiling import kernel
+from ennui.compiled import entry
 from ennui.engine.events import write_answers
-from ennui.engine.rules import NO_MEMORY, Records, Rules
+from ennui.engine.rules import NO_MEMORY, SOURCE, Records, Rules
 from ennui.engine.viewer_memory import Memories, is_capped, recall
 from ennui.evidence.events import ASIDE, EVENT
 from ennui.policies.base import NO_ITEM, VIEWER_ITEM, Choices, Items, Policy, Pool, Requests
@@ -113,7 +113,7 @@ def _blank(size: int, count: int) -> Choices:
     return Choices(np.empty((size, count), np.int32), np.empty((size, count), np.uint8))
 
 
-@kernel
+@entry(SOURCE, allocates=False)
 def _find_capped(
     rules: Records,
     entries: Records,
@@ -138,7 +138,7 @@ def _find_capped(
             is_asking[requesters[request]["memory"]] = False
 
 
-@kernel
+@entry(SOURCE, allocates=False)
 def _insert_pins(
     pins: Items, own_items: Items, own_flags: NDArray[np.uint8], items: Items, flags: NDArray[np.uint8]
 ) -> None:

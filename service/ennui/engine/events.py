@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from ennui.engine.compiling import inner, kernel
-from ennui.engine.rules import NO_MEMORY, Records
+from ennui.compiled import entry, strict_inner
+from ennui.engine.rules import NO_MEMORY, SOURCE, Records
 from ennui.engine.viewer_memory import note
 from ennui.evidence.events import EMPTY_ANSWER, EVENT, IMPRESSION, MUTED, REWARD, UNCONFIRMED, VIEW, Events
 from ennui.policies.base import NO_ITEM, Items
@@ -12,7 +12,7 @@ from ennui.policies.base import NO_ITEM, Items
 _EVENT_BYTES = EVENT.itemsize
 
 
-@kernel
+@entry(SOURCE, allocates=False)
 def write_answers(
     rules: Records,
     entries: Records,
@@ -49,7 +49,7 @@ def write_answers(
     return count
 
 
-@inner
+@strict_inner
 def write_feedback(sent: np.void, may_imply_view: bool, events: Events, count: int) -> int:
     """Append the events of one piece of feedback, and return the new count.
 
@@ -80,7 +80,7 @@ def feedback_events(sent: list[bytes]) -> list[bytes]:
     return [packed[start : start + _EVENT_BYTES] for start in range(0, count * _EVENT_BYTES, _EVENT_BYTES)]
 
 
-@kernel
+@entry(SOURCE, allocates=False)
 def _write_all_feedback(sent: Events, events: Events) -> int:
     count = 0
     for index in range(len(sent)):

@@ -6,10 +6,12 @@ from typing import Final, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from ennui.compiled import digest_of
 from ennui.evidence.events import UNCONFIRMED
 
 Records: TypeAlias = NDArray[np.void]
 
+SOURCE: Final = digest_of("engine", "evidence", "policies")
 NO_MEMORY: Final = -1
 REQUESTER: Final = np.dtype(
     [

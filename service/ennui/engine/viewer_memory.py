@@ -11,8 +11,8 @@ import numpy as np
 from numba.extending import register_jitable
 from numpy.typing import NDArray
 
-from ennui.engine.compiling import inner, kernel
-from ennui.engine.rules import NO_MEMORY, Records, Rules
+from ennui.compiled import entry, strict_inner
+from ennui.engine.rules import NO_MEMORY, SOURCE, Records, Rules
 from ennui.evidence.events import CLICKED_BEFORE, EVENT, IMPRESSION, MUTED, REWARD, UNCONFIRMED, VIEW, Events
 from ennui.policies.base import ANSWERS_AFTER_A_CLICK, CLICKED_EARLIER, CLICKED_RECENTLY, HOURS_AFTER_A_CLICK, Items
 
@@ -75,17 +75,17 @@ def is_memorable(kind: int, flags: int, reward: float) -> bool:
     return (kind == VIEW and flags & UNCONFIRMED != 0) or (kind == REWARD and reward > 0)
 
 
-@inner
+@strict_inner
 def _hour(now: float) -> int:
     return int(now / 3600) & _SHORT
 
 
-@inner
+@strict_inner
 def _hours_since(entry: np.void, hour: int) -> int:
     return int((hour + 1 - entry["hour"]) & _SHORT)  # another worker may be in the next hour already
 
 
-@inner
+@strict_inner
 def _faded(entry: np.void, hour: int) -> tuple[int, int, bool]:
     """Times served and seen halve with each week since the item was last served. A click goes with the last of them."""
     weeks = min(_hours_since(entry, hour) // FADE_HOURS, 8)
@@ -93,7 +93,7 @@ def _faded(entry: np.void, hour: int) -> tuple[int, int, bool]:
     return int(served), int(seen), bool(served > 0 and entry["seen"] >= _CLICKED)
 
 
-@inner
+@strict_inner
 def _find(entries: Records, size: int, slot: int, item: int) -> int:
     for at in range(size - 1, -1, -1):
         if entries[np.uint64(at)]["item"] == item and entries[at]["slot"] == slot:
@@ -101,14 +101,14 @@ def _find(entries: Records, size: int, slot: int, item: int) -> int:
     return -1
 
 
-@inner
+@strict_inner
 def _drop(entries: Records, size: int, at: int) -> int:
     for later in range(at + 1, size):
         entries[np.uint64(later - 1)] = entries[np.uint64(later)]  # unsigned, or each index is tested for wrapping
     return size - 1
 
 
-@inner
+@strict_inner
 def _make_room(entries: Records, size: int, slot: int) -> int:
     """A busy slot drops its own oldest entry, so that it cannot flush what another slot's frequency cap rests on."""
     own = oldest = 0
@@ -118,7 +118,7 @@ def _make_room(entries: Records, size: int, slot: int) -> int:
     return _drop(entries, size, oldest if own >= MOST_ENTRIES // 4 else 0)
 
 
-@inner
+@strict_inner
 def _append(entries: Records, size: int, slot: int, item: int, counts: tuple[int, int], hour: int) -> int:
     entry = entries[size]
     entry["item"], entry["slot"], entry["hour"] = item, slot, hour
@@ -126,7 +126,7 @@ def _append(entries: Records, size: int, slot: int, item: int, counts: tuple[int
     return size + 1
 
 
-@inner
+@strict_inner
 def _note_answer(rules: np.void, entries: Records, size: int) -> int:
     at = _find(entries, size, rules["slot"], rules["click_item"])
     if at < 0:
@@ -135,7 +135,7 @@ def _note_answer(rules: np.void, entries: Records, size: int) -> int:
     return size if entries[at]["served"] else _drop(entries, size, at)
 
 
-@inner
+@strict_inner
 def _note_click(rules: np.void, entries: Records, size: int, hour: int) -> int:
     at = _find(entries, size, rules["slot"], rules["click_item"])
     if at >= 0:
@@ -145,7 +145,7 @@ def _note_click(rules: np.void, entries: Records, size: int, hour: int) -> int:
     return _append(entries, size, rules["slot"], rules["click_item"], (ANSWERS_AFTER_A_CLICK, 0), hour)
 
 
-@inner
+@strict_inner
 def note(rules: np.void, entries: Records, size: int, event: np.void) -> int:
     """Add an event, and return the memory's new size. An impression is marked with what the memory held before."""
     kind, slot, item, hour = event["kind"], rules["slot"], event["item"], _hour(event["at"])
@@ -173,20 +173,20 @@ def note(rules: np.void, entries: Records, size: int, event: np.void) -> int:
     return _append(entries, size, slot, item, (min(served, _MOST), min(seen, _MOST) | _CLICKED * clicked), hour)
 
 
-@kernel
+@entry(SOURCE, allocates=False)
 def _note_all(rules: Records, entries: Records, size: int, events: Events) -> int:
     for index in range(len(events)):
         size = note(rules[0], entries, size, events[index])
     return size
 
 
-@kernel
+@entry(SOURCE, allocates=False)
 def is_capped(rules: Records, entries: Records, size: int, item: int, now: float) -> bool:
     at = _find(entries, size, rules[0]["slot"], item)
     return bool(at >= 0 and _faded(entries[at], _hour(now))[0] >= rules[0]["cap"])
 
 
-@inner
+@strict_inner
 def _holds(rising: Items, item: int) -> bool:
     low, high = 0, len(rising)
     while low < high:
@@ -195,13 +195,13 @@ def _holds(rising: Items, item: int) -> bool:
     return low < len(rising) and rising[low] == item
 
 
-@inner
+@strict_inner
 def _tell(viewer_item: np.void, item: int, repeat: int, clicked: int, barred: bool) -> None:
     viewer_item["item"], viewer_item["repeat"] = item, repeat
     viewer_item["clicked"], viewer_item["barred"] = clicked, barred
 
 
-@kernel
+@entry(SOURCE, allocates=False)
 def recall(
     rules: Records,
     entries: Records,

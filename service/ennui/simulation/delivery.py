@@ -5,10 +5,10 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from ennui.engine.compiling import inner, kernel
+from ennui.compiled import entry, strict_inner
 from ennui.engine.deciding import Engine
 from ennui.engine.events import write_answers, write_feedback
-from ennui.engine.rules import Records
+from ennui.engine.rules import SOURCE, Records
 from ennui.engine.viewer_memory import note
 from ennui.evidence.events import EMPTY_ANSWER, EVENT, IMPRESSION, MUTED, REWARD, UNCONFIRMED, VIEW, Events
 from ennui.policies.base import Choices, Items
@@ -41,7 +41,7 @@ class Delivery:
         return self._events[start : self._used]
 
 
-@inner
+@strict_inner
 def _push(heap: Events, count: int, impression: np.void, reward: float, at: float) -> None:
     while count and heap[(count - 1) // 2]["at"] > at:
         heap[count] = heap[(count - 1) // 2]
@@ -50,7 +50,7 @@ def _push(heap: Events, count: int, impression: np.void, reward: float, at: floa
     heap[count]["kind"], heap[count]["reward"], heap[count]["at"] = REWARD, reward, at
 
 
-@inner
+@strict_inner
 def _drop_first(heap: Events, last: int) -> None:
     hole, child = 0, 1
     while child < last:
@@ -63,7 +63,7 @@ def _drop_first(heap: Events, last: int) -> None:
     heap[hole] = heap[last]
 
 
-@kernel
+@entry(SOURCE, allocates=False)
 def _deliver(
     rules: Records,
     entries: Records,
