@@ -23,6 +23,7 @@ from tests.calls import (
     teach,
     totals,
 )
+from tests.store.threaded import Threaded
 
 RANDOM = {"name": "random"}
 
@@ -70,6 +71,39 @@ def test_a_new_variant_starts_from_the_slots_evidence_and_then_learns_apart(serv
     assert (b["reward"], sum(bucket["impressions"] for bucket in a["buckets"])) == (0, a["impressions"])
     showing = {each["id"]: each for each in ok(service.http.get("/slots/default/overview"))["showing"]}
     assert showing["item-1"]["impressions"] == before["impressions"] + a["impressions"] + b["impressions"]
+
+
+def test_retirements_outlive_their_policy_on_every_instance_and_after_a_restart(instances, shared_redis, tmp_path):
+    first, second = instances
+
+    def report(service):
+        found = ok(service.http.get("/slots/default/retirements?limit=1000"))
+        assert f'ennui_retirements_total{{slot="default"}} {found["total"]}.0' in service.http.get("/metrics").text
+        return found
+
+    variants, seen = [{"name": "a"}, {"name": "b"}], []
+    put_slot(first, segments=["uk"])
+    for change in (
+        lambda: put_slot(second, segments=["uk"], variants=variants),
+        lambda: ok(first.http.post("/slots/default/promote", json={"variant": "b"})),
+        lambda: put_slot(second, segments=["uk"], policy=RANDOM),
+    ):
+        favourite = f"good-{len(seen)}"  # so the last one dies
+        put_items(first, favourite, *some_ids(5))
+        for service in instances:
+            teach(service, favourite, segment="uk")
+        before = report(first)
+        assert before["total"] > len(seen)
+        assert before["retirements"][before["total"] - len(seen) :] == seen
+        change()
+        assert report(first) == report(second) == before
+        seen = before["retirements"]
+    assert {(each["variant"], each["segment"]) for each in seen} == {(None, "uk"), ("a", "uk"), ("b", "uk")}
+    item_id = seen[-1]["id"]
+    with Threaded(shared_redis.url, tmp_path) as restarted:
+        assert report(restarted) == before
+        assert history(restarted, item_id, segment="uk")["retirements"] == [e for e in seen if e["id"] == item_id]
+        assert history(restarted, item_id)["retirements"] == []
 
 
 def test_two_instances_report_the_same_after_deletions_under_traffic(instances, shared_redis):

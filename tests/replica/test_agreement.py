@@ -7,6 +7,7 @@ import pytest
 
 from ennui.contract.slots import SlotSettings
 from ennui.evidence.events import EVENT, FORGET, IMPRESSION, MUTED, REVIVE, REWARD, forgetting, forgotten, pack_event
+from ennui.policies.base import Retirement, Window
 from ennui.replica.state import Replica
 from ennui.serving.slot_config import SlotConfig
 from ennui.serving.slot_record import SlotRecord
@@ -25,7 +26,10 @@ class Log:
         self.replica = Replica(b"", 0, self.config.plan)
 
     def change(self, promoted=None, **settings):
+        before = self.record.model_copy(deep=True)
         self.record.change_settings(SlotSettings(**settings), self.now, promoted)
+        if self.replica:
+            self.record.keep_retirements(before, self.replica.counts)
         self.config = SlotConfig("slot", self.record.model_dump_json().encode())
         if self.replica:
             self.replica.configure(self.config.plan)
@@ -55,7 +59,7 @@ def state_of(log, replica):
     """Asking for a learner may build an idle one, so every replica is asked."""
     for learner in log.config.variants:
         replica.policy(learner)
-    state = replica.snapshot()
+    state = replica.snapshot() | {"reported": replica.counts.retirements}
     return {name: repr(array.tolist()) for name, array in state.items() if not name.startswith("crowds")}
 
 
@@ -111,6 +115,16 @@ def test_late_feedback_reaches_the_slot_and_the_variants_that_started_after_its_
     assert (log.reward(a, 1), log.reward(b, 1)) == ((1, 2), (0, 1))
     assert log.replica.slot_evidence(a.learner).history(1).reward == 2
     assert log.replica.policy(b.learner).explain(1, log.now).index == 1
+
+
+def test_the_latest_thousand_retirements_outlive_their_learners_and_all_are_counted():
+    log = Log()
+    for first in (0, 700, 1400):
+        for item in range(first, first + 700):
+            log.replica.counts.note(log.config.routes[0].learner, Retirement(item, item, Window(1, 0, 0), 0))
+        log.change(policy={"name": "fixed", "items": [str(first)]})
+    counts = Replica(b"", 0, log.config.plan).counts
+    assert (counts.retirements["item"].tolist(), counts.retirement_count) == (list(range(1100, 2100)), 2100)
 
 
 def test_a_muted_reward_is_counted_and_teaches_no_policy():

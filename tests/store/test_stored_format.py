@@ -5,12 +5,14 @@ and two running experiments: `even`, and `uneven`, in which a list of two items 
 `format-1-learned` has 30 items that `random`, `ucb-threshold` and then `auto` showed to `loadtest.upgrade`'s readers.
 """
 
+import io
 import json
 import shutil
 import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 from redis import ResponseError
 
@@ -70,6 +72,35 @@ def test_what_format_1s_policies_learned_becomes_the_slots_evidence(tmp_path):
         assert Readers().read(service, "default", 5000) > 0.9 * expected["earned"]
         put_slot(service, policy=expected["rule"])
         assert shown(service) == [expected["rule_item"]]
+
+
+@pytest.mark.parametrize("auto_has_ended", [False, True])
+def test_format_1s_retirements_outlive_the_upgrade_a_new_policy_and_a_restart(tmp_path, auto_has_ended):
+    def report(service):
+        return ok(service.http.get("/slots/default/retirements?limit=1000"))
+
+    shutil.copy(DATA / "format-1-learned.rdb", tmp_path / "dump.rdb")
+    with RedisServer(tmp_path, appendonly="no") as redis:
+        with np.load(io.BytesIO(b"".join(redis.client.lrange(keys.SlotKeys(1).snapshot, 0, -1)))) as snapshot:
+            saved = snapshot["slot/0/retirements"]
+        if auto_has_ended:  # as if it had been a variant, and `random` had been promoted
+            record = json.loads(redis.client.hget("ennui:{catalogue}:slots", "default"))
+            auto, rule, random = record["lines"]
+            record["lines"], record["settings"]["policy"] = [random, rule, auto | {"variant": "old"}], random["policy"]
+            redis.client.hset("ennui:{catalogue}:slots", "default", json.dumps(record))
+        with Threaded(redis.url, tmp_path) as service:
+            upgraded = report(service)
+            oldest = upgraded["retirements"][::-1][: len(saved)]
+            assert [each["at"] for each in oldest] == saved["at"].tolist()
+            assert (oldest[-1]["variant"], upgraded["total"]) == (
+                "old" if auto_has_ended else None,
+                len(upgraded["retirements"]),
+            )
+            put_slot(service, policy={"name": "thompson"})
+            assert report(service) == upgraded
+        with Threaded(redis.url, tmp_path) as service:
+            assert report(service) == upgraded
+            assert oldest[-1] in history(service, oldest[-1]["id"])["retirements"]
 
 
 def test_a_format_1_experiment_keeps_its_figures_and_split_but_no_false_winner(old_redis, tmp_path):

@@ -1,11 +1,12 @@
 """What reports tell about a slot beside its evidence. No decision needs it exact, so it counts in batches."""
 
 from collections import Counter, deque
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from typing import Any, Final
 
 import numpy as np
 from numpy.typing import NDArray
+from pydantic import BaseModel, ConfigDict
 
 from ennui.evidence.events import EVENT, IMPRESSION, RETIRE, REWARD, UNCONFIRMED, VIEW, Events, opens_request
 from ennui.experiments.tally import Tally
@@ -23,6 +24,17 @@ _RETIREMENT: Final = np.dtype(
 )
 
 
+class EndedLearners(BaseModel):
+    """Their retirements are stored with the slot's settings, since a replay of the log cannot make them again."""
+
+    model_config = ConfigDict(ser_json_bytes="base64", val_json_bytes="base64")
+
+    retirements: bytes = b""  # the latest, packed
+    retirement_count: int = 0
+    variants: dict[int, str] = {}  # by learner
+    in_snapshot: bool = False  # format 1 left them there, until the next learner ends
+
+
 class Counts:
     """Call `catch_up` before reading."""
 
@@ -35,24 +47,35 @@ class Counts:
         self._backlog = bytearray()
         self._retired: dict[int, deque[tuple[float, ...]]] = {}
         self._retirement_counts: Counter[int] = Counter()
+        self._ended = EndedLearners()
 
-    def configure(self, learners: Collection[int], variant_counts: Mapping[int, int]) -> None:
-        """A learner's retirements go with it, since a worker that replays the log cannot make them again."""
+    def configure(self, learners: Collection[int], variant_counts: Mapping[int, int], ended: EndedLearners) -> None:
+        """Workers stop a learner at different places in the log, so all take its retirements from `ended`."""
         self.catch_up()
-        self._variant_counts = variant_counts
-        for gone in self._retirement_counts.keys() - {BY_EDITOR, *learners}:
-            del self._retirement_counts[gone]
-            self._retired.pop(gone, None)
+        self._variant_counts, self._ended = variant_counts, ended
+        if not ended.in_snapshot:
+            for gone in self._retirement_counts.keys() - {BY_EDITOR, *learners}:
+                del self._retirement_counts[gone]
+                self._retired.pop(gone, None)
+
+    def end_all_but(self, learners: Collection[int], variants: Mapping[int, str | None]) -> EndedLearners:
+        """What settings that keep only these learners must store. This copy stays as it is."""
+        ending = self._retirement_counts.keys() - {BY_EDITOR, *learners}
+        rows = self._with_ended(ending)
+        return EndedLearners(
+            retirements=rows.tobytes(),
+            retirement_count=self._ended.retirement_count + sum(self._retirement_counts[each] for each in ending),
+            variants={each: name for each in rows["learner"].tolist() if (name := variants.get(each))},
+        )
 
     @property
     def retirements(self) -> NDArray[Any]:
-        """The latest of each learner, oldest first."""
-        rows = np.array([row for _, own in sorted(self._retired.items()) for row in own], _RETIREMENT)
-        return rows[np.argsort(rows["at"], kind="stable")]
+        """The latest, oldest first."""
+        return self._with_ended(self._retired)
 
     @property
     def retirement_count(self) -> int:
-        return self._retirement_counts.total()
+        return self._ended.retirement_count + self._retirement_counts.total()
 
     def runs(self, experiment: int) -> bool:
         return experiment in self._variant_counts
@@ -83,7 +106,7 @@ class Counts:
         return {
             "traffic": self.traffic.snapshot(),
             "latest": self.latest,
-            "retirements": self.retirements,
+            "retirements": self._rows(self._retired),
             "retirement_counts": np.array(sorted(self._retirement_counts.items()), np.int64).reshape(-1, 2),
         }
 
@@ -93,6 +116,13 @@ class Counts:
         for row in snapshot["retirements"].tolist():
             self._retire(*row)
         self._retirement_counts = Counter(dict(snapshot["retirement_counts"].tolist()))
+
+    def _rows(self, learners: Iterable[int]) -> NDArray[Any]:
+        return np.array([row for learner in sorted(learners) for row in self._retired.get(learner, ())], _RETIREMENT)
+
+    def _with_ended(self, learners: Iterable[int]) -> NDArray[Any]:
+        rows = np.concatenate([np.frombuffer(self._ended.retirements, _RETIREMENT), self._rows(learners)])
+        return rows[np.lexsort((rows["learner"], rows["at"]))[-_LATEST_RETIREMENTS:]]
 
     def _retire(self, learner: int, *row: float) -> None:
         self._retired.setdefault(learner, deque(maxlen=_LATEST_RETIREMENTS)).append((learner, *row))

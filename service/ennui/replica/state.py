@@ -10,7 +10,7 @@ import numpy as np
 from ennui.evidence.events import EMPTY_ANSWER, EVENT, FORGET, Events, forgotten
 from ennui.evidence.tables import Evidence
 from ennui.policies.base import Items, Policy, Snapshot
-from ennui.replica.counts import Counts
+from ennui.replica.counts import Counts, EndedLearners
 from ennui.replica.segments import Parts, Role, Segment
 
 _KINDS = slice(0, None, EVENT.itemsize)  # slicing the bytes is much quicker than NumPy for a few events
@@ -22,6 +22,7 @@ class Plan(NamedTuple):
     roles: Mapping[int, Mapping[int, Role]]  # by the evidence's number, then the learner's
     evidence_number: Callable[[int], int]  # of any learner, present or past; 0 if its evidence is no longer kept
     variant_counts: Mapping[int, int]  # by experiment
+    ended: EndedLearners = EndedLearners()
 
 
 class Replica:
@@ -41,7 +42,8 @@ class Replica:
             segment.configure(plan.roles[number])
         if len(held) > len(self._segments):
             self._shown = set(self.shown_items().tolist())
-        self.counts.configure([learner for roles in plan.roles.values() for learner in roles], plan.variant_counts)
+        learners = [learner for roles in plan.roles.values() for learner in roles]
+        self.counts.configure(learners, plan.variant_counts, plan.ended)
 
     def policy(self, learner: int) -> Policy:
         return self._segment(self._plan.evidence_number(learner)).policy(learner)

@@ -27,13 +27,15 @@ async def item(cache: CatalogueCache, slot: Slot, number: int, variant: str | No
     route = max(routes, key=lambda route: replica.evidence_of(route.learner).history(number).impressions)
     history, explanation = _history(cache, slot, replica, route, number)
     retired = replica.counts.retirements
-    own = retired[(retired["item"] == number) & np.isin(retired["learner"], [route.learner, BY_EDITOR])]
+    rivals = [other.learner for other in slot.config.routes if other != route]
+    own = retired[(retired["item"] == number) & ~np.isin(retired["learner"], rivals)]
+    reports = (_retirement(cache, slot, row) for row in own[::-1].tolist())
     return ItemReport(
         **dict(history),
         index=explanation.index,
         threshold=explanation.threshold,
         windows=explanation.windows,
-        retirements=[_retirement(cache, slot, row) for row in own[::-1].tolist()],
+        retirements=[each for each in reports if each.window is None or each.segment == segment],
     )
 
 
@@ -93,11 +95,11 @@ def _retirement(cache: CatalogueCache, slot: Slot, row: tuple[Any, ...]) -> Reti
     return RetirementReport(
         at=at,
         id=cache.index.id_of(number),
-        variant=slot.config.variants.get(learner),
+        variant=slot.config.variants.get(learner) or slot.config.record.ended.variants.get(learner),
         segment=(evidence and evidence.segment) or None,
         window=window,
         threshold=threshold if window else None,
-        reason=_reason(window, in_clicks=slot.config.settings.reward_range == (0, 1)),
+        reason=_reason(window, in_clicks=(evidence or slot.config.settings).reward_range == (0, 1)),
     )
 
 

@@ -114,8 +114,12 @@ async def _edit(
         else:
             raise unknown_slot(name)
         check(etag_of(stored) if stored else None)
+        before = record.model_copy(deep=True)
         change(record)
-        is_same = stored and record == SlotRecord.model_validate_json(stored)  # then nobody's ETag goes stale
+        if before.learners.keys() - record.learners.keys():
+            replica = await (await cache.slot(name)).catch_up()
+            record.keep_retirements(before, replica.counts)
+        is_same = stored and record == before  # then nobody's ETag goes stale
         record.version += 1
         if is_same or await slots.replace(cache.link, name, stored, record.model_dump_json().encode()):
             slot = await cache.slot(name)

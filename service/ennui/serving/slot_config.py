@@ -54,9 +54,7 @@ class SlotConfig:
             for index, lineage in enumerate(record.lineages[: len(variants) or 1])
         ]
         self.routes = [route for by_segment in self._routes for route in by_segment.values()]
-        self.variants = {
-            learner: lineage.variant for lineage in record.lineages for learner in lineage.learners.values()
-        }
+        self.variants = record.learners
         self.evidence_of = record.evidence_finder()
         roles: dict[int, dict[int, Role]] = {each.number: {} for each in record.evidence}
         for lineage in record.lineages:
@@ -66,7 +64,7 @@ class SlotConfig:
                     build, lineage.is_published, lineage.since_experiment
                 )
         variant_counts = {experiment.number: len(experiment.variants) for experiment in record.experiments}
-        self.plan = Plan(roles, self._evidence_number, variant_counts)
+        self.plan = Plan(roles, self._evidence_number, variant_counts, record.ended)
 
     def route_for(
         self, viewer: bytes, segment: str | None, named_variant: str | None = None, chance: float = 0

@@ -10,6 +10,7 @@ from ennui.errors import InvalidError
 from ennui.policies.base import RewardRange
 from ennui.policies.published import PublishedSettings
 from ennui.policies.registry import AnyPolicy
+from ennui.replica.counts import Counts, EndedLearners
 
 COMMON = ""  # the segment of requests that name none, or an undeclared one
 _RESTING_RULES = 4
@@ -72,6 +73,16 @@ class SlotRecord(BaseModel):
     last_learner: int = 0
     experiments: list[Experiment] = []
     retired_by_hand: list[str] = []
+    ended: EndedLearners = EndedLearners()
+
+    @property
+    def learners(self) -> dict[int, str | None]:
+        """Each one's variant."""
+        return {learner: lineage.variant for lineage in self.lineages for learner in lineage.learners.values()}
+
+    def keep_retirements(self, before: "SlotRecord", counts: Counts) -> None:
+        """Of the learners that this record no longer has. The counts must be up to date under the one before."""
+        self.ended = counts.end_all_but(self.learners, before.learners | before.ended.variants)
 
     def change_settings(self, settings: SlotSettings, now: float, promoted: str | None = None) -> None:
         if settings.variants != self.settings.variants or settings.reward_range != self.settings.reward_range:

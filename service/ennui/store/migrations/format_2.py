@@ -80,8 +80,11 @@ def _with_evidence(record: dict[str, Any]) -> dict[str, Any]:
                 del line["learners"][segment]
     for line in lines[: len(settings["variants"])]:
         line["since_experiment"] = 0  # it goes on from its own histories, whenever they began
+    ended = [line for line in lines[running:] if line["policy"]["name"] not in _PUBLISHED]
+    variants = {str(each): line["variant"] for line in ended if line["variant"] for each in line["learners"].values()}
     return record | {
         "lines": lines[:running] + [line for line in lines[running:] if line["policy"]["name"] in _PUBLISHED],
+        "ended": {"variants": variants, "in_snapshot": True},
         "evidence": [
             {"number": block + place, "segment": segment, "reward_range": bounds or None, "format_1_learners": numbers}
             for place, ((segment, bounds), numbers) in enumerate(learners.items())
