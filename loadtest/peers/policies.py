@@ -19,6 +19,7 @@ Outcome = tuple[int, bool]  # an item, and whether it was clicked
 class Peer(Memoryless):
     """These libraries learn from finished outcomes, so an impression is held for `wait` seconds for its click."""
 
+    learns = True
     wait = 0.0
 
     def __init__(self) -> None:

@@ -114,6 +114,9 @@ class Policy(ABC):
     exact: ClassVar[bool] = False
     """Whether a decision needs every earlier event. If so, each `choose` is observed before the next one."""
 
+    learns: ClassVar[bool] = True
+    """Whether `observe` does anything."""
+
     counts_evidence: ClassVar[bool] = False
     """Whether `observe` and `forget` also bring the policy's evidence up to date. If not, the evidence's owner does."""
 

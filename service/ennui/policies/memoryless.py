@@ -5,6 +5,8 @@ from ennui.policies.base import Explanation, Items, Policy, Retirement, Snapshot
 
 
 class Memoryless(Policy):
+    learns = False
+
     def observe(self, events: Events) -> list[Retirement]:
         return []
 

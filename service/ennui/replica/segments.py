@@ -12,11 +12,14 @@ from typing import Final, NamedTuple, cast
 import numpy as np
 
 from ennui.compiled import Table, digest_of, entry
-from ennui.evidence.events import EVENT, IMPRESSION, MUTED, REVIVE, Event, Events
+from ennui.evidence.events import EVENT, IMPRESSION, MUTED, REVIVE, Events
+from ennui.evidence.records import Totals
 from ennui.evidence.tables import Evidence
 from ennui.policies.base import Items, Policy, Retirement, Snapshot
 
 _ANYONE: Final = -1
+_BACKLOG_BYTES: Final = 128 * EVENT.itemsize
+_FLAGS: Final = slice(1, None, EVENT.itemsize)
 _SOURCE: Final = digest_of("evidence")
 
 logger = logging.getLogger(__name__)
@@ -38,7 +41,8 @@ class _Learner(NamedTuple):
 
 class Segment:
     def __init__(self, note: Callable[[int, Retirement], None]) -> None:
-        self.evidence = Evidence()
+        self._evidence = Evidence()
+        self._backlog = bytearray()  # for evidence that no policy counts, which no decision needs
         self._note = note
         self._roles: Mapping[int, Role] = {}
         self._rules: dict[int, Policy] = {}
@@ -46,7 +50,13 @@ class Segment:
         self._waiting: list[int] = []
         self._provisional: dict[int, _Learner] = {}  # as they would start now; good until the evidence changes
 
+    @property
+    def evidence(self) -> Evidence:
+        self._catch_up()
+        return self._evidence
+
     def configure(self, roles: Mapping[int, Role]) -> None:
+        self._catch_up()
         self._roles, self._provisional = roles, {}
         self._rules = {
             number: self._rules.get(number) or role.build() for number, role in roles.items() if role.is_published
@@ -67,17 +77,21 @@ class Segment:
 
     def evidence_of(self, number: int) -> Evidence:
         """A variant's own copy, or else the slot's."""
+        self._catch_up()
         return self.evidence if self._roles[number].since_experiment is None else self._learner(number).evidence
 
     def observe(self, events: Events) -> None:
-        done = 0
-        for place, number in sorted(self._starts(events)) if self._waiting else ():
-            self._take(events[done:place])
-            self._start(number, float(events["at"][place]))
-            done = place
-        self._take(events[done:] if done else events)
+        if self._waiting:
+            done = 0
+            for place, number in sorted(self._starts(events)):
+                self._take(events[done:place])
+                self._start(number, float(events["at"][place]))
+                done = place
+            events = events[done:]
+        self._take(events)
 
     def forget(self, items: Items) -> None:
+        self._catch_up()
         self._provisional.clear()
         for rule in self._rules.values():
             rule.forget(items)
@@ -89,6 +103,7 @@ class Segment:
 
     def snapshot(self) -> Parts:
         """Of the learners."""
+        self._catch_up()
         parts = {("policy", number): rule.snapshot() for number, rule in self._rules.items()}
         for number, (policy, evidence, since) in self._started.items():
             if policy:
@@ -97,7 +112,8 @@ class Segment:
                 parts["variant", number] = evidence.snapshot() | {"since_experiment": np.array(since)}
         return parts
 
-    def restore(self, parts: Parts) -> None:
+    def restore(self, own: Snapshot, parts: Parts) -> None:
+        self.evidence.restore(own)
         for number, role in self._roles.items():
             saved, copied, evidence = parts.get(("policy", number)), parts.get(("variant", number)), self.evidence
             if role.is_published and saved:
@@ -128,6 +144,7 @@ class Segment:
                 yield int(opening.argmax()), number
 
     def _start(self, number: int, at: float) -> None:
+        self._catch_up()
         learner = self._started[number] = self._learner(number)
         self._waiting.remove(number)
         if learner.since_experiment is not None:
@@ -138,24 +155,29 @@ class Segment:
         if not len(events):
             return
         self._provisional.clear()
-        is_counted = False
+        packed = events.tobytes()
         for number, (policy, evidence, since) in self._started.items():
-            own = events
-            if since is None:
-                is_counted = True
-            else:
-                own, copied_at = np.empty(len(events), EVENT), evidence.totals["copied_at"].item()
-                own = own[: _pick_for_variant(_typed(events), number, since, copied_at, _typed(own))]
-            if policy and policy.counts_evidence:
-                self._teach(number, policy, own)
-            else:
-                evidence.observe(own)
-                if policy:
-                    self._teach(number, policy, _unmuted(own, _ANYONE))
-        if not is_counted:
-            self.evidence.observe(events)
+            if policy and policy.learns:
+                own = events if since is None else _of_variant(events, number, since, evidence)
+                takes_all = policy.counts_evidence or max(packed[_FLAGS]) < MUTED  # only a crowd's flag is higher
+                self._teach(number, policy, own if takes_all else _unmuted(own, _ANYONE))
         for number, rule in self._rules.items():
             self._teach(number, rule, _unmuted(events, number))
+        self._backlog += packed
+        if len(self._backlog) >= _BACKLOG_BYTES:
+            self._catch_up()
+
+    def _catch_up(self) -> None:
+        if not self._backlog:
+            return
+        events, self._backlog, is_counted = np.frombuffer(self._backlog, EVENT), bytearray(), False
+        for number, (policy, evidence, since) in self._started.items():
+            if policy and policy.counts_evidence:
+                is_counted |= since is None
+            elif since is not None:
+                evidence.observe(_of_variant(events, number, since, evidence))
+        if not is_counted:
+            self._evidence.observe(events)
 
     def _teach(self, number: int, policy: Policy, events: Events) -> None:
         if len(events):
@@ -178,35 +200,39 @@ def _policy(role: Role, evidence: Evidence, saved: Snapshot | None = None) -> Po
     return policy
 
 
-def _typed(events: Events) -> Table[Event]:
-    return cast("Table[Event]", events)
+def _of_variant(events: Events, learner: int, since: int, evidence: Evidence) -> Events:
+    picked = np.empty(len(events), EVENT)
+    return picked[: _pick_for_variant(events, learner, since, evidence.totals, picked)]
 
 
 def _unmuted(events: Events, learner: int) -> Events:
     picked = np.empty(len(events), EVENT)
-    return picked[: _pick_unmuted(_typed(events), learner, _typed(picked))]
+    return picked[: _pick_unmuted(events, learner, picked)]
 
 
-@entry(_SOURCE)
-def _pick_unmuted(events: Table[Event], learner: int, picked: Table[Event]) -> int:
+@entry(_SOURCE, allocates=False)
+def _pick_unmuted(events: Events, learner: int, picked: Events) -> int:
     count = 0
     for place in range(len(events)):
-        if not events[place].flags & MUTED and (learner == _ANYONE or learner == events[place].learner):
+        if not events[place]["flags"] & MUTED and (learner == _ANYONE or learner == events[place]["learner"]):
             picked[count] = events[place]
             count += 1
     return count
 
 
-@entry(_SOURCE)
-def _pick_for_variant(events: Table[Event], learner: int, since: int, copied_at: float, picked: Table[Event]) -> int:
+@entry(_SOURCE, allocates=False)
+def _pick_for_variant(events: Events, learner: int, since: int, totals: Table[Totals], picked: Events) -> int:
     """Its own events, and late feedback for what the slot served before it."""
-    count = 0
+    count, copied_at = 0, totals[0].copied_at
     for place in range(len(events)):
         event = events[place]
-        is_earlier = event.experiment < since and event.kind < REVIVE
-        if is_earlier or event.learner == learner:
+        is_earlier = event["experiment"] < since and event["kind"] < REVIVE
+        if is_earlier or event["learner"] == learner:
             picked[count] = event
             if not is_earlier:  # evidence tells the two apart by time, and workers' stamps may be out of order
-                picked[count].at, picked[count].served_at = max(event.at, copied_at), max(event.served_at, copied_at)
+                picked[count]["at"], picked[count]["served_at"] = (
+                    max(event["at"], copied_at),
+                    max(event["served_at"], copied_at),
+                )
             count += 1
     return count

@@ -7,13 +7,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ennui.evidence.events import EMPTY_ANSWER, EVENT, FORGET, Events, forgotten
+from ennui.evidence.events import EMPTY_ANSWER, EVENT, FORGET, REVIVE, Events, forgotten
 from ennui.evidence.tables import Evidence
 from ennui.policies.base import Items, Policy, Snapshot
 from ennui.replica.counts import Counts, EndedLearners
 from ennui.replica.segments import Parts, Role, Segment
 
-_KINDS = slice(0, None, EVENT.itemsize)  # slicing the bytes is much quicker than NumPy for a few events
+# Slicing the bytes, or their 32-bit words, is much quicker than NumPy for a few events.
+_EVENT_BYTES = EVENT.itemsize
+_KINDS = slice(0, None, _EVENT_BYTES)
+_ITEMS, _LEARNERS = slice(1, None, _EVENT_BYTES // 4), slice(11, None, _EVENT_BYTES // 4)
 
 
 class Plan(NamedTuple):
@@ -71,18 +74,21 @@ class Replica:
         """Take in the events that end at `offset`, less any that this copy has already had."""
         if offset <= self.offset:
             return
-        packed = packed[(self.offset - offset) * EVENT.itemsize :]
+        packed = packed[(self.offset - offset) * _EVENT_BYTES :]
         self.log_position, self.offset = log_position, offset
-        events = np.frombuffer(bytearray(packed), EVENT)
-        if max(packed[_KINDS]) <= EMPTY_ANSWER:
-            self._observe(events, packed)
+        events, words = np.frombuffer(bytearray(packed), EVENT), memoryview(packed).cast("I")
+        kind = max(packed[_KINDS])
+        self._shown.update(words[_ITEMS] if kind < REVIVE else events["item"][events["kind"] < REVIVE].tolist())
+        if kind <= EMPTY_ANSWER:
+            self._observe(events, packed, words[_LEARNERS].tolist())
             return
         events = events[events["kind"] <= FORGET]
         # Items that were logged together are forgotten together, however a worker's reads cut the log.
         batch = np.where(events["kind"] == FORGET, events["at"], -1.0)
         for start, stop in pairwise(np.flatnonzero(np.diff(batch, prepend=np.nan, append=np.nan))):
             if batch[start] < 0:
-                self._observe(events[start:stop], events[start:stop].tobytes())
+                run = events[start:stop]
+                self._observe(run, run.tobytes(), run["learner"].tolist())
             else:
                 self._forget(forgotten(events[start:stop]))
 
@@ -114,9 +120,7 @@ class Replica:
         self.configure(self._plan)  # the snapshot may hold retirements by learners that have ended since
         for (kind, owner), part in parts.items():
             if kind == "evidence" and owner in self._plan.roles:
-                segment = self._segment(owner)
-                segment.evidence.restore(part)
-                segment.restore(parts)
+                self._segment(owner).restore(part, parts)
         self._shown = set(self.shown_items().tolist())
 
     def _segment(self, number: int) -> Segment:
@@ -127,18 +131,17 @@ class Replica:
             segment.configure(roles)
         return segment
 
-    def _observe(self, events: Events, packed: bytes) -> None:
+    def _observe(self, events: Events, packed: bytes, learners: list[int]) -> None:
         self.counts.observe(packed)
-        learners = events["learner"].tolist()
-        number_of = {learner: self._plan.evidence_number(learner) for learner in set(learners)}
-        numbers = set(number_of.values())
-        column = np.array([number_of[learner] for learner in learners]) if len(numbers) > 1 else None
-        for number in numbers - {0}:
-            segment = self._segment(number)
-            known = segment.evidence.size
-            segment.observe(events if column is None else events[column == number])
-            if segment.evidence.size > known:
-                self._shown.update(segment.evidence.histories["item"][known:].tolist())
+        number_of = self._plan.evidence_number
+        if learners.count(learners[0]) == len(learners):
+            if number := number_of(learners[0]):
+                self._segment(number).observe(events)
+            return
+        numbers = list(map(number_of, learners))
+        for number in set(numbers) - {0}:
+            is_alone = numbers.count(number) == len(numbers)
+            self._segment(number).observe(events if is_alone else events[np.equal(numbers, number)])
 
     def _forget(self, items: Items) -> None:
         for segment in self._segments.values():

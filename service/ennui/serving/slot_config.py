@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Iterable
-from functools import partial
+from functools import cache, partial
 from typing import NamedTuple
 
 from ennui import limits
@@ -64,7 +64,7 @@ class SlotConfig:
                     build, lineage.is_published, lineage.since_experiment
                 )
         variant_counts = {experiment.number: len(experiment.variants) for experiment in record.experiments}
-        self.plan = Plan(roles, self._evidence_number, variant_counts, record.ended)
+        self.plan = Plan(roles, cache(self._evidence_number), variant_counts, record.ended)
 
     def route_for(
         self, viewer: bytes, segment: str | None, named_variant: str | None = None, chance: float = 0
