@@ -14,7 +14,7 @@ from ennui.evidence.events import CROWD, EVENT, MUTED, OPENS, UNCOUNTED
 from ennui.policies.base import NO_ITEM, Choices, Pool
 from ennui.replica.crowds import is_placeholder
 from ennui.replica.state import Replica
-from ennui.serving.draft import Draft, Row
+from ennui.serving.draft import Draft
 from ennui.serving.pending import PendingRequest
 from ennui.serving.slot import Slot
 from ennui.serving.slot_config import LearnerRoute, SlotConfig
@@ -161,7 +161,7 @@ def _add_rows(
             shown.add(item)
             draft.decisions.append(decision)
         draft.items += items
-        draft.rows.append(Row(request, route, items))
+        draft.rows.append((request, route, items))
 
 
 def passes(ask: Ask, number: int, config: SlotConfig, index: Index) -> bool:

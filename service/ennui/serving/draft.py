@@ -1,7 +1,7 @@
 """One slot's decided batch, which counts only if the slot's log takes it."""
 
 from time import monotonic
-from typing import NamedTuple
+from typing import TypeAlias
 
 from ennui.contract.public import Decision
 from ennui.replica.state import Replica
@@ -15,10 +15,7 @@ _STALE_EVENTS = 20_000
 _STALE_SECONDS = 0.5
 
 
-class Row(NamedTuple):
-    request: PendingRequest
-    route: LearnerRoute
-    items: list[int]
+Row: TypeAlias = tuple[PendingRequest, LearnerRoute, list[int]]  # with the items chosen
 
 
 class Draft:
@@ -37,7 +34,7 @@ class Draft:
 
     @property
     def requests(self) -> list[PendingRequest]:
-        return [row.request for row in self.rows]
+        return [request for request, _, _ in self.rows]
 
     def call(self, timeout_seconds: float, *, just_synced: bool) -> Call:
         """A view fetched after these requests arrived is good even for an exact policy, until another batch lands."""

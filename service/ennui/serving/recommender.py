@@ -2,8 +2,7 @@
 
 import asyncio
 import logging
-from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections import Counter
 from functools import partial
 from time import monotonic
 from typing import Any
@@ -68,9 +67,11 @@ class Recommender:
         return self._degrade([request for waiting in work.values() for request in waiting])
 
     def _sort(self, requests: list[PendingRequest], keyring: Keyring) -> tuple[Work, set[bytes]]:
-        groups, work, viewers = defaultdict(list), {}, set[bytes]()
+        groups: dict[tuple[str, bool], list[PendingRequest]] = {}
+        work: Work = {}
+        viewers: set[bytes] = set()
         for request in requests:
-            groups[request.ask.slot, request.counted].append(request)
+            groups.setdefault((request.ask.slot, request.counted), []).append(request)
         for (name, counted), waiting in groups.items():
             slot = self._cache.slots.get(name)
             if slot is None:  # another worker may have made it a moment ago
@@ -79,7 +80,7 @@ class Recommender:
                 self._requeue_after(slot.catch_up, waiting)
             elif counted:
                 work[slot] = waiting
-                viewers.update(_identify(waiting, slot.replica.counts.crowds.viewers, keyring))
+                _identify(waiting, slot.replica.counts.crowds.viewers, keyring, viewers)
             else:
                 self._batcher.set_aside(waiting, self._answer_uncounted(slot, slot.replica, waiting, keyring))
         return work, viewers
@@ -212,8 +213,8 @@ class Recommender:
             answer(request, bodies[alike])
 
 
-def _identify(requests: list[PendingRequest], crowds: frozenset[int], keyring: Keyring) -> Iterator[bytes]:
-    """Hashes the requests' viewer ids, and yields those that stand for one reader each."""
+def _identify(requests: list[PendingRequest], crowds: frozenset[int], keyring: Keyring, viewers: set[bytes]) -> None:
+    """Hashes the requests' viewer ids, and adds to `viewers` those that stand for one reader each."""
     for request in requests:
         if request.viewer_id:
             hashed = keyring.hash_viewer(request.viewer_id)
@@ -221,4 +222,4 @@ def _identify(requests: list[PendingRequest], crowds: frozenset[int], keyring: K
                 request.viewer, request.crowd = b"", hashed
             else:
                 request.viewer, request.crowd = hashed, b""
-                yield hashed
+                viewers.add(hashed)

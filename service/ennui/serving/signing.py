@@ -22,7 +22,7 @@ class Signer:
         for event in unpack_events(draft.events):
             kind, flags, position, repeat, item, at, _, _, step, _, learner, experiment, variant = event
             if not position:
-                viewer = next(rows).request.viewer
+                viewer = next(rows)[0].viewer
             if kind != IMPRESSION:
                 continue
             if item not in marks:
