@@ -37,6 +37,7 @@ ABLATIONS: dict[str, Mapping[str, float]] = {
     "silences": {"silence_weight": 1, "silence_clicks": NEVER},
     "seasonality": {"cycles": NEVER},
     "shape": {"shape_items": NEVER},
+    "few-items": {"few_items": 0},
     "ceiling": {"ceiling": NEVER},
     "overdispersion": {"overdispersion": 0},
     "short-horizons": {"wear_horizon": NEVER, "age_horizon": NEVER, "fall_horizon": NEVER},

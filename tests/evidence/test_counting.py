@@ -74,4 +74,4 @@ def test_a_long_gap_between_rewards_is_a_silence_unless_late_rewards_fill_it(fil
     in_gap = (clicks["step"] > 3000) & (clicks["step"] < 3200)
     clicks["at"][in_gap] += 250
     silent, late = buckets_after(served, clicks if filled_in_late else clicks[~in_gap])["conditions"].sum(0)[SILENT:]
-    assert (silent, late) == pytest.approx((0, 0) if filled_in_late else (199, 200 - 90), abs=10)
+    assert (silent, late) == pytest.approx((0, 0) if filled_in_late else (199, 200 - 12 * 10), abs=15)

@@ -72,6 +72,7 @@ def optimistic_rate(model: Model, totals: Totals, belief: Belief, item: Posterio
     """The level's bonus, stretched to cover the doubt about wear and changes too."""
     lessons = horizon(model, totals, belief, item) / belief.evidence
     worth = model.constants.optimism * exp(model.constants.optimism_power * log(lessons))
+    worth *= 1 + model.constants.few_items / (totals.items + 10)  # trying all of a few items again costs little
     # Another policy may have left much untested. That is made up little by little, not in the first hour.
     worth *= min((totals.seen - model.inherited + 1) / (CATCH_UP * model.inherited + 1), 1.0)
     ceiling = max(model.ceiling, item.level * (1 + math.sqrt(item.level_variance)))
