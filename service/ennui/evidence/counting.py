@@ -19,7 +19,7 @@ from ennui.evidence.records import (
     History,
     Totals,
 )
-from ennui.evidence.silences import is_silent, note_arrival, note_reward
+from ennui.evidence.silences import is_silent, note_arrival, note_impression, note_reward
 
 Lookup = NDArray[np.int32]  # an open-addressed table of rows plus one, by item
 
@@ -57,7 +57,8 @@ def delay_bin(seconds: float) -> int:
 def merge_closest(totals: Totals, history: History, buckets: Table[Bucket]) -> None:
     """Join the two neighbours that are smallest and shortest for how long ago they were, and most alike in reward."""
     first, last = history.first_bucket, history.first_bucket + history.buckets - 1
-    unit = math.sqrt(totals.squares / max(totals.rewards, 1)) + 1e-150
+    unit = math.sqrt((totals.squares + totals.largest[-1] ** 2) / max(totals.rewards - LARGEST_REWARDS + 1, 1))
+    unit = unit or abs(totals.largest[0]) or 1.0
     chosen, least, since = as_int(first), math.inf, float(buckets[last].served)
     for number in range(last - 1, first - 1, -1):
         older, newer = buckets[number], buckets[number + 1]
@@ -94,9 +95,9 @@ def _takes(totals: Totals, history: History, bucket: Bucket, event: Event) -> bo
     """Whether the item's newest bucket should take this impression too."""
     if bucket.first_at < max(history.revived_at, totals.copied_at) <= event.at:
         return False
-    if bucket.first_at < totals.clumped_at <= event.at:
+    if totals.clump_seconds and bucket.first_step <= totals.clumped_step < event.step:
         return False
-    if bucket.last_step <= totals.rewarded_step and is_silent(totals, 0.0):
+    if bucket.last_step <= totals.rewarded_step and is_silent(totals):
         return False
     rest = event.at - bucket.last_at - (bucket.last_at - bucket.first_at) / 2
     if rest * totals.served > REST * (totals.now - totals.first_at):
@@ -137,6 +138,7 @@ def _serve(totals: Totals, history: History, buckets: Table[Bucket], event: Even
     totals.served += 1
     totals.confirming = event.flags & UNCONFIRMED != 0
     totals.unconfirmed += totals.confirming
+    note_impression(totals)
     if history.impressions == 0:
         history.first_at = event.at
     history.impressions += 1
@@ -162,11 +164,11 @@ def _note_size_and_delay(totals: Totals, event: Event) -> None:
     reward, delay = event.reward, max(event.at - event.served_at, 0.0)
     totals.rewards += 1
     totals.reward += reward
-    totals.squares += reward * reward
-    totals.negative_squares += min(reward, 0.0) ** 2
     for rank in range(LARGEST_REWARDS):
         if abs(reward) > abs(totals.largest[rank]):
             totals.largest[rank], reward = reward, totals.largest[rank]
+    totals.squares += reward * reward
+    totals.negative_squares += min(reward, 0.0) ** 2
     totals.delays[delay_bin(delay)] += 1
     totals.mean_delay += (delay - totals.mean_delay) / min(totals.rewards, REMEMBERED_DELAYS)
     if totals.rewards % REMEMBERED_DELAYS == 0:

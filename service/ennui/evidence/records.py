@@ -31,8 +31,8 @@ class Bucket(Record):
     served: int
     seen: int  # fewer than `served` only where views are confirmed
     reward: float
-    muted_reward: Float32
-    largest: Float32  # the reward that is furthest from 0
+    muted_reward: float
+    largest: float  # the reward that is furthest from 0
     answered: Float32  # impressions that have had their reward, even one of 0
     conditions: Annotated[Singles, ("<f4", CONDITIONS)]  # summed over what was seen
 
@@ -72,7 +72,7 @@ class Totals(Record):
     confirming: int  # whether the latest impression needs one
     rewards: int  # other than 0
     reward: float
-    squares: float
+    squares: float  # these two leave out the largest, which could swamp the rest
     negative_squares: float
     largest: Annotated[Floats, ("<f8", LARGEST_REWARDS)]  # furthest from 0 first
     delays: Annotated[Singles, ("<f4", DELAY_BINS)]  # of the last few thousand rewards, between DELAY_EDGES
@@ -80,13 +80,16 @@ class Totals(Record):
     rewarded_at: float  # when the latest reward arrived
     pause: float  # the latest long wait for one, when it ended, and how many came at once then
     paused_until: float
+    paused_step: int
     clump: int
     clumped_at: float  # when a site that saves up its rewards last reported them, and how long it had waited
+    clumped_step: int
     clump_seconds: float
     rewarded_step: int  # the latest step that has had a reward
     steps_per_reward: float
     step_jump: float  # lately, the most steps between one impression and the next
     lone_step: int  # the latest rewarded step that ended a long gap
+    silent_since: float  # when the gap since then became long; infinite if it is not
     silences: int  # gaps between rewarded steps that a late reward may yet fall in
     silence_from: Annotated[NDArray[np.int64], ("<i8", OPEN_SILENCES)]
     silence_until: Annotated[NDArray[np.int64], ("<i8", OPEN_SILENCES)]

@@ -4,6 +4,7 @@ A *silence* lies between two rewarded impressions that are many usual gaps apart
 first so many. Being late depends only on earlier impressions, so where all are seen, late ones earn as much as any.
 """
 
+import math
 from typing import Final
 
 from ennui.compiled import Table, as_int, inner
@@ -25,12 +26,18 @@ def _onset(totals: Totals) -> float:
 
 
 @inner
-def is_silent(totals: Totals, delays: float) -> bool:
-    """As of so many mean delays ago. A gap one reward after another is no silence: rewards have just become rare."""
-    if totals.confirming or totals.rewarded_step == totals.lone_step:
-        return False
-    awaited = delays * totals.mean_delay * (totals.step - totals.first_step) / (totals.now - totals.first_at + 1e-9)
-    return totals.step - awaited - totals.rewarded_step > _onset(totals)
+def is_silent(totals: Totals) -> bool:
+    """A long gap that comes one reward after another is no silence: rewards have just become rare."""
+    is_long = totals.step - totals.rewarded_step > _onset(totals)
+    return is_long and not totals.confirming and totals.rewarded_step != totals.lone_step
+
+
+@inner
+def note_impression(totals: Totals) -> None:
+    if not is_silent(totals):
+        totals.silent_since = math.inf
+    elif totals.silent_since > totals.now:
+        totals.silent_since = totals.now
 
 
 @inner
@@ -47,7 +54,7 @@ def _overlap(totals: Totals, bucket: Bucket, start: int, end: int, late: bool) -
 def silent_share(totals: Totals, bucket: Bucket, late: bool) -> float:
     """Of a bucket that is not empty, as far as is known yet."""
     share = bucket.conditions[SILENT + late] / count_of(bucket.conditions)
-    if is_silent(totals, 0.0):
+    if is_silent(totals):
         share += _overlap(totals, bucket, totals.rewarded_step, totals.step + 1, late)
     for gap in range(totals.silences):
         share += _overlap(totals, bucket, totals.silence_from[gap], totals.silence_until[gap], late)
@@ -109,6 +116,8 @@ def note_reward(totals: Totals, histories: Table[History], buckets: Table[Bucket
     totals.step_jump *= 1 - 1 / REMEMBERED_JUMPS
     totals.steps_per_reward += (advance - totals.steps_per_reward) / min(totals.rewards, REMEMBERED_REWARDS)
     totals.rewarded_step += advance
+    if advance:
+        totals.silent_since = math.inf
 
 
 @inner
@@ -117,8 +126,11 @@ def note_arrival(totals: Totals, event: Event) -> None:
     usual_gap = (totals.now - totals.first_at) / (totals.rewards + CLUMP_GAPS) + 1e-9
     wait, totals.rewarded_at = totals.now - max(totals.rewarded_at, totals.first_at), totals.now
     if wait > CLUMP_GAPS * usual_gap:
-        totals.pause, totals.paused_until, totals.clump = wait, totals.now, 0
+        totals.pause, totals.paused_until, totals.paused_step, totals.clump = wait, totals.now, totals.step, 0
     if totals.now - totals.paused_until < totals.pause / 20 and event.at - event.served_at > totals.pause / 2:
         totals.clump += 1
         if totals.clump > max(totals.pause / usual_gap / 8, 4):
             totals.clumped_at, totals.clump_seconds = totals.paused_until, totals.pause
+            totals.clumped_step = totals.paused_step
+    elif event.step > totals.clumped_step and totals.now - totals.paused_until > totals.pause / 20:
+        totals.clump_seconds = 0  # they come one by one again

@@ -67,7 +67,7 @@ class Counting(Policy):
         shown = buckets["conditions"][:, CLICKED:HOUR].sum(axis=1, dtype=np.float64)
         earned = buckets["reward"] - buckets["muted_reward"]
         sums = [np.bincount(owners, column * current, len(histories)) for column in (shown, earned)]
-        self.totals[:] = totals.seen, totals.reward, totals.squares
+        self.totals[:] = totals.seen, totals.reward, totals.squares + np.square(totals.largest).sum()
         return self._rehash(histories["item"].copy(), np.column_stack([*sums, histories["revived_at"]]))
 
     def observe(self, events: Events) -> list[Retirement]:

@@ -71,15 +71,18 @@ def test_an_impression_counts_by_the_share_of_rewards_that_are_quicker_than_its_
     assert exposure.arrived_share(fitted, totals, bucket) == pytest.approx(share, abs=0.003)
 
 
-@pytest.mark.parametrize(("served", "share"), [((900, 980), 1), ((970, 990), 0.5), ((985, 999), 0)])
+@pytest.mark.parametrize(("served", "share"), [((900, 980), 1), ((971, 990), 0.5), ((985, 999), 0)])
 def test_where_rewards_come_in_clumps_all_that_was_served_before_the_last_one_counts(served, share):
-    totals, bucket = one(Totals, rewards=9, now=1000, clumped_at=980, clump_seconds=60), bucket_of(10)[0]
-    bucket.first_at, bucket.last_at = served
+    totals, bucket = (
+        one(Totals, rewards=9, now=1000, clumped_at=980, clumped_step=980, clump_seconds=60),
+        bucket_of(10)[0],
+    )
+    bucket.first_step, bucket.last_step = served
     assert exposure.arrived_share(slot(), totals, bucket) == pytest.approx(share, abs=1e-3)
 
 
 def test_one_freak_reward_counts_as_the_next_largest():
-    totals, fitted = one(Totals, seen=1000, rewards=100, reward=599, squares=250_099, largest=1), slot()
+    totals, fitted = one(Totals, seen=1000, rewards=100, reward=599, squares=92, largest=1), slot()
     totals.largest[0] = 500
     exposure.fit_rewards(fitted, totals)
     assert (fitted.limit, fitted.size, fitted.offset) == (1, 1, 0)
@@ -89,7 +92,7 @@ def test_one_freak_reward_counts_as_the_next_largest():
 
 
 def test_negative_rewards_are_offset_by_their_root_mean_square():
-    totals, fitted = one(Totals, seen=100, rewards=50, squares=200, negative_squares=100, largest=2), slot(offset=3)
+    totals, fitted = one(Totals, seen=100, rewards=50, squares=168, negative_squares=100, largest=2), slot(offset=3)
     exposure.fit_rewards(fitted, totals)  # 25 of +2, 25 of -2 and 50 of 0 become 5, 1 and 3
     assert (fitted.offset, fitted.size) == pytest.approx((3, (25 * 25 + 25 + 50 * 9) / 300))
 

@@ -73,8 +73,9 @@ def test_impressions_that_nobody_saw_retire_nothing_and_do_not_stay_in_flight():
     assert site.policy.explain(BEST, site.now).windows[-1].size == pytest.approx(windows[-1].size, rel=0.02)
 
 
-def test_the_best_item_is_found_when_one_impression_in_five_is_seen():
-    site, shown = Site(ONE_STANDS_OUT), []
+@pytest.mark.parametrize("seed", SEEDS)
+def test_the_best_item_is_found_when_one_impression_in_five_is_seen(seed):
+    site, shown = Site(ONE_STANDS_OUT, seed), []
     for _ in range(500):
         served = site.serve(200, UNCONFIRMED)
         seen = served[site.luck.random(200) < 0.2]

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from ennui.evidence.events import REWARD
+from ennui.evidence.events import REWARD, UNCONFIRMED, VIEW
 from ennui.evidence.tables import Evidence
 from ennui.policies.random import RandomSettings
 from ennui.simulation.world import World
@@ -15,7 +15,7 @@ BEST = 2
 SEEDS = range(3)
 
 
-@pytest.mark.parametrize("reward", [-0.001, 500, -500])
+@pytest.mark.parametrize("reward", [-0.001, 500, -500, 9.9e9])
 def test_one_stray_reward_changes_next_to_nothing(reward):
     site = Site(RATES)
     site.visit(50_000)
@@ -60,6 +60,46 @@ def test_bursts_of_requests_that_nobody_sees_do_not_keep_the_best_item_out(seed)
         seen.append(site.visit(6000))
         site.visit(3000, draw=np.zeros_like)
     assert share(np.concatenate(seen[6:]), BEST) > 0.85
+
+
+def test_an_item_that_is_never_seen_does_not_take_the_slot():
+    site, broken, shown = Site(np.linspace(0.01, 0.06, 30)), 29, []
+    for _ in range(400):
+        served = site.serve(100, UNCONFIRMED)
+        seen = served[(served["item"] != broken) & (site.luck.random(100) < 0.8)]
+        site.now += 1
+        site.report(seen, VIEW)
+        site.report(seen[site.luck.random(len(seen)) < site.rates[seen["item"]]], REWARD, 1)
+        shown.append(served["item"])
+    assert share(np.concatenate(shown[200:]), broken) < 0.02
+
+
+def test_a_mailing_is_not_taken_for_a_silence():
+    site = Site(RATES)
+    for day in range(6):
+        site.now, sent = day * 86_400, []
+        for _ in range(20):
+            sent.append(site.serve(1000))
+            site.now += 0.5
+        mailing = np.concatenate(sent)
+        clicked = site.luck.permutation(mailing[site.luck.random(len(mailing)) < site.rates[mailing["item"]]])
+        for clicks, seconds in zip(np.array_split(clicked, 50), np.sort(site.luck.exponential(1800, 50)), strict=True):
+            site.now = day * 86_400 + 10 + seconds
+            site.report(clicks, REWARD, 1)
+        assert day < 2 or share(mailing["item"], BEST) > 0.8
+
+
+def test_one_backlog_of_clicks_does_not_skew_what_follows():
+    site = Site(RATES)
+    site.visit(50_000)
+    held = []
+    for _ in range(100):
+        served = site.serve(50)
+        held.append(served[site.luck.random(50) < site.rates[served["item"]]])
+        site.now += 1
+    site.report(np.concatenate(held), REWARD, 1)
+    site.visit(5000)
+    assert max(site.policy.explain(item, site.now).index for item in range(len(RATES))) < 0.08
 
 
 def test_items_that_recover_with_rest_are_brought_back():

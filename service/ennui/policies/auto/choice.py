@@ -26,7 +26,8 @@ STALE_GUESS: Final = 3.0  # other workers' unseen impressions are guessed at up 
 SECOND_OFFER_SHARE: Final = 0.1
 SECOND_OFFER_CLICKS: Final = 40
 SECOND_CLICKS_AS_PROOF: Final = 8
-SILENT_SHARE: Final = 0.5
+SILENT_SHARE: Final = 0.5  # of requests, once a silence has lasted for
+SILENT_DELAYS: Final = 3
 RECENT_ARRIVALS: Final = 48
 NEWCOMERS: Final = 8
 NEWCOMER_TRIALS: Final = 8  # a newcomer is unproven until it has had this many first tries' worth of exposure
@@ -121,6 +122,8 @@ def _fill(
     # Whether people click an item twice can be learned only by sometimes offering it again, some time later.
     offer_again = chance < SECOND_OFFER_SHARE and totals.rewards > 10 * SECOND_OFFER_CLICKS
     offer_again &= model.expected[CLICKED + 1] < SECOND_OFFER_CLICKS
+    # Repeats are avoided as far as they are thought to cost, so doubt about that counts in their favour.
+    repeat_bonus = 1 + 2 / np.sqrt(model.rewarded[REPEAT + 1] + 25)
     click_twice = model.rewarded[CLICKED + 1] >= SECOND_CLICKS_AS_PROOF
 
     for request in range(len(items)):
@@ -156,7 +159,7 @@ def _fill(
                 seen = viewer_items[place]
                 if seen.barred:
                     continue
-                interest = weight_of(model.weights[REPEAT:], REPEAT_PLACES, as_int(seen.repeat))
+                interest = weight_of(model.weights[REPEAT:], REPEAT_PLACES, as_int(seen.repeat)) * repeat_bonus
                 clicked = seen.clicked > (CLICKED_EARLIER if offer_again else 0)
                 if clicked:
                     interest *= model.weights[CLICKED + 1]
@@ -196,7 +199,7 @@ def _guest(
 ) -> tuple[int, float, float]:
     """An item to show whatever its index, for what share of requests, and how often at most."""
     # Only another item's reward can tell a dead item from no readers.
-    if is_silent(totals, 3.0):
+    if is_silent(totals) and totals.now - totals.silent_since >= SILENT_DELAYS * totals.mean_delay:
         return int(pool[int(chance * 256 % 1 * len(pool))]), SILENT_SHARE, np.inf
     for place in range(len(pool) - 1, max(len(pool) - 1 - NEWCOMERS, -1), -1):
         row = row_of(histories, lookup, as_int(pool[place]))

@@ -15,6 +15,7 @@ LEAST_OBSERVED = 0.1  # limits the correction for rewards that have had no time 
 LEAST_DISPERSION = 0.05  # of `size`
 LATEST_CLUMP = 3  # times the last one's wait
 DELAY_ERROR, SILENCE_ERROR = 0.2, 1.3  # how wrong the exposure of a bucket that is wholly in flight, or silent, may be
+RARELY_SEEN = 20  # times less often than the slot's other impressions
 TINY = 1e-100
 
 
@@ -44,12 +45,18 @@ def fit_rewards(model: Model, totals: Totals) -> None:
     for largest in totals.largest:
         limited = min(max(largest, -model.limit), model.limit)
         reward -= largest - limited
-        squares -= largest**2 - limited**2
-        negative_squares -= (largest**2 - limited**2) * (largest < 0)
+        squares += limited**2
+        negative_squares += min(limited, 0.0) ** 2
     seen = max(totals.seen, totals.rewards)
-    model.offset = offset = model.constants.offset * math.sqrt(max(negative_squares, 0.0) / seen)
+    model.offset = offset = model.constants.offset * math.sqrt(negative_squares / seen)
     shifted = max(reward + offset * seen, model.limit)
     model.size = max(squares + 2 * offset * reward + offset**2 * seen, model.limit**2) / shifted
+
+
+@inner
+def is_signed(model: Model) -> bool:
+    """Whether negative rewards are more than strays."""
+    return model.offset > exp(model.centre) / 4
 
 
 @inner
@@ -69,7 +76,7 @@ def arrived_share(model: Model, totals: Totals, bucket: Bucket) -> float:
     if totals.rewards == 0:
         return 0.0
     if totals.now - totals.clumped_at < LATEST_CLUMP * totals.clump_seconds:
-        awaited = min(max((bucket.last_at - totals.clumped_at) / (length + INSTANT), 0.0), 1.0)
+        awaited = min(max(bucket.last_step - totals.clumped_step, 0) / (bucket.last_step + 1 - bucket.first_step), 1.0)
     elif totals.now - bucket.last_at > model.longest_delay:
         return 1.0
     else:
@@ -135,6 +142,10 @@ def gather(
     item.impressions[item.count] = item.steps[item.count] = item.clicks[item.count] = item.exposure[item.count] = 0.0
     item.age[item.count] = max(totals.step - began, item.age[item.count - 1]) if item.count else 0.0
     belief.exposure = exposure + belief.in_flight
+    if history.seen * RARELY_SEEN < history.impressions * confirmed_share:  # it may be broken: let it back off
+        rest = (totals.step - buckets[end - 1].last_step) / (RARELY_SEEN * history.impressions)
+        belief.in_flight += history.impressions * confirmed_share / (1 + max(rest, 0.0))
+        belief.exposure = exposure + belief.in_flight
 
     rate = (max(reward, 0.0) + 4 * model.size) / (exposure + 4 * model.size * exp(-model.centre))
     item.dispersion = max(model.size - rate, LEAST_DISPERSION * model.size)

@@ -13,6 +13,7 @@ from ennui.policies.auto.exposure import fit_delay, fit_rewards
 from ennui.policies.auto.population import FEW_REWARDS, add_item, fit_buckets, fit_curves, refit_prior
 from ennui.policies.auto.ranking import Ranking, rerank
 from ennui.policies.auto.selector import assess, deciding_window, priority, retires, streak_cost, track_threshold
+from ennui.policies.auto.signed import scale_bonus
 from ennui.policies.auto.state import Belief, Model, Posterior
 from ennui.policies.auto.weights import add_conditions, refit_weights
 
@@ -39,10 +40,12 @@ class Retired(Record):
 
 @inner
 def _fit_fresh(model: Model, totals: Totals, buckets: Table[Bucket], item: Posterior) -> None:
+    model.tried = totals.items
     if totals.rewards:
         fit_delay(model, totals)
         fit_rewards(model, totals)
     assess(model, totals, item.no_history, buckets, model.fresh, item)
+    scale_bonus(model, totals, buckets, item)
     model.next_fit = model.events + min(32 + model.events // 32, 4096)
 
 

@@ -43,6 +43,7 @@ def blank_model(constants: Constants) -> Table[Model]:
     models["constants"], models["weights"], models["log_shape"] = constants, GUESSED_WEIGHTS, np.log(NORMAL)
     model = models[0]
     model.size, model.limit, model.centre, model.spread = 1, 1, np.log(BLIND_RATE), constants.spread
+    model.bonus_scale = 1
     model.change_shape = constants.change_shape
     model.wear.floor = model.rival.floor = constants.floor
     model.ceiling, model.threshold, model.lowest_before, model.fresh.index = np.inf, -np.inf, np.inf, BLIND_RATE

@@ -11,7 +11,7 @@ import numpy as np
 from ennui.compiled import Floats, inner
 from ennui.evidence.records import Totals
 from ennui.policies.auto.changes import CLICKS, EXPOSURE
-from ennui.policies.auto.exposure import TINY
+from ennui.policies.auto.exposure import TINY, is_signed
 from ennui.policies.auto.fast_math import exp, log
 from ennui.policies.auto.model import CELL_WIDTH, LOWEST_CELL, last_change, shape_cell
 from ennui.policies.auto.state import (
@@ -34,7 +34,6 @@ FEW_REWARDS: Final = 16  # until then, the slot's plain average is the prior
 CEILING_REWARDS: Final = 500  # until then, the best levels say little
 CHANGE_SCALE: Final = 0.7  # a change is about as wide as the spread between items
 LEAST_OVERDISPERSION: Final = 0.002  # of the spread's square
-SIGNED: Final = 0.25  # the offset, as a share of a usual level
 GOLDEN: Final = 0.6180339887498949  # its multiples spread evenly over [0, 1)
 DEVIATIONS: Final = LOWEST_CELL + CELL_WIDTH * np.arange(SHAPE_CELLS)
 NORMAL: Final = np.exp(-(DEVIATIONS**2) / 2) * CELL_WIDTH / math.sqrt(2 * math.pi)
@@ -176,10 +175,8 @@ def fit_curves(model: Model, sums: Sums) -> None:
         total += odds
         for curve in range(CURVES):
             model.curve_prior[curve] += odds * KINSHIP[typical, curve]
-    # Wear is a share of the level, which means nothing where rewards have no natural zero.
-    is_signed = model.offset > SIGNED * exp(model.centre)
     for curve in range(CURVES):
-        model.curve_prior[curve] = 1.0 * (curve == 0) if is_signed else model.curve_prior[curve] / total
+        model.curve_prior[curve] = 1.0 * (curve == 0) if is_signed(model) else model.curve_prior[curve] / total
 
 
 @inner
@@ -210,7 +207,8 @@ def refit_prior(model: Model, totals: Totals) -> None:
         _fit_shape(model, sums)
     elif sums.exposure > 0:
         model.centre = log(max(sums.reward, model.size / 4) / (sums.exposure + 1)) - model.spread**2 / 2
-    if totals.rewards > CEILING_REWARDS:
+    model.ceiling = math.inf
+    if totals.rewards > CEILING_REWARDS and not is_signed(model):
         best = sums.best_levels
         model.ceiling = best[0] + constants.ceiling * (best[0] - best[BEST_LEVELS - 1])
     model.change_shape = max(constants.change_shape, CHANGE_SCALE / model.spread**2)

@@ -14,7 +14,7 @@ BLIND_TRIAL: Final = 20.0  # the length of a first try until a reward has shown 
 LONGEST_TRIAL: Final = 1000.0
 RENEWAL_CLICKS: Final = 10  # that a history needs, to start again from a renewal
 RENEWAL_OPTIMISM: Final = 0.4  # in deviations
-CATCH_UP: Final = 0.5  # of the impressions inherited
+CATCH_UP: Final = 100_000  # impressions
 STREAK_BAR: Final = 1.5  # times the threshold
 STRETCH: Final = 128  # impressions
 CLEARLY_BELOW: Final = 0.25  # of the threshold
@@ -72,9 +72,10 @@ def optimistic_rate(model: Model, totals: Totals, belief: Belief, item: Posterio
     """The level's bonus, stretched to cover the doubt about wear and changes too."""
     lessons = horizon(model, totals, belief, item) / belief.evidence
     worth = model.constants.optimism * exp(model.constants.optimism_power * log(lessons))
-    worth *= 1 + model.constants.few_items / (totals.items + 10)  # trying all of a few items again costs little
+    worth *= 1 + model.constants.few_items / (model.tried + 10)  # trying all of a few items again costs little
+    worth *= model.bonus_scale
     # Another policy may have left much untested. That is made up little by little, not in the first hour.
-    worth *= min((totals.seen - model.inherited + 1) / (CATCH_UP * model.inherited + 1), 1.0)
+    worth *= min((totals.seen - model.inherited + 1) / (min(model.inherited / 2, CATCH_UP) + 1), 1.0)
     ceiling = max(model.ceiling, item.level * (1 + math.sqrt(item.level_variance)))
     bonus = optimistic_level(item, worth, ceiling) / item.level - 1
     return belief.mean * (1 + bonus * math.sqrt(1 + item.upward_variance / item.level_variance))
@@ -204,7 +205,9 @@ def retires(model: Model, totals: Totals, belief: Belief) -> bool:
     if belief.retired or belief.index >= model.threshold or belief.owed > 0 or belief.in_flight >= belief.exposure / 5:
         return False
     clearly = model.threshold - belief.index > CLEARLY_BELOW * abs(model.threshold)
-    if totals.served - belief.shown_at < STRETCH + (0.0 if clearly else (belief.shown_at - belief.run_began) / 4):
+    if totals.served - belief.shown_at < STRETCH + (
+        0.0 if clearly else min((belief.shown_at - belief.run_began) / 4, belief.exposure)
+    ):
         return False
     belief.retired = 1
     if belief.exposure < (NEW_FALL if clearly else NEW_CASE) * belief.retired_exposure:

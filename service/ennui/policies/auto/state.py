@@ -124,6 +124,11 @@ class Model(Record):
     shown: int
     staleness: float  # the impressions that a worker has not yet seen when it decides
     inherited: int  # the impressions that the evidence held when the model was first fitted
+    bonus_scale: float  # these four are for signed.py
+    earnings: float
+    earnings_reward: float
+    earnings_seen: int
+    tried: int  # items, as of the last fit
     ranked: int
     # Pacing, by events.
     events: int

@@ -196,7 +196,8 @@ class OldSnapshot:
             size = 1.0
         histories["rewarded"] /= size
         own["rewards"] = rewards = max(round(magnitude / size), 1)
-        own["squares"], own["negative_squares"] = size * magnitude, size * -np.minimum(earned, 0).sum()
+        own["squares"] = size * max(magnitude - size * _LARGEST_REWARDS, 0)  # which are kept apart
+        own["negative_squares"] = size * -np.minimum(earned, 0).sum()
         largest = np.sort(np.append(np.abs(means), [size] * _LARGEST_REWARDS))[::-1]
         own["largest"][:rewards] = largest[: min(rewards, _LARGEST_REWARDS)]
         own["steps_per_reward"] = (own["step"] - own["first_step"] + 1) / rewards
