@@ -34,6 +34,7 @@ class Constants(NamedTuple):
     optimism: float = 6
     optimism_power: float = 0.55
     few_items: float = 100  # a slot that has tried fewer is at least twice as hopeful
+    long_horizon: float = 1.5e6  # and so is one whose horizon is longer, in impressions
     slot_horizon: float = 4  # per impression that the slot has served
     least_horizon: float = 65_000  # a slot that has just begun will go on for a while
     wear_horizon: float = 0.4  # per impression over which the item wears out

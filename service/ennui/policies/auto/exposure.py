@@ -75,7 +75,8 @@ def arrived_share(model: Model, totals: Totals, bucket: Bucket) -> float:
     length = bucket.last_at - bucket.first_at
     if totals.rewards == 0:
         return 0.0
-    if totals.now - totals.clumped_at < LATEST_CLUMP * totals.clump_seconds:
+    is_prompt = bucket.answered > 0 and bucket.first_step > totals.clumped_step
+    if totals.now - totals.clumped_at < LATEST_CLUMP * totals.clump_seconds and not is_prompt:
         awaited = min(max(bucket.last_step - totals.clumped_step, 0) / (bucket.last_step + 1 - bucket.first_step), 1.0)
     elif totals.now - bucket.last_at > model.longest_delay:
         return 1.0

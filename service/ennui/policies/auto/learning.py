@@ -14,7 +14,7 @@ from ennui.policies.auto.population import FEW_REWARDS, add_item, fit_buckets, f
 from ennui.policies.auto.ranking import Ranking, rerank
 from ennui.policies.auto.selector import assess, deciding_window, priority, retires, streak_cost, track_threshold
 from ennui.policies.auto.signed import scale_bonus
-from ennui.policies.auto.state import Belief, Model, Posterior
+from ennui.policies.auto.state import BUSY_ROWS, Belief, Model, Posterior
 from ennui.policies.auto.weights import add_conditions, refit_weights
 
 SOURCE: Final = digest_of("evidence", "policies/auto")
@@ -22,7 +22,7 @@ POSTERIOR: Final = dtype_of(Posterior)
 TOLERANCE: Final = 0.4  # an item is assessed again once its rewards would move it by so many deviations,
 STALE_SHARE: Final = 0.25  # or its exposure has grown by this share of its evidence
 SWEEPS: Final = 6  # while the slot's events grow e-fold
-FASTEST_SWEEP, SLOWEST_SWEEP = 6, 48  # events between visits
+FASTEST_SWEEP, SLOWEST_SWEEP = 14, 64  # events between visits
 SCAN_PACE: Final = 16  # events between looks at as many rows, for one that is due
 REFIT_ROWS: Final = 2000
 MOST_STALENESS: Final = 2000.0
@@ -137,6 +137,18 @@ def _note_event(model: Model, totals: Totals, belief: Belief, event: Event, is_n
     return abs(belief.surprise) > tolerance or belief.new_exposure > STALE_SHARE * belief.evidence + 4
 
 
+@inner
+def _row_due(model: Model, totals: Totals, beliefs: Table[Belief]) -> int:
+    for row in model.busy_rows:
+        if row < totals.items and beliefs[row].due < totals.step:
+            return int(row)
+    for _ in range(min(totals.items, SCAN_PACE)):
+        model.scan_row = model.scan_row + 1 if model.scan_row + 1 < totals.items else 0
+        if beliefs[model.scan_row].due < totals.step:
+            return model.scan_row
+    return NO_ROW
+
+
 @entry(SOURCE)
 def learn(
     all_totals: Table[Totals],
@@ -167,20 +179,24 @@ def learn(
             beliefs[row].heap_place, model.ranked = row, row + 1
         if not event.flags & MUTED and _note_event(model, totals, beliefs[row], event, is_new):
             assess(model, totals, histories[row], buckets, beliefs[row], item)
-        _rank(model, beliefs, ranking, row)
+            if item.count > 4:
+                model.busy_rows[row % BUSY_ROWS] = row
+        if (
+            is_new
+            or done + 1 == len(events)
+            or (events[done + 1].item, events[done + 1].kind) != (event.item, event.kind)
+        ):
+            _rank(model, beliefs, ranking, row)  # once for a run of like events
 
         model.events += 1
         if rewards < totals.rewards <= 2 * FEW_REWARDS and totals.rewards & rewards == 0:  # the first, and doublings
             _refit(model, totals, histories, buckets, beliefs, ranking, item, as_int(1))
         if model.events >= model.next_fit:
             _fit_fresh(model, totals, buckets, item)
-        if model.events % SCAN_PACE == 0:
-            for _ in range(min(totals.items, SCAN_PACE)):
-                row = model.scan_row = model.scan_row + 1 if model.scan_row + 1 < totals.items else 0
-                if beliefs[row].due < totals.step:
-                    assess(model, totals, histories[row], buckets, beliefs[row], item)
-                    _rank(model, beliefs, ranking, row)
-                    break
+        row = _row_due(model, totals, beliefs) if model.events % SCAN_PACE == 0 else NO_ROW
+        if row != NO_ROW:
+            assess(model, totals, histories[row], buckets, beliefs[row], item)
+            _rank(model, beliefs, ranking, row)
         if model.events < model.next_visit and not is_new:
             continue
         row = model.sweep_row

@@ -70,9 +70,10 @@ def optimistic_level(item: Posterior, worth: float, ceiling: float) -> float:
 @inner
 def optimistic_rate(model: Model, totals: Totals, belief: Belief, item: Posterior) -> float:
     """The level's bonus, stretched to cover the doubt about wear and changes too."""
-    lessons = horizon(model, totals, belief, item) / belief.evidence
-    worth = model.constants.optimism * exp(model.constants.optimism_power * log(lessons))
-    worth *= 1 + model.constants.few_items / (model.tried + 10)  # trying all of a few items again costs little
+    constants, lasting = model.constants, horizon(model, totals, belief, item)
+    worth = constants.optimism * exp(constants.optimism_power * log(lasting / belief.evidence))
+    # Trying everything again costs a small share of the traffic where items are few, or lessons last long.
+    worth *= (1 + constants.few_items / (model.tried + 10)) * (1 + lasting / constants.long_horizon)
     worth *= model.bonus_scale
     # Another policy may have left much untested. That is made up little by little, not in the first hour.
     worth *= min((totals.seen - model.inherited + 1) / (min(model.inherited / 2, CATCH_UP) + 1), 1.0)

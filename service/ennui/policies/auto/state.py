@@ -6,6 +6,9 @@ that its reward has had time to arrive.
 
 from typing import TYPE_CHECKING, Annotated, Final
 
+import numpy as np
+from numpy.typing import NDArray
+
 from ennui.compiled import Floats, Record
 from ennui.evidence.conditions import CONDITIONS
 from ennui.evidence.records import DELAY_BINS, MOST_BUCKETS, History
@@ -16,6 +19,7 @@ CURVES: Final = 2 * LIVES  # wear by use, then wear by age. The very first has a
 SHAPE_CELLS: Final = 56
 POINTS: Final = 16
 BEST_LEVELS: Final = 8
+BUSY_ROWS: Final = 8
 FALL, RENEWAL, HEALING = range(3)
 
 PerCurve = Annotated[Floats, ("<f8", CURVES)]
@@ -137,6 +141,7 @@ class Model(Record):
     sweeps: int
     sweep_row: int  # a sweep runs down from the newest row, so that new items cannot hold it up
     scan_row: int
+    busy_rows: Annotated[NDArray[np.int64], ("<i8", BUSY_ROWS)]  # lately assessed; they are scanned every time
     sums: Sums
 
 
