@@ -169,11 +169,11 @@ def test_a_windows_bound():
     assert selector.window_bound(8, 100, 4) == pytest.approx((8 + 8 + 4) / 100)
 
 
-def test_each_positions_weight_is_its_rewards_over_its_forecast_and_an_unseen_one_follows_the_guess():
+def test_each_positions_weight_is_its_rewards_over_its_forecast_and_an_unseen_one_follows_their_power_law():
     fitted = slot()
     fitted.sums.rewarded[:2], fitted.sums.expected[:2] = (2000, 300), (1000, 1000)
     weights.fit_declining(fitted.weights, fitted.sums, POSITION, REPEAT, 1e-6)
-    assert fitted.weights[:3] == pytest.approx([1, 0.15, 0.15 * 1.5**-0.6])
+    assert fitted.weights[:3] == pytest.approx([1, 0.15, 0.15 ** math.log2(3)])
 
 
 @pytest.mark.parametrize(("cycles", "first"), [(0, 1), (1, 1.25), (100, 1.5)])

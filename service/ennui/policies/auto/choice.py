@@ -26,7 +26,7 @@ STALE_GUESS: Final = 3.0  # other workers' unseen impressions are guessed at up 
 SECOND_OFFER_SHARE: Final = 0.1
 SECOND_OFFER_CLICKS: Final = 40
 SECOND_CLICKS_AS_PROOF: Final = 8
-SILENT_SHARE: Final = 0.5  # of requests, once a silence has lasted for
+SILENT_SHARE: Final = 0.25  # of requests, once a silence has lasted for
 SILENT_DELAYS: Final = 3
 RECENT_ARRIVALS: Final = 48
 NEWCOMERS: Final = 8
@@ -124,6 +124,7 @@ def _fill(
     offer_again &= model.expected[CLICKED + 1] < SECOND_OFFER_CLICKS
     # Repeats are avoided as far as they are thought to cost, so doubt about that counts in their favour.
     repeat_bonus = 1 + 2 / np.sqrt(model.rewarded[REPEAT + 1] + 25)
+    clicked_bonus = 1 + 2 / np.sqrt(model.rewarded[CLICKED + 1] + 25)
     click_twice = model.rewarded[CLICKED + 1] >= SECOND_CLICKS_AS_PROOF
 
     for request in range(len(items)):
@@ -162,7 +163,7 @@ def _fill(
                 interest = weight_of(model.weights[REPEAT:], REPEAT_PLACES, as_int(seen.repeat)) * repeat_bonus
                 clicked = seen.clicked > (CLICKED_EARLIER if offer_again else 0)
                 if clicked:
-                    interest *= model.weights[CLICKED + 1]
+                    interest *= model.weights[CLICKED + 1] * clicked_bonus
                 value -= abs(value) * (1 - min(interest, 1.0)) if value < np.inf else 0.0
                 if clicked and not click_twice:
                     value = LAST_RESORT
@@ -195,12 +196,15 @@ def _guest(
     model: Model,
     beliefs: Table[Belief],
     pool: Items,
+    leader: int,
     chance: float,
 ) -> tuple[int, float, float]:
     """An item to show whatever its index, for what share of requests, and how often at most."""
-    # Only another item's reward can tell a dead item from no readers.
     if is_silent(totals) and totals.now - totals.silent_since >= SILENT_DELAYS * totals.mean_delay:
-        return int(pool[int(chance * 256 % 1 * len(pool))]), SILENT_SHARE, np.inf
+        row = row_of(histories, lookup, leader)
+        if row != NO_ROW and histories[row].last_at >= totals.silent_since:
+            # Only another item's reward can tell a dead leader from no readers.
+            return int(pool[int(chance * 256 % 1 * len(pool))]), SILENT_SHARE, np.inf
     for place in range(len(pool) - 1, max(len(pool) - 1 - NEWCOMERS, -1), -1):
         row = row_of(histories, lookup, as_int(pool[place]))
         had = 0.0 if row == NO_ROW else beliefs[row].exposure + beliefs[row].new_exposure
@@ -251,9 +255,9 @@ def choose(
             member = member[:0]
         heap = np.empty(4 * len(heap), CANDIDATE)  # type: ignore[assignment]
 
-    if totals.rewards == 0:
+    if totals.rewards == 0 or len(items) == 0:
         return
-    guest, share, most = _guest(totals, histories, lookup, model, beliefs, pool, chance)
+    guest, share, most = _guest(totals, histories, lookup, model, beliefs, pool, as_int(items[0, 0]), chance)
     for item in items.ravel():
         if item == guest:
             return  # it is being tried on its merits

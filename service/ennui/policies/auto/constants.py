@@ -21,7 +21,7 @@ class Constants(NamedTuple):
     healings: float = 1.3  # the same, of one that has fallen
     change_items: float = 0.7
     change_shape: float = 2.5  # of the gamma prior of a rate after a change, unless the slot's items are more alike
-    condition_clicks: float = 10
+    condition_clicks: float = 40
     season_clicks: float = 50
     cycles: float = 0.5  # days, or weeks, after which their pattern is half believed
     silence_weight: float = 0.7

@@ -1,5 +1,6 @@
 """What an impression is worth in each condition: the rewards that came, over those that its item's rate forecast."""
 
+import math
 from typing import Final
 
 import numpy as np
@@ -59,13 +60,14 @@ def add_conditions(model: Model, totals: Totals, history: History, buckets: Tabl
 
 @inner
 def fit_declining(weights: Floats, sums: Sums, start: int, stop: int, guess_clicks: float) -> None:
-    """The guess for each knot follows from the one before, and the first is 1."""
-    weights[start] = (sums.rewarded[start] + guess_clicks) / (sums.expected[start] + guess_clicks)
+    """The first is 1, and none is more. The guess for each continues the power law through the one before."""
+    first, weights[start] = (sums.rewarded[start] + guess_clicks) / (sums.expected[start] + guess_clicks), 1.0
     for knot in range(start + 1, stop):
-        guess = weights[knot - 1] * GUESSED_WEIGHTS[knot] / GUESSED_WEIGHTS[knot - 1]
-        weights[knot] = (sums.rewarded[knot] + guess_clicks * guess) / (sums.expected[knot] + guess_clicks)
-    for knot in range(stop - 1, start - 1, -1):
-        weights[knot] = min(max(weights[knot] / weights[start], 1e-3), 4.0)
+        guess = GUESSED_WEIGHTS[knot]
+        if knot > start + 1:
+            guess = weights[knot - 1] ** (math.log(guess) / math.log(GUESSED_WEIGHTS[knot - 1]))
+        weight = (sums.rewarded[knot] / first + guess_clicks * guess) / (sums.expected[knot] + guess_clicks)
+        weights[knot] = min(max(weight, 1e-3), 1.0)
 
 
 @inner
