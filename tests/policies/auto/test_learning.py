@@ -23,10 +23,11 @@ def test_position_weights_are_learned(weights):
 
 @pytest.mark.parametrize("exponent", [0, 0.8])
 def test_viewers_boredom_is_learned(exponent):
-    _, policy = simulate({"requests": 100_000, "items": ITEMS, "audience": {"viewers": 4000, "repeat": exponent}})
-    learned = policy.learned()
-    assert learned.repeat_weights[:3] == pytest.approx(np.arange(1.0, 4) ** -exponent, rel=0.15)
-    assert learned.clicked_weight == pytest.approx(1, abs=0.25)
+    world = {"requests": 100_000, "items": ITEMS, "audience": {"viewers": 4000, "repeat": exponent}}
+    learned = [simulate(world, seed)[1].learned() for seed in range(5)]  # in any one, few items get a third showing
+    repeats = np.mean([each.repeat_weights[:3] for each in learned], axis=0)
+    assert repeats == pytest.approx(np.arange(1.0, 4) ** -exponent, rel=0.1)
+    assert np.mean([each.clicked_weight for each in learned]) == pytest.approx(1, abs=0.15)
 
 
 @pytest.mark.parametrize(

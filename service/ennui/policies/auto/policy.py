@@ -10,8 +10,9 @@ from ennui.compiled import Table, dtype_of, table
 from ennui.evidence.events import EVENT, Event, Events
 from ennui.evidence.tables import Evidence
 from ennui.policies.auto import reports
-from ennui.policies.auto.choice import ViewerItem, choose
+from ennui.policies.auto.choice import choose
 from ennui.policies.auto.constants import Constants
+from ennui.policies.auto.guests import ViewerItem
 from ennui.policies.auto.learning import SOURCE, Retired, learn
 from ennui.policies.auto.population import NORMAL
 from ennui.policies.auto.state import Belief, Model
