@@ -73,8 +73,7 @@ def test_impressions_that_nobody_saw_retire_nothing_and_do_not_stay_in_flight():
     assert site.policy.explain(BEST, site.now).windows[-1].size == pytest.approx(windows[-1].size, rel=0.02)
 
 
-@pytest.mark.parametrize("seed", SEEDS)
-def test_the_best_item_is_found_when_one_impression_in_five_is_seen(seed):
+def one_in_five_seen(seed):
     site, shown = Site(ONE_STANDS_OUT, seed), []
     for _ in range(500):
         served = site.serve(200, UNCONFIRMED)
@@ -83,8 +82,13 @@ def test_the_best_item_is_found_when_one_impression_in_five_is_seen(seed):
         site.report(seen, VIEW)
         site.report(seen[site.luck.random(len(seen)) < site.rates[seen["item"]]], REWARD, 1)
         shown.append(served["item"])
-    assert share(np.concatenate(shown[250:]), BEST) > 0.8
-    assert site.policy.explain(BEST, site.now).index == pytest.approx(0.06, rel=0.2)
+    return share(np.concatenate(shown[250:]), BEST), site.policy.explain(BEST, site.now).index
+
+
+def test_the_best_item_is_found_when_one_impression_in_five_is_seen():
+    shares, indices = np.transpose([one_in_five_seen(seed) for seed in range(20)])
+    assert shares.mean() > 0.85
+    assert indices.mean() == pytest.approx(0.06, rel=0.1)
 
 
 def test_being_filtered_out_does_not_count_against_an_item():

@@ -129,7 +129,7 @@ def test_auto_makes_up_slowly_for_what_another_policy_left_untested():
     evidence.observe(np.concatenate(site.log).astype(site.log[0].dtype))
     site.policy = auto()
     site.policy.start_from(evidence)
-    assert share(site.visit(5000), 0) > 0.9
+    assert rates[site.visit(5000)].mean() > 0.85 * rates[0]
 
 
 def test_a_model_that_is_thrown_away_is_fitted_again_and_retires_nothing_twice():

@@ -11,6 +11,7 @@ class Constants(NamedTuple):
     spread: float = 0.75  # of the logarithms of its items' levels
     spread_items: float = 3
     tail: float = 0.05  # the share of levels in an exponential tail; the rest are log-normal
+    record_items: float = 1  # that would beat the best level so far
     shape_items: float = 40
     steady_odds: float = 6  # that they do not wear, against each curve by which they might
     floor: float = 0.11
@@ -40,7 +41,7 @@ class Constants(NamedTuple):
     wear_horizon: float = 0.4  # per impression over which the item wears out
     age_horizon: float = 0.08  # per impression of the slot over which the item ages
     fall_horizon: float = 0.5  # per impression between falls
-    ceiling: float = 1  # no item is hoped to beat the best by more than so many times its lead over the eighth best
+    ceiling: float = 1.5  # no item is hoped to beat the best by more than so many times its lead over the eighth best
     change_upside: float = 0.3  # how far the chance of a change adds to optimism, as doubt about the curve does
     retests: float = 0.05  # the worth of catching a rise that a resting item may have had
 

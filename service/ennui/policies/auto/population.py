@@ -32,6 +32,7 @@ from ennui.policies.auto.wear import INTACT, mean_rate, score_curves, trace_curv
 
 FEW_REWARDS: Final = 16  # until then, the slot's plain average is the prior
 CEILING_REWARDS: Final = 500  # until then, the best levels say little
+RECORD_STEP: Final = 0.5  # deviations by which a new best level beats the last
 CHANGE_SCALE: Final = 0.7  # a change is about as wide as the spread between items
 LEAST_OVERDISPERSION: Final = 0.002  # of the spread's square
 GOLDEN: Final = 0.6180339887498949  # its multiples spread evenly over [0, 1)
@@ -150,18 +151,25 @@ def _fit_levels(model: Model, sums: Sums) -> None:
 
 @inner
 def _fit_shape(model: Model, sums: Sums) -> None:
-    """The items' own, blended with a normal, brought back to a mean of 0 and a deviation of 1, and blurred."""
+    """The items' own, blended with a normal, brought back to a mean of 0 and a deviation of 1, and blurred.
+
+    Past the best level so far lies the mass of one more item, since the next is as likely as any to be the best.
+    """
     total = first = second = 0.0
     for cell in range(SHAPE_CELLS):
         sums.shape[cell] += model.constants.shape_items * (NORMAL[cell] + model.constants.tail * TAIL[cell])
         total += sums.shape[cell]
         first += sums.shape[cell] * DEVIATIONS[cell]
         second += sums.shape[cell] * DEVIATIONS[cell] ** 2
+    best = (log(sums.best_levels[0] + TINY) - model.centre) / model.spread
     middle, width = first / total, math.sqrt(second / total - (first / total) ** 2)
     for cell in range(SHAPE_CELLS):
         place, mass = (middle + width * DEVIATIONS[cell] - LOWEST_CELL) / CELL_WIDTH, 1e-3 * NORMAL[cell]
         for near in range(max(int(place) - 1, 0), min(int(place) + 3, SHAPE_CELLS)):
             mass += sums.shape[near] * max(1 - abs(near - place) / 2, 0.0)
+        beyond = DEVIATIONS[cell] - best
+        if beyond > 0 and not is_signed(model):
+            mass += 2 * model.constants.record_items * CELL_WIDTH * exp(-beyond / RECORD_STEP) / RECORD_STEP
         model.log_shape[cell] = log(mass)
 
 

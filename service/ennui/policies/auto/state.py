@@ -87,6 +87,7 @@ class Sums(Record):
     excess_weight: float
     rewarded: PerCondition
     expected: PerCondition  # had the condition's weight been 1
+    absorbed: PerCondition  # the part of that which the items' own levels would explain as well
 
 
 class Wear(Record):
@@ -193,6 +194,7 @@ class Posterior(Record):
     total_odds: float
     # The rest.
     fitted: PerBucket
+    expected: PerCondition
     windows: Annotated[Floats, ("<f8", (MOST_BUCKETS, 3))]  # from each bucket on: exposure, reward and bound
     no_history: History  # these two stay blank
     no_sums: Sums

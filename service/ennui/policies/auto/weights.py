@@ -26,6 +26,8 @@ from ennui.policies.auto.state import Model, Posterior, Sums
 
 GUESSED_WEIGHTS: Final = np.ones(CONDITIONS)
 GUESSED_WEIGHTS[POSITION:HOUR] = [*(POSITION_KNOTS + 1.0) ** -0.6, *(REPEAT_KNOTS + 1.0) ** -0.4, 1, 0.5]
+LONGEST_STEP: Final = 4
+BUSY: Final = 20  # rewards
 LATE: Final = SILENT + 1
 
 
@@ -35,15 +37,19 @@ def add_conditions(model: Model, totals: Totals, history: History, buckets: Tabl
 
     A bucket from before a renewal has no fitted rate, and is taken at its word.
     """
-    sums, clicks = model.sums, max(item.total_clicks, 0.0)
+    sums, clicks = model.sums, 0.0
+    for place in range(item.count):
+        clicks += item.fitted[place] * item.exposure[place]
     for knot in range(CONDITIONS):
         sums.rewarded[knot] += history.rewarded[knot]
+        item.expected[knot] = 0.0
     first = history.first_bucket
     while first < item.first and buckets[first].first_at < history.revived_at:
         first += 1
     for number in range(first, item.first):
         clicks += abs(buckets[number].reward) / item.dispersion
-    rewards_a_click = (count_of(history.rewarded) + 1) / (clicks + model.size / item.dispersion)
+    # A busy item's forecasts are scaled to its rewards, or a slight misfit would pass for its position's weight.
+    rewards_a_click = (count_of(history.rewarded) + BUSY) / (clicks + BUSY * model.size / item.dispersion)
     for number in range(first, item.first + item.count):
         bucket, place = buckets[number], number - item.first
         if count_of(bucket.conditions) == 0:
@@ -52,10 +58,15 @@ def add_conditions(model: Model, totals: Totals, history: History, buckets: Tabl
         for start, stop in FACTORS:
             share = clicks * rewards_a_click / factor_weight(model, bucket, start, stop)[0]
             for knot in range(start, stop):
-                sums.expected[knot] += share * bucket.conditions[knot]
+                item.expected[knot] += share * bucket.conditions[knot]
         late = silent_share(totals, bucket, as_bool(True))
         if late > 0 and arrived_share(model, totals, bucket) > 0.5:
             sums.expected[LATE] += clicks * rewards_a_click * late / heard_share(model, totals, bucket)
+    for knot in range(SILENT):
+        sums.expected[knot] += item.expected[knot]
+        sums.absorbed[knot] += (
+            item.expected[knot] ** 2 * model.weights[knot] / (count_of(history.rewarded) + item.shape)
+        )
 
 
 @inner
@@ -67,7 +78,9 @@ def fit_declining(weights: Floats, sums: Sums, start: int, stop: int, guess_clic
         if knot > start + 1:
             guess = weights[knot - 1] ** (math.log(guess) / math.log(GUESSED_WEIGHTS[knot - 1]))
         weight = (sums.rewarded[knot] / first + guess_clicks * guess) / (sums.expected[knot] + guess_clicks)
-        weights[knot] = min(max(weight, 1e-3), 1.0)
+        # An item that keeps its position hides that position's weight in its level, so a plain step falls short.
+        step = 1 / max(1 - sums.absorbed[knot] / (sums.expected[knot] + guess_clicks), 1 / LONGEST_STEP)
+        weights[knot] = min(max(weights[knot] * (weight / weights[knot]) ** step, 1e-3), 1.0)
 
 
 @inner
