@@ -13,10 +13,10 @@ import typer
 from rich.console import Console
 from rich.table import Table
 
+from ennui.compiled import Floats
 from ennui.errors import InvalidError
 from ennui.policies.random import RandomSettings
 from ennui.simulation.audience import audience_of
-from ennui.simulation.chances import Floats
 from ennui.simulation.contenders import compete, contender
 from ennui.simulation.report import plus_minus, progress_bar
 from ennui.simulation.run import BATCH, play

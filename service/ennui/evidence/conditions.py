@@ -23,7 +23,8 @@ CLICKED: Final = REPEAT + len(REPEAT_KNOTS)  # not yet clicked by this viewer, a
 HOUR: Final = CLICKED + 2
 WEEKDAY: Final = HOUR + HOUR_KNOTS  # UTC days, from Thursday
 SILENT: Final = WEEKDAY + 7  # in a silence, and late in one; silences.py fills these in afterwards
-CONDITIONS: Final = SILENT + 2
+LATE: Final = SILENT + 1
+CONDITIONS: Final = LATE + 1
 
 
 def _places(knots: Floats) -> Floats:

@@ -8,7 +8,7 @@ import math
 from typing import Final
 
 from ennui.compiled import Table, as_int, inner
-from ennui.evidence.conditions import SILENT, count_of
+from ennui.evidence.conditions import LATE, SILENT, count_of
 from ennui.evidence.events import UNCONFIRMED, Event
 from ennui.evidence.records import OPEN_SILENCES, Bucket, History, Totals
 
@@ -84,7 +84,7 @@ def _write_down(totals: Totals, histories: Table[History], buckets: Table[Bucket
     start, end = totals.silence_from[gap], totals.silence_until[gap]
     for row in range(totals.items):
         history = histories[row]
-        history.rewarded[SILENT + 1] += history.item == totals.silence_ended_by[gap]
+        history.rewarded[LATE] += history.item == totals.silence_ended_by[gap]
         for number in range(history.first_bucket + history.buckets - 1, history.first_bucket - 1, -1):
             bucket = buckets[number]
             if bucket.last_step <= start:

@@ -3,12 +3,13 @@
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import ClassVar, Final, Literal, NamedTuple, TypeAlias
+from typing import Annotated, ClassVar, Final, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict
 
+from ennui.compiled import Int32, Record, dtype_of
 from ennui.evidence.events import Events
 from ennui.evidence.tables import Evidence
 from ennui.evidence.tables import Items as Items
@@ -19,8 +20,17 @@ RewardRange: TypeAlias = tuple[float, float] | None
 NO_ITEM: Final = -1
 SMALL_POOL: Final = 1024
 
-# What a request knows about an item. One request lists an item at most once.
-VIEWER_ITEM: Final = np.dtype([("item", "<i4"), ("repeat", "u1"), ("clicked", "u1"), ("barred", "?")], align=True)
+
+class ViewerItem(Record):
+    """What a request knows about an item. One request lists an item at most once."""
+
+    item: Int32
+    repeat: Annotated[int, "u1"]
+    clicked: Annotated[int, "u1"]
+    barred: Annotated[bool, "?"]
+
+
+VIEWER_ITEM: Final = dtype_of(ViewerItem)
 # `clicked` is 0 or one of these. A viewer's clicks are recent until so many answers, or clock hours, after the last.
 CLICKED_EARLIER: Final = 1
 CLICKED_RECENTLY: Final = 2

@@ -9,14 +9,12 @@ from weakref import WeakKeyDictionary
 import numpy as np
 from numpy.typing import NDArray
 
-from ennui.compiled import compiled
+from ennui.compiled import Floats, compiled
 from ennui.evidence.conditions import CLICKED, HOUR
 from ennui.evidence.events import IMPRESSION, REVIVE, REWARD, UNCONFIRMED, VIEW, Events
 from ennui.evidence.tables import Evidence
 from ennui.policies.base import SMALL_POOL, Explanation, Items, Policy, Pool, Retirement, Snapshot
 from ennui.policies.hashing import EMPTY, cell_of, cells_for
-
-Floats = NDArray[np.float64]
 
 SHOWN, EARNED, SQUARES = range(3)
 REVIVED_AT: Final = 2  # an item's third figure: what was served earlier no longer counts for it

@@ -9,9 +9,9 @@ from typing import Literal
 
 import numpy as np
 
-from ennui.compiled import compiled
+from ennui.compiled import Floats, compiled
 from ennui.policies.base import SMALL_POOL, Choices, Policy, PolicySettings, Requests, RewardRange
-from ennui.policies.counting import Counting, Floats
+from ennui.policies.counting import Counting
 from ennui.policies.fill import depth, fill, ranked
 from ennui.policies.hashing import uniform_at
 

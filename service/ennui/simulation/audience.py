@@ -12,6 +12,7 @@ from functools import cache, partial
 import numpy as np
 from numpy.typing import NDArray
 
+from ennui.compiled import Floats
 from ennui.errors import InvalidError
 from ennui.policies.base import Items
 from ennui.policies.hashing import EMPTY, cells_for
@@ -20,7 +21,6 @@ from ennui.simulation.chances import (
     LAWS,
     REACTION,
     ROTTING,
-    Floats,
     Records,
     likeliest,
     react,

@@ -6,12 +6,11 @@ from typing import Final, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from ennui.compiled import compiled
+from ennui.compiled import Floats, compiled
 from ennui.policies.base import NO_ITEM, Items
 from ennui.policies.hashing import cell_of, uniform_at
 
 Records: TypeAlias = NDArray[np.void]
-Floats: TypeAlias = NDArray[np.float64]
 
 ITEM: Final = np.dtype(
     [

@@ -5,13 +5,12 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ennui.compiled import compiled
+from ennui.compiled import Floats, compiled
 from ennui.policies.base import Items
 from ennui.policies.history import RUN, first_failure
 from ennui.policies.published import Block, Schedule
 from ennui.policies.ssucb import optimism
 from ennui.simulation.audience import Audience, ClickAudience, PaperAudience
-from ennui.simulation.chances import Floats
 from ennui.simulation.run import BATCH
 
 STRETCH = 40 * BATCH

@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ennui.compiled import Floats
 from ennui.simulation.audience import audience_of
-from ennui.simulation.chances import Floats
 from ennui.simulation.contenders import ORACLE, Contender, compete
 from ennui.simulation.world import World
 

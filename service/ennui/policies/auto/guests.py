@@ -1,33 +1,24 @@
 """A few requests show an item whatever its index, so that the rule cannot stay wrong for good."""
 
-from typing import Annotated, Final
+from typing import Final
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ennui.compiled import Int32, Record, Table, as_int, inner
+from ennui.compiled import Table, as_int, inner
 from ennui.evidence.counting import NO_ROW, Lookup, row_of
 from ennui.evidence.events import ASIDE, OPENS
 from ennui.evidence.records import History, Totals
 from ennui.evidence.silences import is_silent
 from ennui.policies.auto.population import GOLDEN
 from ennui.policies.auto.state import Belief, Model
-from ennui.policies.base import NO_ITEM, Items
+from ennui.policies.base import NO_ITEM, Items, ViewerItem
 
 SILENT_SHARE: Final = 0.25  # of requests, once a silence has lasted for
 SILENT_DELAYS: Final = 3
 NEWCOMERS: Final = 8
 NEWCOMER_TRIALS: Final = 8  # a newcomer is unproven until it has had this many first tries' worth of exposure
 RECENT_ARRIVALS: Final = 48
-
-
-class ViewerItem(Record):
-    """As `VIEWER_ITEM` lays it out."""
-
-    item: Int32
-    repeat: Annotated[int, "u1"]
-    clicked: Annotated[int, "u1"]
-    barred: Annotated[bool, "?"]
 
 
 @inner

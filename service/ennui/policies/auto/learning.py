@@ -50,6 +50,11 @@ def _fit_fresh(model: Model, totals: Totals, buckets: Table[Bucket], item: Poste
 
 
 @inner
+def _start_sweep(model: Model, totals: Totals, item: Posterior) -> None:
+    model.sums, model.sweep_row = item.no_sums, max(totals.items - 1, 0)
+
+
+@inner
 def _add_to_sweep(
     model: Model, totals: Totals, history: History, buckets: Table[Bucket], belief: Belief, item: Posterior
 ) -> None:
@@ -63,7 +68,7 @@ def _finish_sweep(model: Model, totals: Totals, buckets: Table[Bucket], item: Po
     if totals.rewards:
         refit_prior(model, totals)
         refit_weights(model, totals)
-    model.sums, model.sweep_row = item.no_sums, max(totals.items - 1, 0)
+    _start_sweep(model, totals, item)
     _fit_fresh(model, totals, buckets, item)
 
 
@@ -85,7 +90,7 @@ def _refit(
     sweeps: int,
 ) -> None:
     """Sweeps over a sample of the items, and then a look at every one."""
-    model.sums, model.sweep_row = item.no_sums, max(totals.items - 1, 0)
+    _start_sweep(model, totals, item)
     fit_curves(model, model.sums)
     _fit_fresh(model, totals, buckets, item)
     for _ in range(sweeps):

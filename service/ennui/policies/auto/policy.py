@@ -12,7 +12,6 @@ from ennui.evidence.tables import Evidence
 from ennui.policies.auto import reports
 from ennui.policies.auto.choice import choose
 from ennui.policies.auto.constants import Constants
-from ennui.policies.auto.guests import ViewerItem
 from ennui.policies.auto.learning import SOURCE, Retired, learn
 from ennui.policies.auto.population import NORMAL
 from ennui.policies.auto.state import Belief, Model
@@ -28,6 +27,7 @@ from ennui.policies.base import (
     Requests,
     Retirement,
     Snapshot,
+    ViewerItem,
     Window,
 )
 
@@ -61,7 +61,6 @@ class Auto(Policy):
 
     def start_from(self, evidence: Evidence, saved: Snapshot | None = None) -> None:
         self.evidence = evidence
-        self._models = table(Model, 1)
         if saved is None:
             self._refit()
         else:
@@ -125,13 +124,14 @@ class Auto(Policy):
 
     def snapshot(self) -> Snapshot:
         """Only a cache, which saves the next worker a refit and lets it agree with this one."""
-        beliefs = self._beliefs[: self.evidence.totals[0].items].copy()
+        beliefs = self._beliefs[: self.evidence.size].copy()
         beliefs["heap_place"] = 0
         return {"source": np.array(SOURCE), "model": self._models.copy(), "beliefs": beliefs}
 
     def restore(self, snapshot: Snapshot) -> None:
         beliefs = snapshot.get("beliefs", NO_EVENTS)
-        if snapshot.get("source") == SOURCE and len(beliefs) == self.evidence.totals[0].items:
+        if snapshot.get("source") == SOURCE and len(beliefs) == self.evidence.size:
+            self._models = table(Model, 1)
             self._models[:] = snapshot["model"]
             self._hold(cast(Table[Belief], beliefs.astype(dtype_of(Belief))))
         else:
@@ -141,7 +141,7 @@ class Auto(Policy):
     def _refit(self) -> None:
         self._models = blank_model(self._constants)
         self._models[0].inherited = self.evidence.totals[0].seen
-        self._hold(table(Belief, self.evidence.totals[0].items))
+        self._hold(table(Belief, self.evidence.size))
         self._learn(NO_EVENTS, REFIT_SWEEPS if self.evidence.totals[0].rewards else 0)
 
     def _hold(self, beliefs: Table[Belief]) -> None:

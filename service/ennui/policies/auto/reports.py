@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from ennui.compiled import Floats, Table, entry, table
-from ennui.evidence.conditions import CLICKED, HOUR, POSITION, POSITION_PLACES, REPEAT, REPEAT_PLACES
+from ennui.evidence.conditions import CLICKED, POSITION, POSITION_PLACES, REPEAT, REPEAT_PLACES
 from ennui.evidence.records import DELAY_EDGES, Bucket, History, Totals
 from ennui.evidence.tables import Evidence
 from ennui.policies.auto.learning import SOURCE
@@ -60,5 +60,5 @@ def learned(totals: Totals, model: Model) -> Learned:
         click_delay_seconds=float(np.interp(-0.5, -model.slower, DELAY_EDGES)) if totals.rewards else None,
         position_weights=_weights(model, POSITION, REPEAT, POSITION_PLACES),
         repeat_weights=_weights(model, REPEAT, CLICKED, REPEAT_PLACES),
-        clicked_weight=float(model.weights[HOUR - 1]) if model.expected[HOUR - 1] else None,
+        clicked_weight=float(model.weights[CLICKED + 1]) if model.expected[CLICKED + 1] else None,
     )

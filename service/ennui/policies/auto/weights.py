@@ -11,6 +11,7 @@ from ennui.evidence.conditions import (
     CONDITIONS,
     DAY_SECONDS,
     HOUR,
+    LATE,
     POSITION,
     POSITION_KNOTS,
     REPEAT,
@@ -28,7 +29,6 @@ GUESSED_WEIGHTS: Final = np.ones(CONDITIONS)
 GUESSED_WEIGHTS[POSITION:HOUR] = [*(POSITION_KNOTS + 1.0) ** -0.6, *(REPEAT_KNOTS + 1.0) ** -0.4, 1, 0.5]
 LONGEST_STEP: Final = 4
 BUSY: Final = 20  # rewards
-LATE: Final = SILENT + 1
 
 
 @inner
