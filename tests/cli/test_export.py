@@ -14,8 +14,8 @@ ITEMS = [
     {"id": "007", "data": {"price": 1.5, "title": "=1+1", "sizes": [{"s": None}]}, "tags": ["a,b", "c > d"]},
     {"id": "-1", "data": {"title": '\'Tis e\u0301\r\n"so" ', "status": "draft", "image": None}, "hidden": True},
     {"id": " @spaced ", "data": {"url": "\t+cmd"}, "source": "feed", "starts_at": "2020-01-01T00:00:00.000123+02:00"},
-    {"id": "9.78E+12", "data": {"title": 7}},
-    {"id": "total"},
+    {"id": "9.78E+12", "data": {"title": 7}, "published_at": "2020-01-01T00:00:00Z", "price": 1.234},
+    {"id": "total", "past": {"impressions": 1200, "clicks": 31}, "price": 0},
 ]
 
 

@@ -6,7 +6,7 @@ from pydantic import ValidationError
 
 from ennui.catalogue.index import is_private
 from ennui.contract.imports import Change, Merged, NamedItem, Row
-from ennui.contract.items import SHOWN_FIELDS, Item
+from ennui.contract.items import HINTS, SHOWN_FIELDS, Item
 from ennui.importer.availability import OUT_OF_STOCK, is_scheduled
 from ennui.importer.records import Fields, cause_of, quoted
 from ennui.store import items
@@ -66,8 +66,8 @@ def _merged(old: Item, row: Row, overwrite: bool) -> Item:
         "data": data,
         "tags": list(dict.fromkeys(tags + row.tags)),
         **{
-            name: getattr(row, name) or (None if name in clears else getattr(old, name))
-            for name in ("starts_at", "ends_at", "withheld")
+            name: getattr(old if getattr(row, name) is None and name not in clears else row, name)
+            for name in ("starts_at", "ends_at", "withheld", *HINTS)
         },
         "hidden": hidden,
         "source": (is_whole and row.source) or old.source,

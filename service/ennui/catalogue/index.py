@@ -123,7 +123,7 @@ class Index:
             self.ids[number], self.tags[number], self.links[number] = None, (), b""
             self.removals += 1
             return _ABSENT
-        item_id, tags, starts, ends, link, withheld, hidden, _ = listing
+        item_id, tags, starts, ends, link, withheld, hidden = listing[:7]
         self.ids[number], self.links[number] = item_id, link.encode()
         self.numbers[item_id] = number
         self.tags[number] = _shared(tuple(tags))

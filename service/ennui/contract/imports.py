@@ -36,7 +36,7 @@ class Row(Item):
     """What a source says of one item: `clears` is applied to the stored item, and the rest is laid over it."""
 
     clears: list[str] = Field(
-        default_factory=list, description="Any of `tags`, `starts_at`, `ends_at`, `withheld`, `data` and `data.NAME`."
+        default_factory=list, description="Names of fields, other than `id`, `hidden` and `source`; or `data.NAME`."
     )
     affirms: list[Affirmation] = Field(
         default_factory=list,

@@ -10,13 +10,38 @@ from ennui import limits
 
 ItemId = Annotated[str, StringConstraints(min_length=1, max_length=limits.ID_LENGTH)]
 Tag = Annotated[str, StringConstraints(min_length=1, max_length=limits.TAG_LENGTH)]
+Count = Annotated[int, Field(ge=0, le=limits.PAST_COUNT)]
 
-# An item without its data, as stored: id, tags, start and end in Unix microseconds, link, withheld, hidden, source.
-Listing: TypeAlias = tuple[str, list[str], int | None, int | None, str, str | None, bool, str | None]
+# As stored: when it was published, in Unix microseconds; its past impressions and clicks; its price.
+Hints: TypeAlias = tuple[int | None, tuple[int, int] | None, float | None]
+# An item without its data, as stored: id, tags, start and end in Unix microseconds, link, withheld, hidden, source,
+# and then its hints, if it has any.
+Listing: TypeAlias = tuple[
+    str, list[str], int | None, int | None, str, str | None, bool, str | None, *tuple[Hints, ...]
+]
 
 SHOWN_FIELDS = ("title", "url", "image")  # of `data`
+HINTS = ("published_at", "past", "price")
 
 _WEB_ADDRESS = re.compile(r"(?i)https?://|/")
+
+
+def _unless_null(description: str, **bounds: Any) -> Any:
+    """Left out of answers while unset, since 0.1.0's client refuses fields that it does not know."""
+    return Field(default=None, exclude_if=lambda value: value is None, description=description, **bounds)
+
+
+class Past(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    impressions: Count
+    clicks: Count
+
+    @model_validator(mode="after")
+    def _is_a_rate(self) -> Self:
+        if self.clicks > self.impressions:
+            raise ValueError(f"more clicks ({self.clicks:,}) than impressions ({self.impressions:,})")
+        return self
 
 
 class Item(BaseModel):
@@ -29,15 +54,14 @@ class Item(BaseModel):
     ends_at: AwareDatetime | None = None
     hidden: bool | None = Field(default=None, description="Left out, it keeps its stored value.")
     source: ItemId | None = Field(default=None, description="The file or feed it came from. Left out, it is kept.")
-    withheld: Tag | None = Field(
-        default=None,
-        exclude_if=lambda reason: reason is None,
-        description="Why its source does not offer it now, such as `draft`. It is not shown meanwhile.",
-    )
+    withheld: Tag | None = _unless_null("Why its source does not offer it now, such as `draft`. It is not shown.")
+    published_at: AwareDatetime | None = _unless_null("When it came out. It hides nothing.")
+    past: Past | None = _unless_null("Counted somewhere else, and never part of a slot's totals.")
+    price: float | None = _unless_null("What one purchase brings.", ge=0, le=limits.REWARD_MAGNITUDE)
 
     @model_validator(mode="after")
     def _fits_limits(self) -> Self:
-        for moment in (self.starts_at, self.ends_at):
+        for moment in (self.starts_at, self.ends_at, self.published_at):
             if moment and not 1 < moment.year < 9999 and moment.utcoffset():
                 raise ValueError("a time in the year 1 or 9999 must be given in UTC")
         if self.starts_at and self.ends_at and self.ends_at <= self.starts_at:

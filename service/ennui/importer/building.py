@@ -3,10 +3,11 @@
 from typing import Any
 
 from ennui.contract.imports import ImportOptions, Row
+from ennui.contract.items import HINTS
 from ennui.importer.availability import YES, Availability, mark
 from ennui.importer.columns import Columns, Roles, plain
 from ennui.importer.dates import DateReader
-from ennui.importer.exported import is_exported, is_whole_export
+from ennui.importer.exported import OPTIONAL_FIELDS, is_exported, is_whole_export
 from ennui.importer.records import Fields, Record
 from ennui.importer.values import UrlTemplate, as_text, composed, first_image, read_id, read_title, split_tags
 
@@ -68,8 +69,8 @@ class RowBuilder:
         return Row.model_validate(item)
 
     def _as_exported(self, fields: Fields) -> Fields:
-        clears: list[str] = [name for name in ("tags", "starts_at", "ends_at") if name in fields]
-        clears += ["data", "withheld"] * is_whole_export(fields)
+        clears: list[str] = [name for name in ("tags", "starts_at", "ends_at", *HINTS) if name in fields]
+        clears += ["data", *OPTIONAL_FIELDS] * is_whole_export(fields)
         return {"tags": [], **fields, **self._schedule(fields), "clears": clears}
 
     def _as_meant(self, record: Record) -> Fields:

@@ -3,11 +3,12 @@
 import json
 from typing import Any
 
-from ennui.contract.items import SHOWN_FIELDS, Item
+from ennui.contract.items import HINTS, SHOWN_FIELDS, Item
 from ennui.importer.records import BadRow, Entries, Fields, Record
 from ennui.importer.tables import Table
 
-CSV_COLUMNS = ("id", *SHOWN_FIELDS, "tags", "starts_at", "ends_at", "hidden", "source", "data", "withheld")
+OPTIONAL_FIELDS = ("withheld", *HINTS)  # which 0.1.0 did not write, and JSON has only where they are set
+CSV_COLUMNS = ("id", *SHOWN_FIELDS, "tags", "starts_at", "ends_at", "hidden", "source", "data", *OPTIONAL_FIELDS)
 
 _FIELDS = frozenset(Item.model_fields)
 _GUARDED = ("=", "+", "-", "@", "'", "\uff1d", "\uff0b", "\uff0d", "\uff20")
@@ -18,11 +19,11 @@ def is_exported(fields: Fields) -> bool:
 
 
 def is_whole_export(fields: Fields) -> bool:
-    return fields.keys() | {"withheld"} == _FIELDS
+    return fields.keys() | OPTIONAL_FIELDS == _FIELDS
 
 
 def is_exported_table(header: list[str]) -> bool:
-    return {*header, "withheld"} == set(CSV_COLUMNS)
+    return {*header, *OPTIONAL_FIELDS} == set(CSV_COLUMNS)
 
 
 def as_cell(value: Any) -> str | float:
@@ -48,10 +49,9 @@ def read_exported_table(table: Table) -> Entries:
         shown = {name: row.pop(name) for name in SHOWN_FIELDS if name in row}
         try:
             data, tags = shown | json.loads(row.get("data", "{}")), json.loads(row.get("tags", "[]"))
+            decoded = {"data": data, "tags": tags, "past": json.loads(row.get("past", "null"))}
         except (ValueError, TypeError, RecursionError):
-            entries.bad_rows.append(BadRow(line, "data must be a JSON object, and tags a JSON list"))
+            entries.bad_rows.append(BadRow(line, "data and past must be JSON objects, and tags a JSON list"))
         else:
-            entries.records.append(
-                Record(line, {**dict.fromkeys(_FIELDS), "id": "", **row, "data": data, "tags": tags})
-            )
+            entries.records.append(Record(line, {**dict.fromkeys(_FIELDS), "id": "", **row, **decoded}))
     return entries

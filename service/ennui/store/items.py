@@ -11,7 +11,7 @@ from typing import NamedTuple, TypeVar, cast
 
 import orjson
 
-from ennui.contract.items import Item, ItemsWritten, Listing, link_of
+from ennui.contract.items import Item, ItemsWritten, Listing, Past, link_of
 from ennui.errors import UnavailableError
 from ennui.store import keys
 from ennui.store.link import Link
@@ -21,6 +21,7 @@ _WRITE, _WRITE_WHEN_FULL = Script("write_items"), Script("write_items", even_whe
 _REMOVE, _READ, _READ_BY_ID = Script("remove_items"), Script("read_fields"), Script("read_items")
 _KEYS = (keys.META, keys.CHANGES, keys.NUMBERS, keys.LISTINGS, keys.DATA)
 _KEEP = _ANY_DIGEST = ""
+_NO_HINTS = (None, None, None)
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MICROSECOND = timedelta(microseconds=1)
 # Redis runs one script at a time, so a short one keeps /recommend from waiting.
@@ -145,7 +146,7 @@ async def numbers_from(link: Link, source: str) -> list[int]:
     found = set[int]()
     async for numbers, listings in scan_listings(link):
         found.update(
-            number for number, listing in zip(numbers, listings, strict=True) if listing and listing[-1] == source
+            number for number, listing in zip(numbers, listings, strict=True) if listing and listing[7] == source
         )
     return sorted(found)
 
@@ -174,27 +175,40 @@ async def _write(link: Link, script: Script, fields: list[Argument], written: It
 
 def _fields(item: Item, expected: str = "") -> tuple[Argument, ...]:
     """With `expected`, the item was made from the stored one, so a source of None is meant."""
-    starts, ends = (moment and (moment - _EPOCH) // _MICROSECOND for moment in (item.starts_at, item.ends_at))
+    starts, ends = _microseconds(item.starts_at), _microseconds(item.ends_at)
+    hints = _microseconds(item.published_at), item.past and (item.past.impressions, item.past.clicks), item.price
     return (
         item.id,
         expected,
         orjson.dumps([item.id, list(dict.fromkeys(item.tags)), starts, ends, link_of(item.data), item.withheld])[1:-1],
         _KEEP if item.hidden is None else orjson.dumps(item.hidden),
         _KEEP if item.source is None and not expected else orjson.dumps(item.source),
+        b"" if hints == _NO_HINTS else orjson.dumps(hints),
         orjson.dumps(item.data, option=orjson.OPT_SORT_KEYS),
     )
 
 
 def _item(listing: Listing, data: bytes) -> Item:
-    item_id, tags, starts, ends, _, withheld, hidden, source = listing
-    starts_at, ends_at = (None if moment is None else _EPOCH + moment * _MICROSECOND for moment in (starts, ends))
+    item_id, tags, starts, ends, _, withheld, hidden, source, *hints = listing
+    published, past, price = hints[0] if hints else _NO_HINTS
     return Item.model_construct(
         id=item_id,
         data=orjson.loads(data),
         tags=tags,
-        starts_at=starts_at,
-        ends_at=ends_at,
+        starts_at=_moment(starts),
+        ends_at=_moment(ends),
         hidden=hidden,
         source=source,
         withheld=withheld,
+        published_at=_moment(published),
+        past=Past.model_construct(impressions=past[0], clicks=past[1]) if past else None,
+        price=price,
     )
+
+
+def _microseconds(moment: datetime | None) -> int | None:
+    return None if moment is None else (moment - _EPOCH) // _MICROSECOND
+
+
+def _moment(microseconds: int | None) -> datetime | None:
+    return None if microseconds is None else _EPOCH + microseconds * _MICROSECOND

@@ -1,6 +1,6 @@
 from playwright.sync_api import expect
 
-from tests.calls import shown
+from tests.calls import put_items, shown
 from tests.traffic import add_stories, settings_of
 
 
@@ -45,6 +45,12 @@ def test_an_upload_loads_the_good_rows_and_names_the_bad(visit, service):
     press(page, "Done")
     expect(page.get_by_text("2 items ready to show.")).to_be_visible()
     assert service.http.get("/items/c").json()["tags"] == ["news"]
+
+
+def test_an_items_page_shows_what_the_catalogue_knows(visit, service):
+    put_items(service, "a", published_at="2020-06-15T12:00:00Z", past={"impressions": 1200, "clicks": 31}, price=1299.5)
+    cells = visit("item", id="a").get_by_role("region", name="What the catalogue knows").get_by_role("cell")
+    expect(cells).to_contain_text(["Jun 15, 2020", "31 clicks in 1,200 views", "1,299.5"])
 
 
 def test_an_item_is_pinned_retired_revived_and_taken_down(visit, service):

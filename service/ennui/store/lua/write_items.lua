@@ -1,6 +1,7 @@
 #!lua
--- Upserts items, given as (id, expected, listing, hidden, source, data). An empty `hidden` or `source` keeps the stored
--- one. `expected` is empty, or the digest of what was read: an item that has changed since is left, and its id answered.
+-- Upserts items, given as (id, expected, listing, hidden, source, hints, data). An empty `hidden` or `source` keeps the
+-- stored one. `expected` is empty, or the digest of what was read: an item that has changed since is left, and its id
+-- answered.
 --include log
 local meta, changes, numbers, listings, data = unpack(KEYS)
 local added, changed, unchanged, conflicts, touched = 0, 0, 0, {}, {}
@@ -8,14 +9,15 @@ require_format(meta)
 
 local function either(given, stored) return given ~= '' and given or stored end
 
-for i = 1, #ARGV, 6 do
-  local id, expected, listing, hidden, source, value = unpack(ARGV, i, i + 5)
+for i = 1, #ARGV, 7 do
+  local id, expected, listing, hidden, source, hints, value = unpack(ARGV, i, i + 6)
   local number = redis.call('HGET', numbers, id)
   local old_row = number and redis.call('HGET', listings, number) or ''
   local old_value = number and redis.call('HGET', data, number) or ''
   -- JSON holds no raw line break, so one can part the fields.
-  local old_hidden, old_source = string.match(either(old_row, '[\n,false\n,null]'), '^[^\n]*\n,([^\n]*)\n,(.*).$')
-  local row = '[' .. listing .. '\n,' .. either(hidden, old_hidden) .. '\n,' .. either(source, old_source) .. ']'
+  local old_hidden, old_source = string.match(either(old_row, '[\n,false\n,null]'), '\n,([^\n]*)\n,([^\n]*)[\n%]]')
+  local row = '[' .. listing .. '\n,' .. either(hidden, old_hidden) .. '\n,' .. either(source, old_source)
+    .. (hints ~= '' and '\n,' .. hints or '') .. ']'
   if row == old_row and value == old_value then
     unchanged = unchanged + 1
   elseif expected ~= '' and expected ~= redis.sha1hex(old_row .. old_value) then

@@ -46,6 +46,7 @@ export async function item(place) {
       ),
     lifeCard(history, rows, measure),
     history.windows.length > 0 && evidence(history.windows, measure),
+    hints(stored),
     h("details.card", { "data-key": "stored" }, h("summary", "Stored data"), h("pre", JSON.stringify(stored, null, 2))),
   ];
 }
@@ -64,6 +65,18 @@ function standing({ settings }, stored, history) {
   if (missing.length) return ["plain", "Not in this slot", `This slot needs the tag ${missing.join(" and ")}, which this item lacks.`];
   if (!history.impressions && !history.windows.length) return ["plain", "Fresh", "Not tried here yet. It is waiting for its turn."];
   return ["good", "In play", retirement ? `Back for another try. Earlier: ${retirement.reason}` : "It stays in play for as long as no other item is expected to do better."];
+}
+
+function hints({ published_at: published, past, price }) {
+  const known = [
+    published && ["Published", date(Date.parse(published) / 1000)],
+    past && ["Counted elsewhere", `${count(past.clicks, "click")} in ${count(past.impressions, "view")}`],
+    price !== undefined && ["Price", price.toLocaleString("en", { maximumFractionDigits: 4 })],
+  ].filter(Boolean);
+  return known.length > 0 &&
+    card({ title: "What the catalogue knows", hint: "Readers are not shown these, and they are no part of this slot's totals." },
+      table(known.map(([name]) => name), [known.map(([, value]) => value)]),
+    );
 }
 
 function lifeCard({ buckets, retirements, threshold }, rows, measure) {
