@@ -5,6 +5,7 @@ import threading
 import time
 import tracemalloc
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -59,8 +60,15 @@ def pauses(showings: int = typer.Option(40, min=1, max=1000, help="Of each item.
             events["kind"][len(items) :], events["reward"][len(items) :] = REWARD, 1
             replica.apply(b"", replica.offset + len(events), events.tobytes())
     tracemalloc.start()
-    with _cpu("Copying for a snapshot (a pause)"):
-        state = replica.snapshot()
+    with ThreadPoolExecutor(1) as thread, _cpu("Copying for a snapshot (on a thread)"):
+        turns = [time.perf_counter()]
+        with replica.held() as copy:
+            copying = thread.submit(copy)
+            while not copying.done():
+                turns.append(time.perf_counter())
+                time.sleep(0.001)
+        state = copying.result()
+    print(f"The longest pause meanwhile: {1000 * np.diff([*turns, time.perf_counter()]).max():.0f} ms")
     size = sum(array.nbytes for array in state.values())
     with _cpu("Compressing it (on a thread)"):
         packed = pack(state)

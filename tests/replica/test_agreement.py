@@ -102,6 +102,23 @@ def test_a_replica_that_replays_from_any_snapshot_under_the_newest_settings_agre
         assert state_of(log, late) == expected
 
 
+def test_a_snapshot_that_is_copied_while_events_arrive_is_of_the_moment_when_it_began():
+    log, steady = (Log(variants=[{"name": "a"}, {"name": "rule", "policy": RULE}]) for _ in range(2))
+
+    def traffic(each):
+        for number in range(100):
+            each.click(each.serve(each.config.routes[number % 2], 1 + number % 7))
+        each.append(forgetting(np.array([3], np.int32), each.now).tobytes())
+
+    traffic(log), traffic(steady)
+    with log.replica.held() as copy:
+        traffic(log)
+        copied = copy()
+    assert repr(copied) == repr(steady.replica.snapshot())
+    traffic(steady)
+    assert state_of(log, log.replica) == state_of(steady, steady.replica)
+
+
 def test_late_feedback_reaches_the_slot_and_the_variants_that_started_after_its_impression():
     log = Log()
     early = log.serve(log.config.routes[0], 1)

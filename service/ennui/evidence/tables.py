@@ -75,7 +75,7 @@ class Evidence:
 
     def copy_for_variant(self, at: float) -> Self:
         """All that there is to learn from, with the items' totals starting again at 0."""
-        copy, histories = type(self)(), _copied(self.histories)
+        copy, histories = type(self)(), copied(self.histories)
         copy.totals = self.totals.copy()
         copy._hold(histories, self.buckets(histories))
         copy.totals[0].copied_at = at
@@ -84,7 +84,7 @@ class Evidence:
         return copy
 
     def snapshot(self) -> Snapshot:
-        totals, histories, buckets = self.totals.copy(), _copied(self.histories), self.buckets(self.histories)
+        totals, histories, buckets = self.totals.copy(), copied(self.histories), self.buckets(self.histories)
         totals["buckets"] = histories["first_bucket"] = histories["room"] = 0
         return {"totals": totals, "histories": histories, "buckets": buckets}
 
@@ -112,17 +112,20 @@ class Evidence:
 
 
 def _taken(rows: Table[R], places: NDArray[np.int64]) -> Table[R]:
-    """`take` moves whole rows. NumPy's other ways of copying go field by field, which is several times slower."""
-    return cast(Table[R], rows.take(places))
+    """As plain bytes. NumPy copies records field by field, and holds up other threads meanwhile."""
+    taken = np.empty(len(places), rows.dtype)
+    shape = -1, rows.itemsize
+    rows.view(np.uint8).reshape(shape).take(places, 0, taken.view(np.uint8).reshape(shape), "clip")
+    return cast(Table[R], taken)
 
 
-def _copied(rows: Table[R]) -> Table[R]:
+def copied(rows: Table[R]) -> Table[R]:
     return _taken(rows, np.arange(len(rows)))
 
 
 def _by_name(record: type[R], stored: NDArray[Any]) -> Table[R]:
     if stored.dtype == dtype_of(record):
-        return _copied(cast(Table[R], stored.view(dtype_of(record))))
+        return copied(cast(Table[R], stored.view(dtype_of(record))))
     rows = table(record, len(stored))
     for name in stored.dtype.names or ():
         rows[name] = stored[name]

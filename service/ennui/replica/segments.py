@@ -7,6 +7,8 @@ starts at a place in the log, never when its settings arrive, and nothing that o
 import logging
 import math
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from functools import partial
 from typing import Final, NamedTuple, cast
 
 import numpy as np
@@ -49,6 +51,7 @@ class Segment:
         self._started: dict[int, _Learner] = {}
         self._waiting: list[int] = []
         self._provisional: dict[int, _Learner] = {}  # as they would start now; good until the evidence changes
+        self._held_back: list[Callable[[], None]] | None = None
 
     @property
     def evidence(self) -> Evidence:
@@ -81,36 +84,33 @@ class Segment:
         return self.evidence if self._roles[number].since_experiment is None else self._learner(number).evidence
 
     def observe(self, events: Events) -> None:
-        if self._waiting:
-            done = 0
-            for place, number in sorted(self._starts(events)):
-                self._take(events[done:place])
-                self._start(number, float(events["at"][place]))
-                done = place
-            events = events[done:]
-        self._take(events)
+        for number, rule in self._rules.items():
+            self._teach(number, rule, _unmuted(events, number))
+        if self._held_back is None:
+            self._observe(events)
+        else:
+            self._held_back.append(partial(self._observe, events))
 
     def forget(self, items: Items) -> None:
-        self._catch_up()
-        self._provisional.clear()
         for rule in self._rules.values():
             rule.forget(items)
-        for policy, evidence, _ in self._started.values():
-            if policy:
-                policy.forget(items)
-            evidence.forget(items)
-        self.evidence.forget(items)
+        if self._held_back is None:
+            self._forget(items)
+        else:
+            self._held_back.append(partial(self._forget, items))
 
-    def snapshot(self) -> Parts:
-        """Of the learners."""
+    @contextmanager
+    def held(self, own: int) -> Iterator[Callable[[], Parts]]:
+        """See `Replica.held`. A published rule cannot fall behind, so it is copied at once."""
         self._catch_up()
-        parts = {("policy", number): rule.snapshot() for number, rule in self._rules.items()}
-        for number, (policy, evidence, since) in self._started.items():
-            if policy:
-                parts["policy", number] = policy.snapshot()
-            if since is not None:
-                parts["variant", number] = evidence.snapshot() | {"since_experiment": np.array(since)}
-        return parts
+        rules = {("policy", number): rule.snapshot() for number, rule in self._rules.items()}
+        held_back = self._held_back = []
+        try:
+            yield partial(_snapshot, rules, own, self._evidence, dict(self._started))
+        finally:
+            self._held_back = None
+            for work in held_back:
+                work()
 
     def restore(self, own: Snapshot, parts: Parts) -> None:
         self.evidence.restore(own)
@@ -125,6 +125,25 @@ class Segment:
                 continue
             self._started[number] = _Learner(_policy(role, evidence, saved), evidence, role.since_experiment)
             self._waiting.remove(number)
+
+    def _observe(self, events: Events) -> None:
+        if self._waiting:
+            done = 0
+            for place, number in sorted(self._starts(events)):
+                self._take(events[done:place])
+                self._start(number, float(events["at"][place]))
+                done = place
+            events = events[done:]
+        self._take(events)
+
+    def _forget(self, items: Items) -> None:
+        self._catch_up()
+        self._provisional.clear()
+        for policy, evidence, _ in self._started.values():
+            if policy:
+                policy.forget(items)
+            evidence.forget(items)
+        self.evidence.forget(items)
 
     def _learner(self, number: int) -> _Learner:
         learner = self._started.get(number) or self._provisional.get(number)
@@ -161,8 +180,6 @@ class Segment:
                 own = events if since is None else _of_variant(events, number, since, evidence)
                 takes_all = policy.counts_evidence or max(packed[_FLAGS]) < MUTED  # only a crowd's flag is higher
                 self._teach(number, policy, own if takes_all else _unmuted(own, _ANYONE))
-        for number, rule in self._rules.items():
-            self._teach(number, rule, _unmuted(events, number))
         self._backlog += packed
         if len(self._backlog) >= _BACKLOG_BYTES:
             self._catch_up()
@@ -183,6 +200,16 @@ class Segment:
         if len(events):
             for retirement in policy.observe(events):
                 self._note(number, retirement)
+
+
+def _snapshot(rules: Parts, own: int, evidence: Evidence, learners: Mapping[int, _Learner]) -> Parts:
+    parts = rules | {("evidence", own): evidence.snapshot()}
+    for number, (policy, copy, since) in learners.items():
+        if policy:
+            parts["policy", number] = policy.snapshot()
+        if since is not None:
+            parts["variant", number] = copy.snapshot() | {"since_experiment": np.array(since)}
+    return parts
 
 
 def _policy(role: Role, evidence: Evidence, saved: Snapshot | None = None) -> Policy | None:

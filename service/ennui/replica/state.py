@@ -1,7 +1,8 @@
 """One worker's copy of a slot's state: the fold of its events up to a position in its log."""
 
 from collections import defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -93,15 +94,27 @@ class Replica:
                 self._forget(forgotten(events[start:stop]))
 
     def snapshot(self) -> Snapshot:
+        with self.held() as copy:
+            return copy()
+
+    @contextmanager
+    def held(self) -> Iterator[Callable[[], Snapshot]]:
+        """Gives a function that copies the state as it is now, and may run on a thread.
+
+        Events are still taken in meanwhile, but reach the evidence and its learners only at the end.
+        """
         counts = self.counts
         counts.catch_up()
         parts: Parts = {("slot", 0): counts.snapshot(), ("crowds", 0): counts.crowds.snapshot()}
         parts |= {("tally", experiment): tally.snapshot() for experiment, tally in counts.tallies.items()}
-        for number, segment in self._segments.items():
-            parts |= {("evidence", number): segment.evidence.snapshot()} | segment.snapshot()
-        return {
-            f"{kind}/{number}/{name}": array for (kind, number), part in parts.items() for name, array in part.items()
-        }
+        with ExitStack() as stack:
+            copies = [stack.enter_context(segment.held(number)) for number, segment in self._segments.items()]
+            yield lambda: {
+                f"{kind}/{number}/{name}": array
+                for each in (parts, *(copy() for copy in copies))
+                for (kind, number), part in each.items()
+                for name, array in part.items()
+            }
 
     def restore(self, snapshot: Snapshot) -> None:
         """Into a replica that has seen nothing."""

@@ -103,7 +103,10 @@ class Slot:
         )
         if not granted:
             return
-        log_position, reached, state = replica.log_position, replica.offset, replica.snapshot()
+        async with self._catching_up:  # whoever needs the evidence to be current waits for this
+            with replica.held() as copy:
+                log_position, reached = replica.log_position, replica.offset
+                state = await asyncio.to_thread(copy)
         self._space_snapshots(state)
         keep_from = max(0, reached - max(self.config.settings.events_kept, _LEAST_EVENTS_BETWEEN_SNAPSHOTS))
         if await self._snapshots.write(log_position, await asyncio.to_thread(pack, state), keep_from):
