@@ -6,7 +6,7 @@ Only worlds below `FIRST_UNSEEN_WORLD` are used, so that `loadtest.edge --random
 import json
 import math
 from collections import deque
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from multiprocessing import get_context
@@ -31,13 +31,11 @@ NEVER = 1e12
 # The values that switch each part off.
 ABLATIONS: dict[str, Mapping[str, float]] = {
     "wear": {"steady_odds": 1e200},
-    "recovery": {"recovery_nats": NEVER},
     "changes": {"fall_life": NEVER, "renewals": 1 / NEVER, "change_items": NEVER},
     "retests": {"retests": 0},
     "silences": {"silence_weight": 1, "silence_clicks": NEVER},
-    "seasonality": {"cycles": NEVER},
     "shape": {"shape_items": NEVER},
-    "few-items": {"few_items": 0},
+    "long-shots": {"quick_verdict": 0},
     "ceiling": {"ceiling": NEVER},
     "overdispersion": {"overdispersion": 0},
     "short-horizons": {"wear_horizon": NEVER, "age_horizon": NEVER, "fall_horizon": NEVER},
@@ -64,40 +62,37 @@ def slopes(steps: Floats, scores: Floats) -> tuple[Floats, Floats]:
     return fitted[:-1], np.sqrt(variance * np.linalg.pinv(design.T @ design).diagonal()[:-1])
 
 
-def _play_all(cases: Sequence[Case], candidates: Sequence[Sequence[Constants]], jobs: int) -> Floats:
-    """A row a case, a column for each of its candidates."""
-    rows = []
+def _switched(names: list[str], signs: Floats) -> Constants:
+    off = [ABLATIONS[name] for name, sign in zip(names, signs, strict=True) if sign > 0]
+    return DEFAULTS._replace(**{constant: value for values in off for constant, value in values.items()})
+
+
+def _scaled(factor: float, names: list[str], signs: Floats) -> Constants:
+    moved = zip(names, (factor**signs).tolist(), strict=True)
+    return DEFAULTS._replace(**{name: getattr(DEFAULTS, name) * by for name, by in moved})
+
+
+def _effects(
+    cases: Sequence[Case], count: int, vary: Callable[[Floats], Constants], jobs: int
+) -> tuple[Floats, Floats]:
+    """Each world is played with a random half of the changes, and then with the other half.
+
+    So every world tells about every change, at the cost of two runs.
+    """
+    if len(cases) < count + 2:
+        raise InvalidError(f"--worlds: {count} changes need at least {count + 2}")
+    signs, rises = np.random.default_rng(0).choice([-1.0, 1.0], (len(cases), count)), []
     with ProcessPoolExecutor(jobs, get_context("spawn")) as pool, progress_bar("Simulating", len(cases)) as advance:
-        for row in pool.map(log_regrets, cases, candidates):
-            rows.append(row)
+        for first, second in pool.map(log_regrets, cases, [(vary(row), vary(-row)) for row in signs]):
+            rises.append(first - second)
             advance(1)
-    return np.array(rows)
-
-
-def _ablate(cases: Sequence[Case], names: list[str], jobs: int) -> Iterator[tuple[str, float, float]]:
-    candidates = [DEFAULTS, *(DEFAULTS._replace(**ABLATIONS[name]) for name in names)]
-    scores = _play_all(cases, [candidates] * len(cases), jobs)
-    rises = scores[:, 1:] - scores[:, :1]
-    return zip(names, rises.mean(axis=0), rises.std(axis=0, ddof=1) / math.sqrt(len(cases)), strict=True)
-
-
-def _scaled(names: list[str], factors: Floats) -> Constants:
-    return DEFAULTS._replace(**{name: getattr(DEFAULTS, name) * by for name, by in zip(names, factors, strict=True)})
-
-
-def _search(cases: Sequence[Case], names: list[str], jobs: int, factor: float) -> Iterator[tuple[str, float, float]]:
-    """Each world is played with every constant moved up or down at random, and again with the moves reversed."""
-    if len(cases) < len(names) + 2:
-        raise InvalidError(f"--worlds: {len(names)} constants need at least {len(names) + 2}")
-    signs, scaled = np.random.default_rng(0).choice([-1.0, 1.0], (len(cases), len(names))), partial(_scaled, names)
-    scores = _play_all(cases, [(scaled(factor**row), scaled(factor**-row)) for row in signs], jobs)
-    return zip(names, *slopes(signs, (scores[:, 0] - scores[:, 1]) / 2), strict=True)
+    return slopes(signs, np.array(rises))
 
 
 def main(
     method: Annotated[Literal["ablate", "search"], typer.Argument()],
     only: Annotated[list[str] | None, typer.Option(help="A part to switch off, or a constant. Repeats.")] = None,
-    worlds: Annotated[int, typer.Option(min=2, max=FIRST_UNSEEN_WORLD)] = 200,
+    worlds: Annotated[int, typer.Option(min=2, max=FIRST_UNSEEN_WORLD)] = 600,
     longest: Annotated[int, typer.Option(min=SHORTEST, max=LONGEST, help="Requests in a world.")] = 300_000,
     factor: Annotated[float, typer.Option(min=1.01, max=3, help="How far a search moves each constant.")] = 1.3,
     jobs: Annotated[int, typer.Option(min=1, max=256, help="Processes to run worlds in.")] = 1,
@@ -109,8 +104,8 @@ def main(
     if unknown := [name for name in names if name not in known]:
         raise InvalidError(f"--only {unknown[0]}: choose among {', '.join(known)}")
     cases = [Case(str(number), random_world(number, longest), range(number, number + 1)) for number in range(worlds)]
-    found = _ablate(cases, names, jobs) if method == "ablate" else _search(cases, names, jobs, factor)
-    for name, change, error in found:
+    vary, moves = (partial(_switched, names), 1) if method == "ablate" else (partial(_scaled, factor, names), 2)
+    for name, change, error in zip(names, *np.divide(_effects(cases, len(names), vary, jobs), moves), strict=True):
         if as_json:
             print(json.dumps({"name": name, "regret_change": math.expm1(change), "stderr": error}), flush=True)
         else:
