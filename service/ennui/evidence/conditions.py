@@ -13,16 +13,12 @@ from ennui.evidence.events import CLICKED_BEFORE, REWARD, Event
 
 POSITION_KNOTS: Final = np.array([0, 1, 2, 3, 4, 9, 49])
 REPEAT_KNOTS: Final = np.array([0, 1, 2, 4, 8, 20])
-HOUR_KNOTS: Final = 8  # round the clock, from midnight UTC
-DAY_SECONDS: Final = 86_400
 
 # Where each factor's knots start in a vector of conditions.
 POSITION: Final = 0
 REPEAT: Final = POSITION + len(POSITION_KNOTS)
 CLICKED: Final = REPEAT + len(REPEAT_KNOTS)  # not yet clicked by this viewer, and clicked
-HOUR: Final = CLICKED + 2
-WEEKDAY: Final = HOUR + HOUR_KNOTS  # UTC days, from Thursday
-SILENT: Final = WEEKDAY + 7  # in a silence, and late in one; silences.py fills these in afterwards
+SILENT: Final = CLICKED + 2  # in a silence, and late in one; silences.py fills these in afterwards
 LATE: Final = SILENT + 1
 CONDITIONS: Final = LATE + 1
 
@@ -38,22 +34,19 @@ USUAL_WORTH: Final = np.arange(1, 257) ** -0.85
 
 
 @inner
-def _share(conditions: Singles, first: int, knots: int, place: float, amount: float) -> None:
+def _share(conditions: Singles, first: int, place: float, amount: float) -> None:
     knot = int(place)
     conditions[first + knot] += amount * (1 - (place - knot))
-    conditions[first + (knot + 1 if knot + 1 < knots else 0)] += amount * (place - knot)
+    conditions[first + knot + 1] += amount * (place - knot)
 
 
 @inner
 def add_conditions(conditions: Singles, event: Event) -> None:
     """Repeats tend to be put in low positions, so an impression's is counted by what its position is usually worth."""
     worth = 1.0 if event.kind == REWARD else USUAL_WORTH[event.position]
-    days = max(event.served_at, 0.0) / DAY_SECONDS
-    _share(conditions, POSITION, len(POSITION_KNOTS), POSITION_PLACES[event.position], 1.0)
-    _share(conditions, REPEAT, len(REPEAT_KNOTS), REPEAT_PLACES[event.repeat], worth)
-    _share(conditions, HOUR, HOUR_KNOTS, (days - int(days)) * HOUR_KNOTS, 1.0)
+    _share(conditions, POSITION, POSITION_PLACES[event.position], 1.0)
+    _share(conditions, REPEAT, REPEAT_PLACES[event.repeat], worth)
     conditions[CLICKED + (event.flags & CLICKED_BEFORE != 0)] += 1
-    conditions[WEEKDAY + int(days) % 7] += 1
 
 
 @inner

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ennui.compiled import Floats, compiled
-from ennui.evidence.conditions import CLICKED, HOUR
+from ennui.evidence.conditions import CLICKED, SILENT
 from ennui.evidence.events import IMPRESSION, REVIVE, REWARD, UNCONFIRMED, VIEW, Events
 from ennui.evidence.tables import Evidence
 from ennui.policies.base import SMALL_POOL, Explanation, Items, Policy, Pool, Retirement, Snapshot
@@ -62,7 +62,7 @@ class Counting(Policy):
         histories, totals = evidence.histories, evidence.totals[0]
         buckets, owners = evidence.buckets(histories), np.arange(len(histories)).repeat(histories["buckets"])
         current = buckets["first_at"] >= histories["revived_at"][owners]
-        shown = buckets["conditions"][:, CLICKED:HOUR].sum(axis=1, dtype=np.float64)
+        shown = buckets["conditions"][:, CLICKED:SILENT].sum(axis=1, dtype=np.float64)
         earned = buckets["reward"] - buckets["muted_reward"]
         sums = [np.bincount(owners, column * current, len(histories)) for column in (shown, earned)]
         self.totals[:] = totals.seen, totals.reward, totals.squares + np.square(totals.largest).sum()

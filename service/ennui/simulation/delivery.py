@@ -17,9 +17,9 @@ _SPARE_EVENTS = 1024
 
 
 class Delivery:
-    def __init__(self, engine: Engine, requests_per_second: float) -> None:
+    def __init__(self, engine: Engine, requests_per_second: float, *, keeps_muted: bool) -> None:
         self._rules, self._entries, self._sizes = engine.state
-        self._pace = requests_per_second
+        self._pace, self._keeps_muted = requests_per_second, keeps_muted
         self._heap = np.zeros(1024, EVENT)  # of rewards on their way, by `at`
         self._awaited = 0
         self._next_name = 0  # the `step` of the next impression's event
@@ -36,7 +36,7 @@ class Delivery:
             self._events, start = np.zeros(2 * (impressions + most_awaited) + _SPARE_EVENTS, EVENT), 0
         self._used, self._awaited, self._next_name = _deliver(
             self._rules, self._entries, self._sizes, requesters, items, flags, reactions, step, self._pace,
-            self._heap, self._awaited, self._next_name, self._events, start,
+            self._heap, self._awaited, self._next_name, self._events, start, self._keeps_muted,
         )  # fmt: skip
         return self._events[start : self._used]
 
@@ -79,6 +79,7 @@ def _deliver(
     next_name: int,
     room: Events,
     start: int,
+    keeps_muted: bool,
 ) -> tuple[int, int, int]:
     events, request = room[start:], -1
     count = answered = write_answers(
@@ -106,7 +107,7 @@ def _deliver(
         if index >= answered and event["viewer"]:
             row = event["viewer"] - 1
             sizes[row] = note(rules[0], entries[row], sizes[row], event)
-        if event["kind"] != EMPTY_ANSWER and not event["flags"] & MUTED:
+        if event["kind"] != EMPTY_ANSWER and (keeps_muted or not event["flags"] & MUTED):
             if observed < index:
                 events[observed] = event
             observed += 1

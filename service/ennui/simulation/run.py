@@ -48,7 +48,7 @@ def play(audience: Audience, policy: Policy, seed: int, *, workers: int = 1, bat
     )
     rules = Rules(0, world.slot.frequency_cap, confirm_views=world.slot.confirm_views, first_item=0)
     engine = Engine(rules, Memories(viewers or 0, audience.available(last)))
-    delivery, requesters_at = Delivery(engine, pace), _Requesters(audience).at
+    delivery, requesters_at = Delivery(engine, pace, keeps_muted=policy.counts_evidence), _Requesters(audience).at
     choose = partial(_choose_under_cap, engine) if viewers and rules.frequency_cap else engine.choose
     unseen: deque[Events] = deque()
     lag = 0 if policy.exact else workers - 1

@@ -8,7 +8,7 @@ import pytest
 from numba.core.dispatcher import Dispatcher
 
 from ennui.compiled import table
-from ennui.evidence.conditions import CLICKED, HOUR, POSITION, REPEAT, SILENT, WEEKDAY
+from ennui.evidence.conditions import CLICKED, POSITION, REPEAT, SILENT
 from ennui.evidence.records import Bucket, History, Totals
 from ennui.policies.auto import changes, exposure, fast_math, model, population, selector, wear, weights
 from ennui.policies.auto.constants import Constants
@@ -44,12 +44,13 @@ def counted(clicks, impressions, **fields):
     item.clicks[:count], item.total_clicks, item.weighted_clicks = clicks, sum(clicks), sum(clicks)
     item.exposure[:count] = item.impressions[:count] = item.steps[:count] = impressions
     item.age[: count + 1] = item.impressions[: count + 1].cumsum() - item.impressions[: count + 1] / 2
+    item.use[:] = item.age
     return item
 
 
 def bucket_of(impressions, reward=0, **fields):
     buckets = table(Bucket, 1)
-    buckets["conditions"][0, [POSITION, REPEAT, CLICKED, HOUR, WEEKDAY]] = impressions
+    buckets["conditions"][0, [POSITION, REPEAT, CLICKED]] = impressions
     for name, value in (fields | {"served": impressions, "seen": impressions, "reward": reward}).items():
         buckets[name] = value
     return buckets
@@ -99,7 +100,7 @@ def test_negative_rewards_are_offset_by_their_root_mean_square():
 
 def test_a_buckets_exposure_is_its_impressions_times_each_factors_mean_weight():
     fitted, buckets, item = slot(), bucket_of(100, last_at=-1, last_step=99), one(Posterior)
-    fitted.weights[[POSITION + 1, HOUR, SILENT]] = 0.5, 1.2, 0.1
+    fitted.weights[[POSITION + 1, CLICKED, SILENT]] = 0.5, 1.2, 0.1
     buckets["conditions"][0, [POSITION, POSITION + 1, SILENT]] = 60, 40, 50
     exposure.gather(
         fitted, one(Totals, rewards=1, steps_per_reward=1e9), one(History, buckets=1), buckets, one(Belief), item
@@ -108,24 +109,17 @@ def test_a_buckets_exposure_is_its_impressions_times_each_factors_mean_weight():
 
 
 def test_a_curves_likelihood_is_the_gamma_poisson_marginal():
-    item, fitted = counted([40, 10], [2048, 2048], shape=2, rate=100), slot(floor=0.2)
-    wear.score_curves(fitted.wear, item)
+    item = counted([40, 10], [2048, 2048], shape=2, rate=100)
+    wear.score_curves(0.2, item)
     first, second = 0.2 + 0.8 / 2, 0.2 + 0.8 / 8  # after one half-life, and after three
     ratio = first**40 * second**10 * ((100 + 4096) / (100 + 2048 * (first + second))) ** 52
     assert math.log(item.likelihood[LIFE_OF_1024] / item.likelihood[0]) == pytest.approx(math.log(ratio), abs=0.15)
     assert item.left[LIFE_OF_1024] == pytest.approx(0.2 + 0.8 / 16, abs=0.005)
 
 
-def test_a_rest_of_one_recovery_half_life_undoes_half_the_use():
-    item, fitted = counted([5], [1000], shape=2, rate=100), slot()
-    item.steps[0], item.age[:2], fitted.wear.recovery = 0, (0, 5000), math.log(2) / 5000
-    wear.score_curves(fitted.wear, item)
-    assert item.use[1] == pytest.approx(500, rel=1e-3)
-
-
 def changed(clicks, impressions):
     item, fitted = counted(clicks, impressions, shape=2, rate=20), slot(fall_depth=0.2)
-    item.scale, fitted.hazards[:], fitted.change_shape = wear.score_curves(fitted.wear, item), 1e-5, 2
+    item.scale, fitted.hazards[:], fitted.change_shape = wear.score_curves(0.1, item), 1e-5, 2
     item.curve_odds = item.likelihood[0]
     changes.score_changes(fitted, item, 0.99)
     return item
@@ -174,14 +168,6 @@ def test_each_positions_weight_is_its_rewards_over_its_forecast_and_an_unseen_on
     fitted.sums.rewarded[:2], fitted.sums.expected[:2] = (2000, 300), (1000, 1000)
     weights.fit_declining(fitted.weights, fitted.sums, POSITION, REPEAT, 1e-6)
     assert fitted.weights[:3] == pytest.approx([1, 0.15, 0.15 ** math.log2(3)])
-
-
-@pytest.mark.parametrize(("cycles", "first"), [(0, 1), (1, 1.25), (100, 1.5)])
-def test_a_daily_pattern_is_believed_as_days_go_by(cycles, first):
-    fitted = slot()
-    fitted.sums.rewarded[HOUR : HOUR + 2], fitted.sums.expected[HOUR : HOUR + 2] = (300, 100), 100
-    weights.fit_seasonality(fitted.weights, fitted.sums, HOUR, WEEKDAY, 1e-6, cycles)
-    assert fitted.weights[HOUR : HOUR + 3] == pytest.approx([first, 2 - first, 1], abs=1e-3)
 
 
 def test_the_prior_comes_to_the_mean_and_spread_of_well_measured_levels():

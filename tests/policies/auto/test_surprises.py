@@ -6,8 +6,7 @@ import pytest
 from ennui.evidence.events import REWARD, UNCONFIRMED, VIEW
 from ennui.evidence.tables import Evidence
 from ennui.policies.random import RandomSettings
-from ennui.simulation.world import World
-from tests.policies.auto.slots import Site, auto, share, simulate
+from tests.policies.auto.slots import Site, auto, share
 from tests.policies.driver import pool_of
 
 RATES = [0.01, 0.02, 0.06, 0.03, 0.015, 0.04, 0.02, 0.01, 0.03, 0.02]
@@ -100,14 +99,6 @@ def test_one_backlog_of_clicks_does_not_skew_what_follows():
     site.report(np.concatenate(held), REWARD, 1)
     site.visit(5000)
     assert max(site.policy.explain(item, site.now).index for item in range(len(RATES))) < 0.08
-
-
-def test_items_that_recover_with_rest_are_brought_back():
-    rotting = {"kind": "slow", "life": 1000, "floor": 0.1, "recovery": 8000}
-    world = World(requests=150_000, items={"count": 60, "median_rate": 0.08, "spread": 0.6}, rotting=rotting)
-    _, policy = simulate(world)
-    steps = policy.evidence.totals[0].step / world.requests
-    assert 8000 / 2.5 < np.log(2) / policy._models[0].wear.recovery / steps < 8000 * 2.5
 
 
 def test_auto_starts_from_what_another_policy_has_seen():

@@ -26,7 +26,7 @@ def log_gamma(x: float) -> float:
 def _sum_before(model: Model, item: Posterior) -> None:
     clicks = exposure = worn = fit = 0.0
     for place in range(1, item.count + 1):
-        weight, left = item.weight[place - 1], left_by(model.wear, item, place - 1, item.curve)
+        weight, left = item.weight[place - 1], left_by(model.constants.floor, item, place - 1, item.curve)
         clicks += weight * item.clicks[place - 1]
         exposure += weight * item.exposure[place - 1]
         worn += weight * item.exposure[place - 1] * left

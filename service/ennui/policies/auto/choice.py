@@ -10,9 +10,8 @@ from ennui.evidence.conditions import CLICKED, POSITION, POSITION_PLACES, REPEAT
 from ennui.evidence.counting import NO_ROW, Lookup, row_of
 from ennui.evidence.events import ASIDE, OPENS
 from ennui.evidence.records import History, Totals
-from ennui.policies.auto.guests import place_guest
+from ennui.policies.auto.guests import GOLDEN, place_guest
 from ennui.policies.auto.learning import SOURCE
-from ennui.policies.auto.population import GOLDEN
 from ennui.policies.auto.ranking import Candidate, Ranking, drop_top, push
 from ennui.policies.auto.selector import priority
 from ennui.policies.auto.state import Belief, Model

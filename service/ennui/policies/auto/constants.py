@@ -14,8 +14,7 @@ class Constants(NamedTuple):
     record_items: float = 1  # that would beat the best level so far
     shape_items: float = 40
     steady_odds: float = 6  # that they do not wear, against each curve by which they might
-    floor: float = 0.11
-    recovery_nats: float = 1.5  # against their recovering with rest
+    floor: float = 0.11  # the share of its level that a worn-out item keeps
     fall_depth: float = 0.2
     fall_life: float = 1e6  # impressions
     renewals: float = 0.012  # of one item, in a time as long as the slot's past
@@ -23,27 +22,23 @@ class Constants(NamedTuple):
     change_items: float = 0.7
     change_shape: float = 2.5  # of the gamma prior of a rate after a change, unless the slot's items are more alike
     condition_clicks: float = 40
-    season_clicks: float = 50
-    cycles: float = 0.5  # days, or weeks, after which their pattern is half believed
     silence_weight: float = 0.7
     silence_clicks: float = 3
 
     overdispersion: float = 0.5  # the share that is allowed for; merging buckets by their contrast overstates it
-    offset: float = 2.5  # where some rewards are negative, all are raised by so many times their root mean square
+    offset: float = 3  # where some rewards are negative, all are raised by so many times their root mean square
 
     # A lesson about an item is worth optimism · (horizon / evidence)^power. The horizon is about the least of these.
     optimism: float = 6
     optimism_power: float = 0.55
-    few_items: float = 100  # a slot that has tried fewer is at least twice as hopeful
-    long_horizon: float = 1.5e6  # and so is one whose horizon is longer, in impressions
+    quick_verdict: float = 0.035  # and this much of horizon / (the exposure that would settle the matter)
     slot_horizon: float = 4  # per impression that the slot has served
     least_horizon: float = 65_000  # a slot that has just begun will go on for a while
     wear_horizon: float = 0.4  # per impression over which the item wears out
     age_horizon: float = 0.08  # per impression of the slot over which the item ages
     fall_horizon: float = 0.5  # per impression between falls
     ceiling: float = 1.5  # no item is hoped to beat the best by more than so many times its lead over the eighth best
-    change_upside: float = 0.3  # how far the chance of a change adds to optimism, as doubt about the curve does
-    retests: float = 0.05  # the worth of catching a rise that a resting item may have had
+    retests: float = 0.04  # the worth of catching a rise that a resting item may have had
 
     # Windows cap the index at a confidence of confidence_nats + confidence_growth · ln(1 + clicks).
     confidence_nats: float = 3

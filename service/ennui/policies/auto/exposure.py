@@ -3,14 +3,14 @@
 import math
 
 from ennui.compiled import Table, as_bool, inner
-from ennui.evidence.conditions import CLICKED, HOUR, POSITION, REPEAT, SILENT, WEEKDAY, count_of
+from ennui.evidence.conditions import CLICKED, POSITION, REPEAT, SILENT, count_of
 from ennui.evidence.counting import delay_bin
 from ennui.evidence.records import DELAY_BINS, DELAY_EDGES, INSTANT, LARGEST_REWARDS, Bucket, History, Totals
 from ennui.evidence.silences import silent_share
 from ennui.policies.auto.fast_math import exp
 from ennui.policies.auto.state import Belief, Model, Posterior
 
-FACTORS = ((POSITION, REPEAT), (REPEAT, CLICKED), (CLICKED, HOUR), (HOUR, WEEKDAY), (WEEKDAY, SILENT))
+FACTORS = ((POSITION, REPEAT), (REPEAT, CLICKED), (CLICKED, SILENT))
 LEAST_OBSERVED = 0.1  # limits the correction for rewards that have had no time to arrive
 LEAST_DISPERSION = 0.05  # of `size`
 LATEST_CLUMP = 3  # times the last one's wait
@@ -100,8 +100,7 @@ def factor_weight(model: Model, bucket: Bucket, start: int, stop: int) -> tuple[
 def mean_weight(model: Model, bucket: Bucket) -> float:
     positions, seen = factor_weight(model, bucket, POSITION, REPEAT)
     repeats, repeat_total = factor_weight(model, bucket, REPEAT, CLICKED)
-    others = factor_weight(model, bucket, CLICKED, HOUR)[0] * factor_weight(model, bucket, HOUR, WEEKDAY)[0]
-    return positions * repeats * others * factor_weight(model, bucket, WEEKDAY, SILENT)[0] / (repeat_total * seen**4)
+    return positions * repeats * factor_weight(model, bucket, CLICKED, SILENT)[0] / (repeat_total * seen**2)
 
 
 @inner
@@ -125,7 +124,7 @@ def gather(
     item.first, item.count = first, end - first
     began = buckets[first].first_step if item.count else totals.step
     confirmed_share = (totals.confirmed + 100) / (totals.unconfirmed + 100)
-    belief.in_flight = reward = exposure = 0.0
+    belief.in_flight = reward = exposure = use = 0.0
     for place in range(item.count):
         bucket = buckets[first + place]
         seen, weight, arrived, heard = count_of(bucket.conditions), 1.0, arrived_share(model, totals, bucket), 1.0
@@ -139,10 +138,11 @@ def gather(
         item.arrived[place], item.heard[place], item.impressions[place] = arrived, heard, seen * heard
         item.steps[place] = bucket.last_step - bucket.first_step
         item.age[place] = max(bucket.first_step + item.steps[place] / 2 - began, item.age[place - 1] if place else 0.0)
+        item.use[place], use = use + seen * heard / 2, use + seen * heard
         reward, exposure = reward + item.clicks[place], exposure + item.exposure[place]
     item.impressions[item.count] = item.steps[item.count] = item.clicks[item.count] = item.exposure[item.count] = 0.0
     item.age[item.count] = max(totals.step - began, item.age[item.count - 1]) if item.count else 0.0
-    belief.exposure = exposure + belief.in_flight
+    item.use[item.count], belief.exposure = use, exposure + belief.in_flight
     if history.seen * RARELY_SEEN < history.impressions * confirmed_share:  # it may be broken: let it back off
         rest = (totals.step - buckets[end - 1].last_step) / (RARELY_SEEN * history.impressions)
         belief.in_flight += history.impressions * confirmed_share / (1 + max(rest, 0.0))

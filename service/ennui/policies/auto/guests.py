@@ -10,10 +10,10 @@ from ennui.evidence.counting import NO_ROW, Lookup, row_of
 from ennui.evidence.events import ASIDE, OPENS
 from ennui.evidence.records import History, Totals
 from ennui.evidence.silences import is_silent
-from ennui.policies.auto.population import GOLDEN
 from ennui.policies.auto.state import Belief, Model
 from ennui.policies.base import NO_ITEM, Items, ViewerItem
 
+GOLDEN: Final = 0.6180339887498949  # its multiples spread evenly over [0, 1)
 SILENT_SHARE: Final = 0.25  # of requests, once a silence has lasted for
 SILENT_DELAYS: Final = 3
 NEWCOMERS: Final = 8

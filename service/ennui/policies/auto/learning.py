@@ -20,9 +20,9 @@ from ennui.policies.auto.weights import add_conditions, refit_weights
 SOURCE: Final = digest_of("evidence", "policies/auto")
 POSTERIOR: Final = dtype_of(Posterior)
 TOLERANCE: Final = 0.4  # an item is assessed again once its rewards would move it by so many deviations,
-STALE_SHARE: Final = 0.25  # or its exposure has grown by this share of its evidence
+STALE_SHARE: Final = 0.35  # or its exposure has grown by this share of its evidence
 SWEEPS: Final = 6  # while the slot's events grow e-fold
-FASTEST_SWEEP, SLOWEST_SWEEP = 14, 64  # events between visits
+FASTEST_SWEEP, SLOWEST_SWEEP = 20, 64  # events between visits
 SCAN_PACE: Final = 16  # events between looks at as many rows, for one that is due
 REFIT_ROWS: Final = 2000
 MOST_STALENESS: Final = 2000.0
@@ -40,7 +40,6 @@ class Retired(Record):
 
 @inner
 def _fit_fresh(model: Model, totals: Totals, buckets: Table[Bucket], item: Posterior) -> None:
-    model.tried = totals.items
     if totals.rewards:
         fit_delay(model, totals)
         fit_rewards(model, totals)
@@ -67,7 +66,7 @@ def _add_to_sweep(
 def _finish_sweep(model: Model, totals: Totals, buckets: Table[Bucket], item: Posterior) -> None:
     if totals.rewards:
         refit_prior(model, totals)
-        refit_weights(model, totals)
+        refit_weights(model)
     _start_sweep(model, totals, item)
     _fit_fresh(model, totals, buckets, item)
 

@@ -5,7 +5,7 @@
 - `level` is the item's own, drawn from the slot's prior for fresh items.
 - `wear` is `floor + (1 − floor) · 2^(−x / life)`, where x is the item's use or its age (wear.py), unless the rate has
   changed all at once (changes.py).
-- The conditions are position, repeat, an earlier click, hour, weekday and silence (exposure.py).
+- The conditions are position, repeat, an earlier click and silence (exposure.py).
 
 Under a gamma prior each curve and each change has a closed form, and the posterior is their average. The level is then
 worked out again on a grid, under the shape that the slot's items really have. population.py fits all that the items
@@ -91,7 +91,7 @@ def _set_gamma_prior(item: Posterior, centre: float, spread: float) -> None:
 def _average_curves(model: Model, item: Posterior) -> tuple[float, float]:
     """Returns the level's mean, and the prior odds of the curves that have left the item intact."""
     total = level = wearing = ageing = intact = most = 0.0
-    shape, floor, item.curve = item.shape + item.weighted_clicks, model.wear.floor, 0
+    shape, floor, item.curve = item.shape + item.weighted_clicks, model.constants.floor, 0
     for curve in range(CURVES):
         odds = item.likelihood[curve] * model.curve_prior[curve]
         total += odds
@@ -121,7 +121,7 @@ def estimate(model: Model, belief: Belief, item: Posterior) -> None:
     if belief.prior_rate > 0:
         centre, spread = log(belief.prior_rate) - 0.5 / change_shape, 1 / math.sqrt(change_shape)
     _set_gamma_prior(item, centre, spread)
-    item.scale = score_curves(model.wear, item)
+    item.scale = score_curves(model.constants.floor, item)
     level, intact = _average_curves(model, item)
     shape = item.shape + item.weighted_clicks
     weigh_levels(model, item, centre, spread, item.weighted_clicks, max(shape / level - item.rate, 0.0))
@@ -148,6 +148,5 @@ def estimate(model: Model, belief: Belief, item: Posterior) -> None:
             clicks_after = max(item.before[CLICKS, item.count] - item.before[CLICKS, place], 0.0)
             within = rate**2 / (change_shape + clicks_after) * (change != HEALING)
             between += odds * ((rate - mean) ** 2 + within)
-            upward += odds * (2 * max(rate - mean, 0.0) ** 2 + within) * model.constants.change_upside
     item.total_odds, item.upward_variance = total, upward / total / mean**2
     belief.mean, belief.deviation = mean, math.sqrt(mean**2 * item.level_variance + between / total)

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from ennui.compiled import Table, dtype_of, table
 from ennui.evidence.events import EVENT, Event, Events
-from ennui.evidence.tables import Evidence
+from ennui.evidence.tables import Evidence, copied
 from ennui.policies.auto import reports
 from ennui.policies.auto.choice import choose
 from ennui.policies.auto.constants import Constants
@@ -46,7 +46,6 @@ def blank_model(constants: Constants) -> Table[Model]:
     model.size, model.limit, model.centre, model.spread = 1, 1, np.log(BLIND_RATE), constants.spread
     model.bonus_scale = 1
     model.change_shape = constants.change_shape
-    model.wear.floor = model.rival.floor = constants.floor
     model.ceiling, model.threshold, model.lowest_before, model.fresh.index = np.inf, -np.inf, np.inf, BLIND_RATE
     return models
 
@@ -124,7 +123,7 @@ class Auto(Policy):
 
     def snapshot(self) -> Snapshot:
         """Only a cache, which saves the next worker a refit and lets it agree with this one."""
-        beliefs = self._beliefs[: self.evidence.size].copy()
+        beliefs = copied(self._beliefs[: self.evidence.size])
         beliefs["heap_place"] = 0
         return {"source": np.array(SOURCE), "model": self._models.copy(), "beliefs": beliefs}
 

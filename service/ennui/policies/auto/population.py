@@ -28,14 +28,13 @@ from ennui.policies.auto.state import (
     Posterior,
     Sums,
 )
-from ennui.policies.auto.wear import INTACT, mean_rate, score_curves, trace_curves
+from ennui.policies.auto.wear import INTACT, mean_rate, trace_curves
 
 FEW_REWARDS: Final = 16  # until then, the slot's plain average is the prior
 CEILING_REWARDS: Final = 500  # until then, the best levels say little
 RECORD_STEP: Final = 0.5  # deviations by which a new best level beats the last
 CHANGE_SCALE: Final = 0.7  # a change is about as wide as the spread between items
 LEAST_OVERDISPERSION: Final = 0.002  # of the spread's square
-GOLDEN: Final = 0.6180339887498949  # its multiples spread evenly over [0, 1)
 DEVIATIONS: Final = LOWEST_CELL + CELL_WIDTH * np.arange(SHAPE_CELLS)
 NORMAL: Final = np.exp(-(DEVIATIONS**2) / 2) * CELL_WIDTH / math.sqrt(2 * math.pi)
 TAIL: Final = np.exp(-DEVIATIONS) * CELL_WIDTH * (DEVIATIONS > 0)
@@ -63,7 +62,7 @@ def fit_buckets(model: Model, item: Posterior) -> None:
                 changed_at, rate = place, item.rate_after[change, place]
     for place in range(item.count):
         if changed_at == item.count:
-            item.fitted[place] = mean_rate(model.wear, item, place)
+            item.fitted[place] = mean_rate(model.constants.floor, item, place)
         elif place < changed_at:
             item.fitted[place] = (item.before[CLICKS, changed_at] + 0.5) / (item.before[EXPOSURE, changed_at] + 1)
             item.fitted[place] = max(item.fitted[place], rate / 100)
@@ -91,7 +90,7 @@ def _add_wear(model: Model, item: Posterior) -> None:
     sums, changed = model.sums, item.total_odds - item.curve_odds
     # A prior that is a little wrong would find wear in thousands of short histories, so those count for little.
     known = (item.total_clicks / (item.total_clicks + item.shape / 2)) ** 3
-    trace_curves(model.wear, item, item.count)
+    trace_curves(model.constants.floor, item, item.count)
     for curve in range(CURVES):
         item.likelihood[curve] += changed * (1.0 if item.left[curve] > INTACT else 0.01)
     for typical in range(CURVES):
@@ -101,11 +100,6 @@ def _add_wear(model: Model, item: Posterior) -> None:
         item.worn[typical] = chance
     for typical in range(CURVES):
         sums.curve_support[typical] += log(item.worn[typical]) * known
-    if last_change(item) > 2:
-        scale, odds = score_curves(model.rival, item), TINY
-        for curve in range(CURVES):
-            odds += item.likelihood[curve] * model.curve_prior[curve]
-        sums.rival_support += log((odds * exp(scale - item.scale) + changed) / item.total_odds + TINY)
 
 
 @inner
@@ -188,26 +182,6 @@ def fit_curves(model: Model, sums: Sums) -> None:
 
 
 @inner
-def _fit_wear(model: Model, sums: Sums, steps: int) -> None:
-    """Each sweep also scores a rival floor or recovery, which takes over if it is the more probable."""
-    wear, rival, guess = model.wear, model.rival, model.constants.floor
-    prior = log(wear.floor / guess) ** 2 - log(rival.floor / guess) ** 2
-    if (
-        sums.rival_support + prior + model.constants.recovery_nats * (int(wear.recovery > 0) - int(rival.recovery > 0))
-        > 0
-    ):
-        wear.floor, wear.recovery = rival.floor, rival.recovery
-    model.sweeps += 1
-    rival.floor, rival.recovery, draw = wear.floor, wear.recovery, model.sweeps * GOLDEN % 1
-    if model.sweeps % 2:
-        rival.floor = min(wear.floor * 3 ** (2 * draw - 1), 0.7)
-    elif wear.recovery == 0:
-        rival.recovery = 60**draw / 2 / steps
-    else:
-        rival.recovery = wear.recovery * 3 ** (2 * draw - 1) * (model.sweeps % 8 > 0)
-
-
-@inner
 def refit_prior(model: Model, totals: Totals) -> None:
     sums, constants, steps = model.sums, model.constants, totals.step - totals.first_step + 1000
     if totals.rewards > FEW_REWARDS:
@@ -221,7 +195,6 @@ def refit_prior(model: Model, totals: Totals) -> None:
         model.ceiling = best[0] + constants.ceiling * (best[0] - best[BEST_LEVELS - 1])
     model.change_shape = max(constants.change_shape, CHANGE_SCALE / model.spread**2)
     fit_curves(model, sums)
-    _fit_wear(model, sums, steps)
     for change, life in (
         (FALL, constants.fall_life),
         (RENEWAL, steps / constants.renewals),

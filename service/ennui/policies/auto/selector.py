@@ -43,10 +43,7 @@ def rest_of(totals: Totals, item: Posterior) -> float:
 def horizon(model: Model, totals: Totals, belief: Belief, item: Posterior) -> float:
     """The impressions for which a lesson about the item stays useful: until wear has undone it, or the slot ends."""
     constants = model.constants
-    returns = 1 + model.wear.recovery * (totals.step - totals.first_step)
-    wearing = (
-        item.wearing / (constants.wear_horizon * returns) + item.ageing * steps_each(totals) / constants.age_horizon
-    )
+    wearing = item.wearing / constants.wear_horizon + item.ageing * steps_each(totals) / constants.age_horizon
     ending = 1 / (constants.slot_horizon * (totals.seen + constants.least_horizon))
     return float(1 / (wearing * belief.mean / belief.deviation + model.hazards[FALL] / constants.fall_horizon + ending))
 
@@ -69,15 +66,15 @@ def optimistic_level(item: Posterior, worth: float, ceiling: float) -> float:
 
 @inner
 def optimistic_rate(model: Model, totals: Totals, belief: Belief, item: Posterior) -> float:
-    """The level's bonus, stretched to cover the doubt about wear and changes too."""
-    constants, lasting = model.constants, horizon(model, totals, belief, item)
-    worth = constants.optimism * exp(constants.optimism_power * log(lasting / belief.evidence))
-    # Trying everything again costs a small share of the traffic where items are few, or lessons last long.
-    worth *= (1 + constants.few_items / (model.tried + 10)) * (1 + lasting / constants.long_horizon)
-    worth *= model.bonus_scale
+    """The level's bonus, stretched to cover the doubt about wear too."""
+    constants, lessons = model.constants, horizon(model, totals, belief, item) / belief.evidence
     # Another policy may have left much untested. That is made up little by little, not in the first hour.
-    worth *= min((totals.seen - model.inherited + 1) / (min(model.inherited / 2, CATCH_UP) + 1), 1.0)
+    scale = model.bonus_scale * min((totals.seen - model.inherited + 1) / (min(model.inherited / 2, CATCH_UP) + 1), 1.0)
     ceiling = max(model.ceiling, item.level * (1 + math.sqrt(item.level_variance)))
+    worth = scale * constants.optimism * exp(constants.optimism_power * log(lessons))
+    bonus = optimistic_level(item, worth, ceiling) / item.level - 1
+    # A long shot is cheap to check: z deviations above the mean are ruled out by 1 / z² of the evidence so far.
+    worth += scale * constants.quick_verdict * lessons * bonus**2 / (1 + bonus) / item.level_variance
     bonus = optimistic_level(item, worth, ceiling) / item.level - 1
     return belief.mean * (1 + bonus * math.sqrt(1 + item.upward_variance / item.level_variance))
 

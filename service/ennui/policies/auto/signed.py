@@ -14,8 +14,8 @@ from ennui.policies.auto.exposure import is_signed
 from ennui.policies.auto.selector import assess
 from ennui.policies.auto.state import Model, Posterior
 
-MARGIN: Final = 0.55  # in deviations of one reward, over the cube root of the slot's impressions
-RECENCY: Final = 4  # earnings are those of about the last quarter of its impressions
+MARGIN: Final = 0.45  # in deviations of one reward, over the cube root of the slot's impressions
+RECENCY: Final = 3  # earnings are those of about the last third of its impressions
 LOG_SCALES: Final = (-8.0, 4.0)
 
 

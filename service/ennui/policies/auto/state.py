@@ -80,7 +80,6 @@ class Sums(Record):
     shape: PerCell
     best_levels: Annotated[Floats, ("<f8", BEST_LEVELS)]
     curve_support: PerCurve  # the log likelihood of each curve being the slot's typical one
-    rival_support: float  # the log likelihood ratio of the rival floor and recovery
     changes: PerChange
     at_risk: PerChange
     excess: float  # of squared residuals over what chance explains
@@ -88,11 +87,6 @@ class Sums(Record):
     rewarded: PerCondition
     expected: PerCondition  # had the condition's weight been 1
     absorbed: PerCondition  # the part of that which the items' own levels would explain as well
-
-
-class Wear(Record):
-    floor: float  # the share of its level that a worn-out item keeps
-    recovery: float  # the rate, by steps, at which use is forgotten
 
 
 class Model(Record):
@@ -116,8 +110,6 @@ class Model(Record):
     log_shape: PerCell  # their density, by deviations from the centre
     ceiling: float  # the highest level that is worth hoping for
     curve_prior: PerCurve
-    wear: Wear
-    rival: Wear
     change_shape: float  # of the gamma prior of a rate after a change
     hazards: PerChange  # of a fall, by impressions; of the others, by steps
     overdispersion: float  # the squared share by which a bucket's rate strays from its item's curve
@@ -133,13 +125,11 @@ class Model(Record):
     earnings: float
     earnings_reward: float
     earnings_seen: int
-    tried: int  # items, as of the last fit
     ranked: int
     # Pacing, by events.
     events: int
     next_fit: int
     next_visit: int
-    sweeps: int
     sweep_row: int  # a sweep runs down from the newest row, so that new items cannot hold it up
     scan_row: int
     busy_rows: Annotated[NDArray[np.int64], ("<i8", BUSY_ROWS)]  # lately assessed; they are scanned every time
@@ -160,13 +150,13 @@ class Posterior(Record):
     weight: PerBucket  # below 1 where something other than chance moves the clicks
     impressions: PerBucket
     steps: PerBucket
-    age: PerBucket  # in steps, at the bucket's middle
+    use: PerBucket  # its impressions, and its age in steps, up to the bucket's middle
+    age: PerBucket
     total_clicks: float
     # wear.py
     shape: float  # of the level's gamma prior
     rate: float
     weighted_clicks: float
-    use: PerBucket
     left: PerCurve
     began: PerCurve  # the level that it implies, times its posterior chance
     worn: PerCurve
@@ -189,7 +179,7 @@ class Posterior(Record):
     log_level: float
     log_variance: float
     level_variance: float  # this and the next as shares of the mean's square
-    upward_variance: float  # between hypotheses
+    upward_variance: float  # between curves
     curve_odds: float
     total_odds: float
     # The rest.

@@ -7,7 +7,7 @@ import numpy as np
 
 from ennui.compiled import inner
 from ennui.policies.auto.fast_math import LN_2, exp, log
-from ennui.policies.auto.state import CURVES, LIVES, Posterior, Wear
+from ennui.policies.auto.state import CURVES, LIVES, Posterior
 
 LONGEST_LIVES: Final = (22, 25)  # by use and by age, as powers of two
 SPEEDS: Final = (LN_2 * 2.0 ** (np.arange(LIVES) - np.array(LONGEST_LIVES)[:, None])).ravel()
@@ -29,18 +29,17 @@ def _locate(item: Posterior, place: int, family: int) -> tuple[int, int]:
 
 
 @inner
-def left_by(wear: Wear, item: Posterior, place: int, curve: int) -> float:
+def left_by(floor: float, item: Posterior, place: int, curve: int) -> float:
     """The share of its level that one curve leaves the item."""
     if curve == 0:
         return 1.0
     phase, doubling = _locate(item, place, curve // LIVES)
-    return float(wear.floor + (1 - wear.floor) * _DECAY[phase, doubling + curve % LIVES])
+    return float(floor + (1 - floor) * _DECAY[phase, doubling + curve % LIVES])
 
 
 @inner
-def trace_curves(wear: Wear, item: Posterior, place: int) -> None:
+def trace_curves(floor: float, item: Posterior, place: int) -> None:
     """The same for all of them, into `item.left`."""
-    floor = wear.floor
     for family in range(2):
         phase, doubling = _locate(item, place, family)
         decay, left = _DECAY[phase, doubling:], item.left[family * LIVES :]
@@ -50,9 +49,9 @@ def trace_curves(wear: Wear, item: Posterior, place: int) -> None:
 
 
 @inner
-def mean_rate(wear: Wear, item: Posterior, place: int) -> float:
+def mean_rate(floor: float, item: Posterior, place: int) -> float:
     """In one bucket, over the curves' posterior."""
-    trace_curves(wear, item, place)
+    trace_curves(floor, item, place)
     rate = 0.0
     for curve in range(CURVES):
         rate += item.began[curve] * item.left[curve]
@@ -60,20 +59,7 @@ def mean_rate(wear: Wear, item: Posterior, place: int) -> float:
 
 
 @inner
-def _trace_use(wear: Wear, item: Posterior) -> None:
-    """Set `item.use` to its impressions up to each bucket's middle, less those that rest has undone."""
-    use = later = 0.0
-    for place in range(item.count + 1):
-        half, fading = item.impressions[place] / 2, item.steps[place] * wear.recovery / 4
-        use += later
-        if place and wear.recovery:
-            use *= exp((item.age[place - 1] - item.age[place]) * wear.recovery)
-        item.use[place] = use = use + half / (1 + fading)
-        later = half * math.exp(min(fading, 3.0)) if wear.recovery else half
-
-
-@inner
-def score_curves(wear: Wear, item: Posterior) -> float:
+def score_curves(floor: float, item: Posterior) -> float:
     """Set each curve's worn exposure and likelihood, and what it leaves now. Returns the likelihoods' log scale.
 
     With a level ~ Gamma(a, b), and C clicks in all, the likelihood is  Π left^clicks / (b + Σ left · exposure)^(a + C).
@@ -81,10 +67,9 @@ def score_curves(wear: Wear, item: Posterior) -> float:
     worn, fit, left = item.worn, item.likelihood, item.left
     for curve in range(CURVES):
         worn[curve] = fit[curve] = 0.0
-    _trace_use(wear, item)
     for place in range(item.count):
         exposure, clicks = item.weight[place] * item.exposure[place], item.weight[place] * item.clicks[place]
-        trace_curves(wear, item, place)
+        trace_curves(floor, item, place)
         for curve in range(CURVES):
             worn[curve] += exposure * left[curve]
         if clicks:
@@ -97,5 +82,5 @@ def score_curves(wear: Wear, item: Posterior) -> float:
         best = max(best, fit[curve])
     for curve in range(CURVES):
         fit[curve] = exp(fit[curve] - best)
-    trace_curves(wear, item, item.count)
+    trace_curves(floor, item, item.count)
     return best

@@ -9,15 +9,12 @@ from ennui.compiled import Floats, Table, as_bool, as_int, inner
 from ennui.evidence.conditions import (
     CLICKED,
     CONDITIONS,
-    DAY_SECONDS,
-    HOUR,
     LATE,
     POSITION,
     POSITION_KNOTS,
     REPEAT,
     REPEAT_KNOTS,
     SILENT,
-    WEEKDAY,
     count_of,
 )
 from ennui.evidence.records import Bucket, History, Totals
@@ -26,7 +23,7 @@ from ennui.policies.auto.exposure import FACTORS, arrived_share, factor_weight, 
 from ennui.policies.auto.state import Model, Posterior, Sums
 
 GUESSED_WEIGHTS: Final = np.ones(CONDITIONS)
-GUESSED_WEIGHTS[POSITION:HOUR] = [*(POSITION_KNOTS + 1.0) ** -0.6, *(REPEAT_KNOTS + 1.0) ** -0.4, 1, 0.5]
+GUESSED_WEIGHTS[POSITION:SILENT] = [*(POSITION_KNOTS + 1.0) ** -0.6, *(REPEAT_KNOTS + 1.0) ** -0.4, 1, 0.5]
 LONGEST_STEP: Final = 4
 BUSY: Final = 20  # rewards
 
@@ -84,25 +81,11 @@ def fit_declining(weights: Floats, sums: Sums, start: int, stop: int, guess_clic
 
 
 @inner
-def fit_seasonality(weights: Floats, sums: Sums, start: int, stop: int, guess_clicks: float, cycles: float) -> None:
-    """Their average is 1. Trust grows with the cycles seen, since one day's rise and fall may be the items' own."""
-    rewarded = expected = guess_clicks
-    for knot in range(start, stop):
-        rewarded, expected = rewarded + sums.rewarded[knot], expected + sums.expected[knot]
-    for knot in range(start, stop):
-        ratio = (sums.rewarded[knot] + guess_clicks) / (sums.expected[knot] * rewarded / expected + guess_clicks)
-        weights[knot] = 1 + (ratio - 1) * cycles**2 / (1 + cycles**2)
-
-
-@inner
-def refit_weights(model: Model, totals: Totals) -> None:
+def refit_weights(model: Model) -> None:
     sums, weights, constants = model.sums, model.weights, model.constants
     fit_declining(weights, sums, as_int(POSITION), as_int(REPEAT), constants.condition_clicks)
     fit_declining(weights, sums, as_int(REPEAT), as_int(CLICKED), constants.condition_clicks)
-    fit_declining(weights, sums, as_int(CLICKED), as_int(HOUR), 1.0)
-    cycles = (totals.now - totals.first_at) / DAY_SECONDS / constants.cycles
-    fit_seasonality(weights, sums, as_int(HOUR), as_int(WEEKDAY), constants.season_clicks, cycles)
-    fit_seasonality(weights, sums, as_int(WEEKDAY), as_int(SILENT), constants.season_clicks, cycles / 7)
+    fit_declining(weights, sums, as_int(CLICKED), as_int(SILENT), 1.0)
     guess = constants.silence_clicks
     late = (sums.rewarded[LATE] + guess * constants.silence_weight) / (sums.expected[LATE] + guess)
     weights[SILENT] = min(max(late**1.5, 1e-3), 1.0)  # the forecasts were lowered by these very silences

@@ -47,15 +47,14 @@ _OLD_BUCKETS = 32  # and the size of the smallest
 
 _KNOTS = ([0, 1, 2, 3, 4, 9, 49], [0, 1, 2, 4, 8, 20], [0, 1])  # of position, repeat and clicked
 _GUESSED_EXPONENTS = (0.6, 0.4, 1.0)
-_CLICKED, _HOUR, _SILENT = 13, 15, 30  # places among a bucket's conditions
+_CLICKED, _SILENT = 13, 15  # places among a bucket's conditions
 _MOST_BUCKETS, _LARGEST_REWARDS, _REMEMBERED_DELAYS = 20, 8, 4096
-_DAY_SECONDS = 86_400
 _TILTS = np.linspace(-8, 8, 161)
 
 _COUNTS = ("impressions", "views", "feedback", "seen")
-_HISTORY = _record(" ".join(_COUNTS), "reward first_at last_at", item="i4", buckets="i4", rewarded="32f4")
+_HISTORY = _record(" ".join(_COUNTS), "reward first_at last_at", item="i4", buckets="i4", rewarded="17f4")
 _BUCKET = _record(
-    "first_step last_step served seen", "first_at last_at reward", muted_reward="f4", answered="f4", conditions="32f4"
+    "first_step last_step served seen", "first_at last_at reward", muted_reward="f4", answered="f4", conditions="17f4"
 )
 _TOTALS = _record(
     "items first_step step served seen unconfirmed confirmed rewards rewarded_step",
@@ -142,14 +141,10 @@ class OldSnapshot:
         buckets["muted_reward"] = buckets["reward"] - earned
         buckets["answered"] = seen * row["feedback"] / np.maximum(row["seen"], 1)
         shown, rewarded = _tilted(factors, mean_weight)
-        calendar = _calendar(buckets["first_at"], buckets["last_at"])
-        buckets["conditions"][:, :_HOUR] = shown[owner] * seen[:, None]
-        buckets["conditions"][:, _HOUR:_SILENT] = calendar * seen[:, None]
+        buckets["conditions"][:, :_SILENT] = shown[owner] * seen[:, None]
         # Until `_totals` knows a reward's size, these are sums of reward and not counts.
         sums = np.add.reduceat(np.abs(earned), counts.cumsum() - counts)
-        histories["rewarded"][:, :_HOUR] = rewarded * sums[:, None]
-        calendar *= np.abs(earned)[:, None]
-        histories["rewarded"][:, _HOUR:_SILENT] = np.add.reduceat(calendar, counts.cumsum() - counts)
+        histories["rewarded"][:, :_SILENT] = rewarded * sums[:, None]
         return histories, buckets
 
     def _as_auto_saw(self, learner: int, rows: Array) -> tuple[Array, Array, Array]:
@@ -177,7 +172,7 @@ class OldSnapshot:
         own["items"], own["first_at"], own["now"] = len(histories), buckets["first_at"].min(), self._clock[0][-1]
         own["first_step"], own["step"] = buckets["first_step"].min(), buckets["last_step"].max()
         own["served"], own["reward"] = histories["impressions"].sum(), earned.sum()
-        own["seen"] = round(buckets["conditions"][:, _CLICKED:_HOUR].sum(dtype=np.float64))
+        own["seen"] = round(buckets["conditions"][:, _CLICKED:_SILENT].sum(dtype=np.float64))
         if unseen := max(own["served"] - histories["seen"].sum(), 0):
             own["confirmed"] = min(histories["views"].sum(), histories["seen"].sum())
             own["unconfirmed"] = own["confirmed"] + unseen
@@ -228,20 +223,6 @@ def _tilted(factors: list[_Factor], mean_weights: Array) -> tuple[Array, Array]:
     found = np.nan_to_num(np.interp(mean_weights, reached, range(len(_TILTS))), nan=len(_TILTS) // 2)
     nearest = found.round().astype(np.intp)
     return np.hstack(shown, dtype=np.float32)[nearest], np.hstack(rewarded, dtype=np.float32)[nearest]
-
-
-def _calendar(first_at: Array, last_at: Array) -> Array:
-    """The shares of each stretch of time at the eight knots of the hour, and on the seven weekdays."""
-    edges = np.linspace(0, 7, 7 * 96 + 1)
-    days = (edges[1:] + edges[:-1]) / 2
-    hours = [np.maximum(1 - np.abs((days * 8 - knot + 4) % 8 - 4), 0) for knot in range(8)]
-    start, length = first_at / _DAY_SECONDS % 7, np.maximum(last_at - first_at, 1) / _DAY_SECONDS
-    weeks, end = np.divmod(start + length, 7)
-    shares = np.empty((len(start), _SILENT - _HOUR), np.float32)
-    for knot, heights in enumerate([*hours, *(days // 1 == day for day in range(7))]):
-        area = np.append(0, np.cumsum(heights * edges[1]))
-        shares[:, knot] = (weeks * area[-1] + np.interp(end, edges, area) - np.interp(start, edges, area)) / length
-    return np.maximum(shares, 0)
 
 
 def _fold(histories: Array, buckets: Array) -> tuple[Array, Array]:
