@@ -9,6 +9,10 @@ import pytest
 from ennui.cli import main
 
 
+class RefusedError(Exception):
+    """An import took nothing from its file."""
+
+
 class Finished(NamedTuple):
     status: int
     out: str

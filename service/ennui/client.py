@@ -121,11 +121,14 @@ class Client:
             written.count(self.call("PUT", "/items", ItemsWritten, body))
         return written
 
-    def merge_items(self, rows: Sequence[Row], *, overwrite: bool = False, dry_run: bool = False) -> Merged:
+    def merge_items(
+        self, rows: Sequence[Row], *, overwrite: bool = False, update_only: bool = False, dry_run: bool = False
+    ) -> Merged:
         """As an import: what a row leaves out is kept."""
-        merged, query = Merged(), {"overwrite": overwrite, "dry_run": dry_run}
+        merged, query = Merged(), {"overwrite": overwrite, "update_only": update_only, "dry_run": dry_run}
         for body in _bodies(rows):
             merged.count(part := self.call("POST", "/items/merge", Merged, body, query=query, retry=True))
+            merged.absent += part.absent
             merged.refused |= part.refused
             merged.changes += part.changes
             merged.withheld += part.withheld

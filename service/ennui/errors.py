@@ -1,5 +1,10 @@
 """Errors whose message is written for the user. The API and the CLI each have one handler for them."""
 
+import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Self
+
 
 class EnnuiError(Exception):
     status = 500
@@ -27,6 +32,14 @@ class TooLargeError(EnnuiError):
     status = 413
 
 
+class ReaderError(EnnuiError):
+    """An import failed through no known fault of its file."""
+
+    @classmethod
+    def because(cls, cause: str) -> Self:
+        return cls(f"Ennui's reader failed, and the file may well be sound: {cause}")
+
+
 class UnavailableError(EnnuiError):
     """Nothing was acknowledged, and the same call is safe to make again."""
 
@@ -35,3 +48,15 @@ class UnavailableError(EnnuiError):
 
 class StoreUnavailableError(UnavailableError):
     """Its message may hold Redis's address and Redis's own words, so only an admin is shown it."""
+
+
+@contextmanager
+def blaming_the_reader() -> Iterator[None]:
+    """Around an import. The traceback goes to standard error, which for an upload is the service's log."""
+    try:
+        yield
+    except (EnnuiError, BrokenPipeError):
+        raise
+    except Exception as error:
+        traceback.print_exc()
+        raise ReaderError.because(repr(error)[:300]) from error

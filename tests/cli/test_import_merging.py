@@ -5,26 +5,10 @@ import json
 import pytest
 
 from tests.calls import ok, put_items, shown
-from tests.commands import run_ennui
+from tests.commands import RefusedError, run_ennui
 
 FULL = "id,title,url,image,tags,ends_at,price\n1,Ferry returns,/ferry,/ferry.jpg,news|sea,2999-01-01,5\n"
 DATA = {"title": "Ferry returns", "url": "/ferry", "image": "/ferry.jpg", "price": "5"}
-
-
-@pytest.fixture(params=["command", "upload"])
-def load(request, service, capfd, tmp_path):
-    def by_command(text, name="news.csv", **options):
-        (tmp_path / name).write_text(text)
-        flags = [
-            f"--{key.replace('_', '-')}" + ("" if value is True else f"={value}") for key, value in options.items()
-        ]
-        _, out, err = run_ennui(service.env, capfd, "import", tmp_path / name, "--json", *flags)
-        return json.loads(err if "dry_run" in options else out)
-
-    def by_upload(text, name="news.csv", **options):
-        return ok(service.http.post("/items/import", content=text, params={"filename": name, **options}))
-
-    return by_command if request.param == "command" else by_upload
 
 
 def item(service, item_id="1"):
@@ -58,6 +42,7 @@ def test_an_empty_cell_clears_its_field_but_no_takedown(service, load, text):
     load(FULL)
     before = ok(service.http.patch("/items/1", json={"hidden": True}))
     load(text)
+    assert before.pop("price") == 5
     assert item(service) == before | {"data": {"title": "Ferry returns", "url": "/ferry"}, "tags": [], "ends_at": None}
 
 
@@ -181,3 +166,60 @@ def test_a_feed_clears_what_an_entry_has_lost_and_a_variants_empty_picture_clear
     load(feed("<expires/>", "<sale_price>4</sale_price>"))
     load("id,Variant Image\n1,\n")
     assert (item(service)["data"], item(service)["ends_at"]) == ({"image": "/a.jpg"}, None)
+
+
+def test_imports_with_no_name_are_not_one_source(service):
+    def upload(text):
+        return ok(service.http.post("/items/import", content=text))
+
+    upload("id,title,url,status\n1,Vote,/vote,\n")
+    assert "--overwrite" in upload("id,title,url\n1,Derby,/derby\n")["bad_rows"][0]["cause"]
+    assert upload("id,title,url,status\n1,Derby,/derby,draft\n")["withheld"] == []
+    assert upload("id,title,url,status\n1,Vote,/vote,draft\n")["withheld"] == [{"id": "1", "title": "Vote"}]
+    upload("id,title,url,status\n1,Vote today,/vote,\n")
+    assert shown(service) == ["1"]
+
+
+@pytest.mark.parametrize("header", ["Handle,Variant Inventory Qty,Note", "Handle,Available,Location"])
+def test_a_count_of_nothing_withholds_only_what_the_shop_stops_selling(service, load, header):
+    load(
+        "Handle,Title,Variant Inventory Tracker,Variant Inventory Qty,Variant Inventory Policy\n"
+        "tracked,A,shopify,3,deny\nuntracked,B,,0,deny\noversold,C,shopify,3,continue\n"
+        "mixed,D,shopify,0,deny\nmixed,,,0,deny\n"
+    )
+    report = load(f"{header}\ntracked,0,\nuntracked,0,\noversold,0,\nmixed,0,\n", "stock.csv")
+    assert [each["id"] for each in report["withheld"]] == ["tracked"]
+
+
+def test_rows_with_no_title_correct_items_but_add_none_until_that_is_settled(service, load):
+    load(FULL)
+    assert load("id,author\n1,Ann\n", "authors.csv")["changed"] == 1
+    more = "id,author\n1,Bob\n2,Cy\n"
+    with pytest.raises(RefusedError, match="--column title='author'"):
+        load(more, "authors.csv")
+    assert item(service)["data"]["author"] == "Ann"
+    report = load(more, "authors.csv", update_only=True)
+    assert (report["changed"], report["items"], report["skipped"]) == (1, 1, {"not in the catalogue": 1})
+    assert load(more, "authors.csv", column="title=")["added"] == 1
+
+
+def test_an_unclear_price_is_named_and_neither_it_nor_an_ended_sale_erases_the_stored_one(service, load):
+    load(FULL)
+    (warning,) = load("id,title,price\n1,Fixed,1.299\n")["warnings"]
+    assert (warning["line"], "'1.299' is ambiguous" in warning["cause"]) == (2, True)
+    load("id,sale_price\n1,\n")
+    assert (item(service)["data"]["title"], item(service)["price"]) == ("Fixed", 5)
+
+
+def test_a_report_on_pages_sets_only_the_past_of_the_items_that_link_to_them(service, load):
+    links = {"1": "http://www.quay.example/caf%C3%A9/?utm_source=rss#top", "2": "/seals", "3": "https://x.example/café"}
+    put_items(service, *({"id": name, "data": {"url": url}, "source": "feed"} for name, url in links.items()))
+    before = {name: item(service, name) for name in links}
+    pages = "".join(f"https://quay.example/{page},3,40\n" for page in ("café", "seals", "about"))
+    report = load(f"Top pages,Clicks,Impressions\n{pages}", tag="search", remove_missing=True)
+    assert (report["added"], report["changed"], report["removed"]) == (1, 2, 0)
+    past = {"past": {"impressions": 40, "clicks": 3}}
+    assert [item(service, name) for name in links] == [before["1"] | past, before["2"] | past, before["3"]]
+    (bad,) = load("Landing page,Clicks,Impressions\n/café,1,2\n")["bad_rows"]
+    assert "'quay.example', 'x.example'" in bad["cause"]
+    assert load("Page,Clicks,Impressions\n/café,1,2\n", url="https://x.example{Page}")["changed"] == 1

@@ -4,7 +4,9 @@ import pytest
 
 from ennui.contract.imports import ImportOptions
 from ennui.errors import EnnuiError
+from ennui.importer import feeds
 from ennui.importer.reading import read_catalogue
+from tests.imports import ids, read, read_one
 
 STORY = {"title": "Fish & <chips>", "url": "https://x.example/a?b=1&c=2", "image": "https://x.example/a.png"}
 RECORD = {"id": "007", **STORY, "tags": ["food"]}
@@ -21,6 +23,7 @@ ATOM = """<feed xmlns="http://www.w3.org/2005/Atom" xml:base="https://x.example/
 FORMS = {
     "RSS": RSS,
     "RSS with bare ampersands and HTML entities": RSS.replace("&amp;", "&").replace("<title>F", "<title>&nbsp;F"),
+    "RSS with an undeclared prefix and a script after it": RSS.replace("xmlns:media", "x") + "<script>1 < 2</script>",
     "Atom": ATOM,
     "JSON Feed": json.dumps({"version": "1.1", "title": "The site", "authors": [{"name": "A"}], "items": [RECORD]}),
     "JSON": json.dumps([RECORD], indent=2),
@@ -72,7 +75,7 @@ def test_a_bad_entry_is_reported_by_its_line(text, lines):
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        (RSS[:-10], "line 6: the feed is not valid XML"),
+        (RSS[:-10], "line 6: the file is not valid XML"),
         ("<rss><channel/></rss>", "no items"),
         ("<Error>Access denied</Error>", "not an RSS or Atom feed"),
         ('<!DOCTYPE rss [<!ENTITY a "aaaa"><!ENTITY b "&a;&a;">]><rss><channel>&b;</channel></rss>', "entities"),
@@ -86,3 +89,51 @@ def test_a_bad_entry_is_reported_by_its_line(text, lines):
 def test_a_broken_feed_or_an_error_in_its_place_is_refused_whole(text, cause):
     with pytest.raises(EnnuiError, match=cause):
         read_catalogue(text.encode())
+
+
+def rss(*entries):
+    items = "".join(f"<item>{entry}</item>" for entry in entries)
+    return f'<rss xmlns:m="http://search.yahoo.com/mrss/"><channel>{items}</channel></rss>'
+
+
+def test_ids_stay_as_written_while_links_are_resolved():
+    feed = """<feed xmlns="http://www.w3.org/2005/Atom" xml:base="/news/"><entry><id>7</id></entry>
+    <entry><link xml:base="https://other.example/2027/" href="tides"/></entry></feed>"""
+    items, _ = read(feed, filename="https://x.example/feed")
+    assert [(item.id, item.data.get("url")) for item in items] == [
+        ("7", None),
+        ("https://x.example/news/tides", "https://other.example/2027/tides"),
+    ]
+
+
+@pytest.mark.parametrize(
+    "entry",
+    [
+        '<m:content url="/a.mp4" medium="video"><m:thumbnail url="/a.png"/></m:content>',
+        '<description>&lt;img src="/count" width="1">&lt;img src="a.png"></description>',
+        '<enclosure url="/a.png"/><description>&lt;img src="/other.png"></description>',
+    ],
+)
+def test_a_picture_is_found_wherever_a_feed_puts_it(entry):
+    assert read_one(rss(f"<link>https://x.example/a</link>{entry}")).data["image"] == "https://x.example/a.png"
+
+
+@pytest.mark.parametrize("written", ["Sat, 02 Jan 2027 07:00:00 EST", "2027-01-02 13:00", "2 Jan 2027 14:00:00 CEST"])
+def test_a_feeds_date_is_in_the_zone_that_it_or_the_user_names(written):
+    item = read_one(rss(f"<guid>1</guid><pubDate>{written}</pubDate>"), timezone="Europe/Paris")
+    assert item.published_at.isoformat() == "2027-01-02T12:00:00+00:00"
+
+
+@pytest.mark.parametrize("feed", [RSS, ATOM], ids=["RSS", "Atom"])
+def test_a_feed_too_long_for_feedparser_reads_the_same(feed, monkeypatch):
+    feed = feed.replace("<category", "<updated>2027-01-02T12:00:00+01:00</updated><category")
+    usual = read_one(feed)
+    monkeypatch.setattr(feeds, "_MOST_FOR_FEEDPARSER", 0)
+    fields = {"id": True, "tags": True, "published_at": True, "data": set(STORY)}
+    assert read_one(feed).model_dump(include=fields) == usual.model_dump(include=fields)
+
+
+def test_a_feed_with_a_tag_left_open_is_read_as_a_part():
+    feed = rss(*(f"<title>A</title><description>a<br>b</description><guid>{number}</guid>" for number in (1, 2)))
+    assert ids(feed, filename="https://x.example/feed") == ["1", "2"]
+    assert not read(feed)[1].complete

@@ -5,13 +5,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from ennui.contract.imports import ImportOptions
 from ennui.errors import EnnuiError, InvalidError
-from ennui.importer.reading import read_catalogue
-
-
-def read(text, **options):
-    return read_catalogue(text.encode(), ImportOptions(**options))
+from tests.imports import read
 
 
 @pytest.mark.parametrize(

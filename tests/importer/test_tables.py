@@ -1,38 +1,18 @@
 import gzip
-import io
-import zipfile
 from datetime import UTC, datetime
 
 import pytest
-import xlsxwriter
 
 from ennui import limits
 from ennui.contract.imports import ImportOptions
 from ennui.errors import InvalidError, TooLargeError
 from ennui.importer.reading import read_catalogue
 from ennui.importer.tables import read_table
+from tests.imports import workbook, zipped
 
 PLAIN = 'id,title\n007,"Crème brûlée, très bonne"\n2,Thé à la menthe\n'
 EXPECTED = [("007", {"title": "Crème brûlée, très bonne"}), ("2", {"title": "Thé à la menthe"})]
 SEMICOLONS = "id;title\n007;Crème brûlée, très bonne\n2;Thé à la menthe\n"
-
-
-def zipped(**files):
-    buffer = io.BytesIO()
-    with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as archive:
-        for name, content in files.items():
-            archive.writestr(name, content)
-    return buffer.getvalue()
-
-
-def workbook(**sheets):
-    buffer = io.BytesIO()
-    with xlsxwriter.Workbook(buffer, {"default_date_format": "dd/mm/yyyy"}) as book:
-        for name, rows in sheets.items():
-            sheet = book.add_worksheet(name)
-            for corner, row in rows.items():
-                sheet.write_row(corner, row)
-    return buffer.getvalue()
 
 
 SAVED = {

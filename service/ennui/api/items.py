@@ -58,11 +58,13 @@ async def remove_items(cache: TheCache, request: Request) -> ItemsRemoved:
 
 
 @router.post("/items/merge", openapi_extra=json_body(list[Row]))
-async def merge_items(cache: TheCache, request: Request, overwrite: bool = False, dry_run: bool = False) -> Merged:
+async def merge_items(
+    cache: TheCache, request: Request, overwrite: bool = False, update_only: bool = False, dry_run: bool = False
+) -> Merged:
     """Lays rows over the stored items, as `ennui import` does. What a row leaves out is kept."""
     rows = await _read_list(request, Row)
     await cache.refresh()
-    merged = await merge_rows(cache.link, rows, overwrite=overwrite, dry_run=dry_run)
+    merged = await merge_rows(cache.link, rows, overwrite=overwrite, update_only=update_only, dry_run=dry_run)
     await cache.refresh()
     return merged
 

@@ -7,7 +7,7 @@ from pydantic import ValidationError
 from ennui.catalogue.index import is_private
 from ennui.contract.imports import Change, Merged, NamedItem, Row
 from ennui.contract.items import HINTS, SHOWN_FIELDS, Item
-from ennui.importer.availability import OUT_OF_STOCK, is_scheduled
+from ennui.importer.availability import OUT_OF_STOCK, is_scheduled, sells_without_stock
 from ennui.importer.records import Fields, cause_of, quoted
 from ennui.store import items
 from ennui.store.link import Link
@@ -17,14 +17,16 @@ class _CollisionError(ValueError):
     pass
 
 
-async def merge_rows(link: Link, rows: Sequence[Row], *, overwrite: bool, dry_run: bool) -> Merged:
+async def merge_rows(link: Link, rows: Sequence[Row], *, overwrite: bool, update_only: bool, dry_run: bool) -> Merged:
     by_id, refused = {row.id: row for row in rows}, dict[str, str]()
-    changes, withheld = dict[str, Change](), dict[str, NamedItem]()
+    changes, withheld, absent = dict[str, Change](), dict[str, NamedItem](), set[str]()
 
     def change(item_id: str, stored: items.Stored) -> Item | None:
         row, old = by_id[item_id], stored.item
         if old is None:
-            return None if row.skipped else row
+            if update_only and not row.skipped:
+                absent.add(item_id)
+            return None if row.skipped or update_only else row
         if row.skipped:
             if not _withholds(old, row):
                 return None
@@ -41,12 +43,18 @@ async def merge_rows(link: Link, rows: Sequence[Row], *, overwrite: bool, dry_ru
 
     written = await items.update(link, by_id, change, dry_run=dry_run)
     written.changed -= len(withheld)
-    return Merged(**dict(written), refused=refused, changes=list(changes.values()), withheld=list(withheld.values()))
+    return Merged(
+        **dict(written),
+        refused=refused,
+        absent=len(absent),
+        changes=list(changes.values()),
+        withheld=list(withheld.values()),
+    )
 
 
 def _merged(old: Item, row: Row, overwrite: bool) -> Item:
     """`old` itself if nothing changes."""
-    clears, is_own = set(row.clears), row.source == old.source
+    clears, is_own = set(row.clears), _is_own(old, row)
     kept = {} if "data" in clears else {name: value for name, value in old.data.items() if f"data.{name}" not in clears}
     data, hidden = kept | row.data, old.hidden or bool(row.hidden)  # only an editor brings an item back
     if not is_own and _is_another_item(old.data, data):
@@ -55,9 +63,10 @@ def _merged(old: Item, row: Row, overwrite: bool) -> Item:
         return Item.model_validate({name: getattr(row, name) for name in Item.model_fields} | {"hidden": hidden})
     # A row that only corrects or adds something does not take the item from its source, nor make it public.
     is_whole = all(name in row.data or name not in kept for name in SHOWN_FIELDS)
-    owns = is_whole and is_own
-    tags = [tag for tag in old.tags if "tags" not in clears or (is_private([tag]) and not owns)]
-    if owns or ("in stock" if old.withheld == OUT_OF_STOCK else "published") in row.affirms:
+    tags = [tag for tag in old.tags if "tags" not in clears or (is_private([tag]) and not (is_whole and is_own))]
+    if (is_whole and row.source == old.source) or (
+        "in stock" if old.withheld == OUT_OF_STOCK else "published"
+    ) in row.affirms:
         clears.add("withheld")
     if {"published", "dated"}.issubset(row.affirms) and is_scheduled(old.data):
         clears.add("starts_at")
@@ -75,6 +84,11 @@ def _merged(old: Item, row: Row, overwrite: bool) -> Item:
     return old if fields == vars(old) else Item.model_validate(fields)
 
 
+def _is_own(old: Item, row: Row) -> bool:
+    """Two imports with no name may be of any two files."""
+    return row.source is not None and row.source == old.source
+
+
 def _is_another_item(old: Fields, new: Fields) -> bool:
     """Another title and another link. Where there are no links, another picture tells as much."""
     second = "url" if "url" in old or "url" in new else "image"
@@ -84,7 +98,9 @@ def _is_another_item(old: Fields, new: Fields) -> bool:
 
 def _withholds(old: Item, row: Row) -> bool:
     """Another source's row may only happen to share the id. Any reason outranks stock, which a stock list can end."""
-    is_same = row.source == old.source or not row.data or any(old.data.get(name) == row.data[name] for name in row.data)
+    if row.by_count and sells_without_stock(old.data):
+        return False
+    is_same = _is_own(old, row) or not row.data or any(old.data.get(name) == row.data[name] for name in row.data)
     return is_same and old.withheld in (None, OUT_OF_STOCK) and old.withheld != row.skipped
 
 

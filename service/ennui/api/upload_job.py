@@ -13,7 +13,7 @@ from pydantic import BaseModel
 from ennui.api.merging import merge_rows
 from ennui.contract.imports import ImportOptions, ImportReport, Merged, Row
 from ennui.contract.items import Item
-from ennui.errors import EnnuiError
+from ennui.errors import EnnuiError, blaming_the_reader
 from ennui.store import items
 from ennui.store.link import Link
 
@@ -41,10 +41,10 @@ class _StoredCatalogue:
         self._link = link
         self._loop = asyncio.get_running_loop()
 
-    def merge_items(self, rows: Sequence[Row], *, overwrite: bool, dry_run: bool) -> Merged:
-        return self._wait(merge_rows(self._link, rows, overwrite=overwrite, dry_run=dry_run))
+    def merge_items(self, rows: Sequence[Row], *, overwrite: bool, update_only: bool, dry_run: bool) -> Merged:
+        return self._wait(merge_rows(self._link, rows, overwrite=overwrite, update_only=update_only, dry_run=dry_run))
 
-    def items(self, *, source: str) -> Iterator[Item]:
+    def items(self, *, source: str | None = None) -> Iterator[Item]:
         numbers = self._wait(items.numbers_from(self._link, source))
         for start in range(0, len(numbers), _ITEMS_PER_READ):
             yield from self._wait(items.read(self._link, numbers[start : start + _ITEMS_PER_READ])).values()
@@ -75,7 +75,8 @@ def main() -> None:
     if len(data) != job.size:  # The worker died while sending it, and half a file must not pass for the whole.
         sys.exit(1)
     try:
-        outcome = Outcome(report=asyncio.run(_run(job, data)))
+        with blaming_the_reader():
+            outcome = Outcome(report=asyncio.run(_run(job, data)))
     except EnnuiError as error:
         outcome = Outcome(status=error.status, detail=str(error))
     sys.stdout.buffer.write(outcome.model_dump_json().encode())

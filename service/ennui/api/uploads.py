@@ -12,7 +12,7 @@ from ennui.api import upload_job
 from ennui.api.access import TheWorker, admin_router
 from ennui.api.bodies import read_body
 from ennui.contract.imports import ImportOptions, ImportReport
-from ennui.errors import InvalidError
+from ennui.errors import InvalidError, ReaderError
 
 _ANY_FILE = {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}
 _one_at_a_time = asyncio.Lock()  # An import may take many times its file's size in memory.
@@ -42,5 +42,5 @@ async def _run_job(job: upload_job.Job, data: bytes) -> upload_job.Outcome:
         if child.returncode is None:
             child.kill()
     if child.returncode:
-        raise InvalidError(f"body: the reader stopped with status {child.returncode}; the file is damaged or too large")
+        raise ReaderError.because(f"its process ended with status {child.returncode}, as it does when memory runs out")
     return upload_job.Outcome.model_validate_json(output)

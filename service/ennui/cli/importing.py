@@ -13,15 +13,16 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedCo
 from ennui.cli.connect import connect, require_service
 from ennui.contract.imports import Change, ImportOptions, ImportReport, NamedItem
 from ennui.contract.items import Item, ItemsWritten
-from ennui.errors import EnnuiError, UnauthorizedError
+from ennui.errors import EnnuiError, InvalidError, UnauthorizedError, blaming_the_reader
+from ennui.importer.fetching import Source
 from ennui.importer.loading import collect_garbage_seldom, load
 from ennui.importer.reading import Reading
 from ennui.importer.records import quoted
-from ennui.importer.sources import Source
 
 _LINES_SHOWN = 1000
 
 
+@blaming_the_reader()
 def import_once(origin: Source, options: ImportOptions, as_json: bool) -> ImportReport:
     collect_garbage_seldom()
     read = partial(_read, origin, options)
@@ -65,20 +66,21 @@ def _read(origin: Source, options: ImportOptions) -> Reading:
 
 
 def _try_out(reading: Reading, read_again: Callable[[], Reading], as_json: bool) -> ImportReport:
-    """Prints the items, which needs no service, and then asks the service what they would do."""
+    """Prints the items, which needs no service, and what the service says that they would do."""
     rows, fields, options = list(reading.rows()), set(Item.model_fields), reading.options
-    sys.stdout.buffer.writelines(
-        row.model_dump_json(include=fields, exclude_none=True).encode() + b"\n" for row in rows
-    )
-    sys.stdout.flush()
+    lines = [row.model_dump_json(include=fields, exclude_none=True).encode() + b"\n" for row in rows]
     try:
         require_service()
         with connect() as client:
             report = load(reading, rows, client, read_again=read_again)
         report.notes.append(f"Nothing was changed. The import would give {_outcome(report, options)}.")
     except EnnuiError as error:
+        if reading.untitled:
+            raise InvalidError(reading.untitled) from error
         report = reading.finish()
         report.notes.append(f"What would be changed or removed is not known: {error}.")
+    sys.stdout.buffer.writelines(lines)
+    sys.stdout.flush()
     _print(report, options, as_json, f"{report.items:,} read")
     return report
 
@@ -94,7 +96,8 @@ def _print(report: ImportReport, options: ImportOptions, as_json: bool, outcome:
     if as_json:
         print(report.model_dump_json(ensure_ascii=True), file=out, flush=True)
         return
-    _list([f"{f'page {bad.page}, ' * (report.pages > 1)}line {bad.line}: {bad.cause}" for bad in report.bad_rows])
+    for rows in (report.warnings, report.bad_rows):
+        _list([f"{f'page {row.page}, ' * (report.pages > 1)}line {row.line}: {row.cause}" for row in rows])
     for verb, done, items in (
         ("change", "changed", report.changes),
         ("withhold", "withheld", report.withheld),
@@ -109,8 +112,9 @@ def _print(report: ImportReport, options: ImportOptions, as_json: bool, outcome:
     if report.skipped:
         reasons = ", ".join(f"{count:,} {reason}" for reason, count in report.skipped.items())
         parts.append(f"{sum(report.skipped.values()):,} skipped ({reasons})")
-    if report.bad_rows:
-        parts.append(f"{len(report.bad_rows):,} bad row{'s' * (len(report.bad_rows) > 1)}")
+    for noun, rows in (("unclear value", report.warnings), ("bad row", report.bad_rows)):
+        if rows:
+            parts.append(f"{len(rows):,} {noun}{'s' * (len(rows) > 1)}")
     print(", ".join(parts), file=out, flush=True)
 
 

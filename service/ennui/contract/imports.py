@@ -23,12 +23,19 @@ class ImportOptions(BaseModel):
     id_prefix: Text = ""
     column: list[Text] = Field(default_factory=list, max_length=64, description="FIELD=COLUMN, as in title=Headline.")
     dates: Literal["day-first", "month-first"] | None = Field(default=None, description="How to read 01/02/2027.")
-    timezone: Text = Field(default="UTC", description="For dates that name none.")
+    timezone: Text | None = Field(default=None, description="For dates that name none. By default, UTC.")
+    decimal: Literal["point", "comma"] | None = Field(default=None, description="How to read a price of 1.299.")
+    show_if: list[Text] = Field(
+        default_factory=list, max_length=64, description="COLUMN=VALUE. Rows with another value there are skipped."
+    )
     encoding: Text | None = None
     sheet: Text | None = None
+    items: Text | None = Field(default=None, description="The list, content type or zipped file that holds the items.")
+    locale: Text | None = Field(default=None, description="Which of a Contentful space's languages to read.")
     source: ItemId | None = Field(default=None, description="By default, the file's name and the id prefix.")
     remove_missing: bool = Field(default=False, description="Remove this source's items that it no longer offers.")
     overwrite: bool = Field(default=False, description="Let a row replace another source's item that has its id.")
+    update_only: bool = Field(default=False, description="Skip rows that would add an item.")
     dry_run: bool = Field(default=False, description="Read and report, but change nothing.")
 
 
@@ -43,6 +50,9 @@ class Row(Item):
         description="These end a withholding for the opposite reason. `published` and `dated` end a schedule.",
     )
     skipped: Tag | None = Field(default=None, description="Why it is not offered. It only withholds a stored item.")
+    by_count: bool | None = Field(
+        default=None, description="Skipped for its quantity alone, which withholds nothing that sells without stock."
+    )
 
 
 class NamedItem(BaseModel):
@@ -61,6 +71,7 @@ class Change(NamedItem):
 
 class Merged(ItemsWritten):
     refused: dict[str, str] = Field(default_factory=dict, description="The cause, by id.")
+    absent: int = Field(default=0, description="Rows that `update_only` left out.")
     changes: list[Change] = Field(default_factory=list, description="Given in a dry run.")
     withheld: list[NamedItem] = Field(
         default_factory=list, description="Items whose rows were skipped for the first time."
@@ -86,5 +97,8 @@ class ImportReport(ItemsWritten):
     withheld: list[NamedItem] = Field(default_factory=list, description="No longer shown, as their rows are skipped.")
     skipped: dict[str, int] = Field(default_factory=dict, description="Rows left out on purpose, by reason.")
     bad_rows: list[RejectedRow] = Field(default_factory=list)
+    warnings: list[RejectedRow] = Field(
+        default_factory=list, description="Prices, counts and publication dates that were unclear. Their rows loaded."
+    )
     columns: dict[str, list[str]] = Field(default_factory=dict, description="Where each field was read from.")
     notes: list[str] = Field(default_factory=list)

@@ -2,7 +2,6 @@
 
 import gzip
 import io
-import lzma
 import zipfile
 import zlib
 from collections.abc import Iterator
@@ -11,7 +10,7 @@ from ennui import limits
 from ennui.errors import InvalidError, TooLargeError
 
 GZIP, ZIP = b"\x1f\x8b", b"PK\x03\x04"
-_DAMAGED = (OSError, EOFError, ValueError, RuntimeError, OverflowError, zlib.error, lzma.LZMAError, zipfile.BadZipFile)
+_DAMAGED = (OSError, EOFError, ValueError, RuntimeError, OverflowError, zlib.error, zipfile.BadZipFile)
 
 
 def check_size(size: int, what: str = "the file") -> None:
@@ -19,8 +18,8 @@ def check_size(size: int, what: str = "the file") -> None:
         raise TooLargeError(f"{what} is over the limit of {limits.IMPORT_BYTES:,} bytes an import")
 
 
-def unpack(data: bytes, filename: str) -> tuple[bytes, str]:
-    """The one file inside a gzip or zip archive, and its name. Anything else, a workbook too, comes back as it is."""
+def unpack(data: bytes, filename: str) -> dict[str, bytes]:
+    """The files inside a gzip or zip archive, by name. Anything else, a workbook too, comes back as it is."""
     check_size(len(data))
     if data.startswith(GZIP):
         try:
@@ -28,13 +27,10 @@ def unpack(data: bytes, filename: str) -> tuple[bytes, str]:
         except _DAMAGED as error:
             raise InvalidError(f"the gzip archive is damaged: {error}") from error
         check_size(len(data), "once unpacked, the file")
-        return data, filename.removesuffix(".gz")
+        return {filename.removesuffix(".gz"): data}
     if data.startswith(ZIP) and b"[Content_Types].xml" not in data and b"opendocument" not in data[:128]:
-        files = [(part, name) for name, part in zip_members(data) if not name.startswith("__MACOSX/")]
-        if len(files) != 1:
-            raise InvalidError(f"the zip archive holds {len(files)} files; unpack it and import one at a time")
-        return files[0]
-    return data, filename
+        return {name: part for name, part in zip_members(data) if not name.startswith("__MACOSX/")}
+    return {filename: data}
 
 
 def zip_members(data: bytes) -> Iterator[tuple[str, bytes]]:

@@ -1,34 +1,39 @@
 """One record of a source, made into a row: an item, and what it clears of a stored one."""
 
+from itertools import chain
 from typing import Any
 
 from ennui.contract.imports import ImportOptions, Row
 from ennui.contract.items import HINTS
-from ennui.importer.availability import YES, Availability, mark
-from ennui.importer.columns import Columns, Roles, plain
+from ennui.importer.availability import OUT_OF_STOCK, YES, Availability, mark
+from ennui.importer.columns import UTC_DATES, Columns, Roles, plain
 from ennui.importer.dates import DateReader
 from ennui.importer.exported import OPTIONAL_FIELDS, is_exported, is_whole_export
-from ennui.importer.records import Fields, Record
+from ennui.importer.hints import HintReader
+from ennui.importer.records import Entries, Fields, Record, first_filled
 from ennui.importer.values import UrlTemplate, as_text, composed, first_image, read_id, read_title, split_tags
 
-_UTC_DATES = ("postdategmt", "dategmt")
-_PUBLICATION_DATES = (*_UTC_DATES, "publishedat", "publishdate", "datepublished", "postdate", "date")
+_RELEASE_DATES = ("postdategmt", "dategmt", "publishedat", "publishdate", "datepublished", "postdate", "date")
 
 
 class RowBuilder:
     """Raises ValueError, with the cause, for a record that makes no item."""
 
-    def __init__(self, records: list[Record], columns: Columns, roles: Roles, options: ImportOptions) -> None:
-        self._roles, self._options = roles, options
-        self._availability = Availability(columns)
+    def __init__(
+        self, entries: Entries, columns: Columns, roles: Roles, availability: Availability, options: ImportOptions
+    ) -> None:
+        self._roles, self._options, self._availability = roles, options, availability
         self._template = UrlTemplate(options.url, columns, roles.id[-1]) if options.url else None
-        self._published, self._in_utc = columns.among(_PUBLICATION_DATES), columns.among(_UTC_DATES)
+        self._published = columns.among(_RELEASE_DATES)
         self._hidden = columns.among(["hidden", "ishidden"])
-        dated = (*roles.starts_at, *roles.ends_at, *self._published)
-        self._dates = DateReader(options, (each.fields.get(name) for name in dated for each in records))
+        dated = (*roles.starts_at, *roles.ends_at, *roles.published_at, *self._published)
+        in_utc = dated if entries.layout.in_utc else columns.among(UTC_DATES)
+        self.dates = DateReader(options, lambda: chain.from_iterable(map(entries.values, dated)), in_utc)
+        self.hints = HintReader(entries, columns, roles, self.dates, options)
         # A single category stays in `data` as well, for a page that wants to print it.
         lists = [name for name in roles.tags if plain(name).endswith("s")]
         self._used_up = [*lists, *roles.starts_at, *roles.ends_at, *self._hidden]
+        self._used_up += (*roles.impressions, *roles.clicks) if entries.layout.by_link else ()
         self._shown = [
             ("title", roles.title, read_title),
             ("url", roles.url, as_text),
@@ -45,7 +50,7 @@ class RowBuilder:
         self._clears |= {name: field for field in ("tags", "starts_at", "ends_at") for name in getattr(roles, field)}
 
     def id_of(self, fields: Fields) -> str:
-        name = _first(fields, self._roles.id)
+        name = first_filled(fields, self._roles.id)
         if name is None or fields[name] == "":
             raise ValueError(f"{self._roles.id[-1]} is empty")
         value = fields[name]
@@ -54,12 +59,15 @@ class RowBuilder:
 
     def build_skipped(self, item_id: str, fields: Fields, reason: str) -> Row:
         """Its title and link tell whether a stored item with its id is the same one."""
-        data = {field: read(fields[name]) for field, names, read in self._shown[:2] if (name := _first(fields, names))}
-        return Row(id=item_id, data=data, skipped=reason)
+        data = {
+            field: read(fields[name]) for field, names, read in self._shown[:2] if (name := first_filled(fields, names))
+        }
+        by_count = reason == OUT_OF_STOCK and self._availability.only_counts(fields)
+        return Row(id=item_id, data=data, skipped=reason, by_count=by_count or None)
 
     def build(self, item_id: str, record: Record) -> Row:
         fields = record.fields
-        item = self._as_exported(fields) if is_exported(fields) else self._as_meant(record)
+        item = self._as_exported(record) if is_exported(fields) else self._as_meant(record)
         item["id"] = item_id
         if self._template:
             item["data"]["url"] = self._template.fill(item["data"] | fields)
@@ -68,15 +76,18 @@ class RowBuilder:
         item["hidden"] = (self._hidden and any(mark(fields.get(name)) in YES for name in self._hidden)) or None
         return Row.model_validate(item)
 
-    def _as_exported(self, fields: Fields) -> Fields:
-        clears: list[str] = [name for name in ("tags", "starts_at", "ends_at", *HINTS) if name in fields]
+    def _as_exported(self, record: Record) -> Fields:
+        fields = record.fields
+        clears: list[str] = [name for name in ("tags", "starts_at", "ends_at") if name in fields]
+        clears += [name for name in HINTS if fields.get(name, "") is None]
         clears += ["data", *OPTIONAL_FIELDS] * is_whole_export(fields)
-        return {"tags": [], **fields, **self._schedule(fields), "clears": clears}
+        hints = dict.fromkeys(HINTS) | self.hints.read(record)[0]
+        return {"tags": [], **fields, **self._schedule(fields), **hints, "clears": clears}
 
     def _as_meant(self, record: Record) -> Fields:
         fields = record.fields
         roles, data, rest = self._roles, {}, fields.copy()
-        rest.pop(_first(fields, roles.id) or "", None)
+        rest.pop(first_filled(fields, roles.id) or "", None)
         for field, names, read in self._shown:
             for name in names:
                 if name in fields and (value := read(fields[name])):
@@ -91,10 +102,11 @@ class RowBuilder:
             value = rest[name]
             data.setdefault(name, composed(value) if isinstance(value, str) else value)
         affirms = self._availability.affirms(fields)
-        if affirms and _first(fields, self._published):
+        if affirms and first_filled(fields, self._published):
             affirms.append("dated")
-        said = {"clears": self._cleared(record, data), "affirms": affirms}
-        return {"data": data, "tags": list(dict.fromkeys(tags)), **self._schedule(fields), **said}
+        schedule, (hints, emptied) = self._schedule(fields), self.hints.read(record)
+        said = {"clears": self._cleared(record, data) + emptied, "affirms": affirms}
+        return {"data": data, "tags": list(dict.fromkeys(tags)), **schedule, **hints, **said}
 
     def _cleared(self, record: Record, data: Fields) -> list[str]:
         """The fields of the record's columns, less those in `data`, which need no clearing first."""
@@ -113,20 +125,13 @@ class RowBuilder:
         return self._tags_seen[value]
 
     def _schedule(self, fields: Fields) -> Fields:
-        starts, ends = _first(fields, self._roles.starts_at), _first(fields, self._roles.ends_at)
+        starts, ends = first_filled(fields, self._roles.starts_at), first_filled(fields, self._roles.ends_at)
         if starts is None and self._availability.is_scheduled(fields):
-            starts = _first(fields, self._published)
+            starts = first_filled(fields, self._published)
             if starts is None:
                 raise ValueError("it is scheduled, but has no date; name its column with --column starts_at=COLUMN")
         schedule = {}
         for field, name in (("starts_at", starts), ("ends_at", ends)):
             if name is not None:
-                schedule[field] = self._dates.read(f"{fields[name]}Z" if name in self._in_utc else fields[name], name)
+                schedule[field] = self.dates.read(fields[name], name)
         return schedule
-
-
-def _first(fields: Fields, names: list[str]) -> str | None:
-    for name in names:
-        if fields.get(name) is not None:
-            return name
-    return None

@@ -1,9 +1,10 @@
 """Dates as people write them. Where one could mean two days, it is refused by name."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Collection, Iterable
 from contextlib import suppress
-from datetime import UTC, datetime, timedelta, timezone, tzinfo
+from datetime import UTC, datetime, time, timedelta, timezone, tzinfo
+from functools import cached_property, lru_cache
 from zoneinfo import ZoneInfo
 
 from dateutil import parser
@@ -14,6 +15,7 @@ from ennui.importer.records import quoted
 
 _DAY_AND_MONTH = re.compile(r"(?<![\d:/.-])(\d\d?) ?([/.-]) ?(\d\d?) ?\2 ?(\d{4}|\d\d)(?!\d)")
 _NUMBER = re.compile(r"\d+([.,]\d+)?")
+_CLOCK = re.compile(r"(?<![\d:+-])(\d\d?):(\d\d)(?::(\d\d))?(?![\d:])(?: ?([AaPp])\.?[Mm]\b\.?)?")
 _NAMED_OFFSET = re.compile(r"\b(?:GMT|UTC) ?(?=[+-]\d)")
 _NO_DATE = re.compile(r"0000-00-00.*|0|-|n/?a|null|none|never", re.IGNORECASE)
 _SPREADSHEET_EPOCH = datetime(1899, 12, 30)
@@ -23,28 +25,43 @@ _ZONE_HOURS |= {"CET": 1, "CEST": 2}
 
 
 class DateReader:
-    def __init__(self, options: ImportOptions, values: Iterable[object]) -> None:
-        """`values` are all of the file's dates: one 31/01 among them shows that the day comes first in the rest."""
+    def __init__(self, options: ImportOptions, values: Callable[[], Iterable[object]], in_utc: Collection[str]) -> None:
+        """`values` gives all of the file's dates: one 31/01 among them shows that the day comes first in the rest."""
         try:
-            self._zone = UTC if options.timezone == "UTC" else ZoneInfo(options.timezone)
+            self._zone = UTC if options.timezone in (None, "UTC") else ZoneInfo(options.timezone)
         except (KeyError, ValueError, OSError, TypeError, RecursionError) as error:
             raise InvalidError(f"--timezone {quoted(options.timezone)} is not a zone like Europe/Paris") from error
-        self._day_first = options.dates == "day-first" if options.dates else _order_shown_by(values)
-        self._seen: dict[str, datetime | None] = {}
+        self._options, self._values, self._in_utc = options, values, in_utc
+        self._assumed: dict[tuple[str, str], str] = {}  # by column and assumption, the first such date
 
     def read(self, value: object, column: str) -> datetime | None:
-        text = str(value)
-        if text not in self._seen:
-            try:
-                self._seen[text] = None if _NO_DATE.fullmatch(text) else self._in_utc(self._parse(text))
-            except (parser.ParserError, ArithmeticError, OSError):
-                raise ValueError(f"{column} {quoted(text)} is not a date; write it like 2027-01-31 18:00") from None
-            except ValueError as error:
-                raise ValueError(f"{column} {quoted(text)} {error}") from None
-        return self._seen[text]
+        text, in_utc = str(value), column in self._in_utc
+        if _NO_DATE.fullmatch(text):
+            return None
+        try:
+            moment = self._parse(text)
+            if moment.tzinfo:
+                return moment.astimezone(UTC)
+            if not (in_utc or self._options.timezone):
+                self._assumed.setdefault((column, "no zone, and are taken as UTC. --timezone names theirs"), text)
+            if ":" not in text and moment.time() == time.min:
+                self._assumed.setdefault((column, "no time, and are taken as the start of that day"), text)
+            return moment.replace(tzinfo=UTC if in_utc else self._zone).astimezone(UTC)
+        except (parser.ParserError, ArithmeticError, OSError):
+            raise ValueError(f"{column} {quoted(text)} is not a date; write it like 2027-01-31 18:00") from None
+        except ValueError as error:
+            raise ValueError(f"{column} {quoted(text)} {error}") from None
 
-    def _in_utc(self, moment: datetime) -> datetime:
-        return (moment if moment.tzinfo else moment.replace(tzinfo=self._zone)).astimezone(UTC)
+    def notes(self) -> list[str]:
+        """What was assumed of the dates read so far."""
+        return [
+            f"Dates in {quoted(column)} such as {quoted(text)} have {assumption}."
+            for (column, assumption), text in sorted(self._assumed.items())
+        ]
+
+    @cached_property
+    def _day_first(self) -> bool | None:
+        return self._options.dates == "day-first" if self._options.dates else _order_shown_by(self._values())
 
     def _parse(self, text: str) -> datetime:
         if len(text) > 100:
@@ -54,14 +71,12 @@ class DateReader:
         text = _NAMED_OFFSET.sub("", _DAY_AND_MONTH.sub(self._year_first, text, count=1))
         with suppress(ValueError):
             return datetime.fromisoformat(text)
-        # Whatever dateutil takes from its default is missing from the text.
-        one, other = (
-            parser.parse(text, default=default, tzinfos=_zone)
-            for default in (datetime(2000, 1, 1), datetime(2004, 3, 2))
-        )
-        if one != other:
-            raise ValueError("lacks its day, month or year")
-        return one
+        # dateutil is slow, and a file has far fewer days than moments.
+        if not (clock := _CLOCK.search(text)):
+            return _from_words(text)
+        hour = int(clock[1]) % 12 + 12 * (clock[4] in "Pp") if clock[4] else int(clock[1])
+        day = _from_words(f"{text[: clock.start()]}00:00:00{text[clock.end() :]}")
+        return day.replace(hour=hour, minute=int(clock[2]), second=int(clock[3] or 0))
 
     def _year_first(self, date: re.Match[str]) -> str:
         first, second, year = int(date[1]), int(date[3]), date[4].rjust(3, "0").rjust(4, "2")
@@ -80,6 +95,17 @@ def _order_shown_by(values: Iterable[object]) -> bool | None:
     dates = (_DAY_AND_MONTH.search(value[:100]) for value in values if isinstance(value, str))
     orders = {int(date[1]) > 12 for date in dates if date and (int(date[1]) > 12) != (int(date[3]) > 12)}
     return orders.pop() if len(orders) == 1 else None
+
+
+@lru_cache(maxsize=65_536)
+def _from_words(text: str) -> datetime:
+    # Whatever dateutil takes from its default is missing from the text.
+    one, other = (
+        parser.parse(text, default=default, tzinfos=_zone) for default in (datetime(2000, 1, 1), datetime(2004, 3, 2))
+    )
+    if one != other:
+        raise ValueError("lacks its day, month or year")
+    return one
 
 
 def _from_number(number: float) -> datetime:

@@ -1,16 +1,19 @@
 """Ennui's own form of an item, as `PUT /items` takes it and `ennui export items` writes it. It is read untouched."""
 
 import json
+import re
 from typing import Any
 
+from ennui.contract.imports import ImportOptions
 from ennui.contract.items import HINTS, SHOWN_FIELDS, Item
 from ennui.importer.records import BadRow, Entries, Fields, Record
-from ennui.importer.tables import Table
+from ennui.importer.tables import Grid
 
 OPTIONAL_FIELDS = ("withheld", *HINTS)  # which 0.1.0 did not write, and JSON has only where they are set
 CSV_COLUMNS = ("id", *SHOWN_FIELDS, "tags", "starts_at", "ends_at", "hidden", "source", "data", *OPTIONAL_FIELDS)
 
 _FIELDS = frozenset(Item.model_fields)
+_JSON_NUMBER = re.compile(r"\d+(\.\d+)?(e-\d+)?")
 _GUARDED = ("=", "+", "-", "@", "'", "\uff1d", "\uff0b", "\uff0d", "\uff20")
 
 
@@ -20,10 +23,6 @@ def is_exported(fields: Fields) -> bool:
 
 def is_whole_export(fields: Fields) -> bool:
     return fields.keys() | OPTIONAL_FIELDS == _FIELDS
-
-
-def is_exported_table(header: list[str]) -> bool:
-    return {*header, *OPTIONAL_FIELDS} == set(CSV_COLUMNS)
 
 
 def as_cell(value: Any) -> str | float:
@@ -42,7 +41,11 @@ def as_row(item: Fields) -> Fields:
     return item | shown | {"data": data}
 
 
-def read_exported_table(table: Table) -> Entries:
+def read_table(grid: Grid, _: ImportOptions) -> Entries | None:
+    top = (row.cells for rows in grid.sheets.values() for row in rows[:30])
+    if not any({*filter(None, map(str.strip, cells)), *OPTIONAL_FIELDS} == set(CSV_COLUMNS) for cells in top):
+        return None
+    table = grid.table()
     entries = Entries(list(_FIELDS), [], table.bad_rows, table.notes)
     for line, cells in table.rows:
         row = {name: cell.removeprefix("'") for name, cell in zip(table.header, cells, strict=True) if cell}
@@ -50,6 +53,8 @@ def read_exported_table(table: Table) -> Entries:
         try:
             data, tags = shown | json.loads(row.get("data", "{}")), json.loads(row.get("tags", "[]"))
             decoded = {"data": data, "tags": tags, "past": json.loads(row.get("past", "null"))}
+            if _JSON_NUMBER.fullmatch(row.get("price", "")):
+                decoded["price"] = float(row["price"])
         except (ValueError, TypeError, RecursionError):
             entries.bad_rows.append(BadRow(line, "data and past must be JSON objects, and tags a JSON list"))
         else:

@@ -1,173 +1,127 @@
-"""RSS and Atom, with what Google Merchant feeds and WordPress exports add to them."""
+"""RSS and Atom. feedparser gives an entry's title, link, date and categories, and `feed_elements` the rest."""
 
 import html
 import io
 import re
-from collections.abc import Iterator
-from html.entities import html5
-from typing import Any, TypeAlias
-from urllib.parse import urljoin
+from time import strftime
+from typing import Any
 
-from lxml import etree
+import feedparser
 
 from ennui import limits
-from ennui.errors import InvalidError, TooLargeError
-from ennui.importer.records import BadRow, Entries, Fields, Paging, Record, collect, quoted
-from ennui.importer.text import decode
-from ennui.importer.values import without_markup
-from ennui.importer.workbooks import check_cell_count
+from ennui.contract.imports import ImportOptions
+from ennui.errors import InvalidError
+from ennui.importer.columns import USUAL_NAMES, Columns, is_id_name
+from ennui.importer.feed_elements import as_written, resolve, with_empty_cells
+from ennui.importer.markup import MalformedError, Markup, name_of
+from ennui.importer.records import Entries, Fields, Record, collect, quoted
+from ennui.importer.values import is_address, picture_in, without_markup
 
-Element: TypeAlias = Any
+_ENTRIES, _PARENTS = ("item", "entry", "ITEM"), ("rss", "channel", "feed", "RDF", "CHANNEL")
+_ENTRY = re.compile(rb"<(?:item|entry)[\s>]")
+_MOST_FOR_FEEDPARSER = 5000  # entries: two seconds of its time. Only product feeds are longer.
+_NAMES_ITS_ZONE = re.compile(r":\d\d(\.\d+)? ?(Z|UTC?|GMT|[ECMP][SD]T|[+-]\d\d:?\d\d)$")
+_DATES = ("published", "created", "updated")  # as feedparser names them; the last is RSS 1.0's dc:date too
+_WRITTEN_DATES = ("published_at", "published", "issued", "date", "created", "updated", "modified")
 
-_AMPERSAND = re.compile(rb"<!\[CDATA\[.*?(?:\]\]>|\Z)|&(?!#\d{1,7};|#x[\da-fA-F]{1,6};)(\w{1,32};)?", re.DOTALL)
-_CONTROL = re.compile(rb"[\x00-\x08\x0b\x0c\x0e-\x1f]")
-_DECLARED_ENCODING = re.compile(rb"\s*<\?xml[^>]{0,99}encoding=[\"']([\w.-]{1,40})")
-_RENAMED = {"guid": "id", "pubDate": "published", "encoded": "content", "creator": "author", "subject": "category"}
-_PICTURES = re.compile(r"\.(jpe?g|png|gif|webp|avif)\b", re.IGNORECASE)
 
-
-def read_feed(data: bytes, address: str, encoding: str | None) -> Entries:
-    """`address` is where the feed was fetched, against which its relative links are resolved."""
-    declared = _DECLARED_ENCODING.match(data)
-    text, notes = decode(data, encoding or (declared[1].decode() if declared else None))
-    trimmed = text.lstrip()
-    lines_above = text.count("\n", 0, len(text) - len(trimmed))
-    # What hand-built feeds get wrong. Anything else, a download cut short above all, is refused.
-    body = _CONTROL.sub(b"", _AMPERSAND.sub(_escape, trimmed.encode(errors="replace")))
+def read(markup: Markup, _: ImportOptions) -> Entries:
+    if name_of(markup.root) not in _PARENTS:
+        raise InvalidError(f"this is not an RSS or Atom feed, or a sitemap: its root is {quoted(name_of(markup.root))}")
     try:
-        paging = Paging()
-        entries = collect(_records(body, lines_above, address, paging))
-        entries.paging = paging
-    except etree.XMLSyntaxError as error:
-        raise InvalidError(
-            f"line {(error.lineno or 1) + lines_above}: the feed is not valid XML: {error.msg}"
-        ) from None
-    if "post_type" in entries.columns:
-        _attach_featured_images(entries)
-    # XML has no null, so an element that only other entries have is an empty cell.
-    check_cell_count(len(entries.records), len(entries.columns))
-    entries.records = [record._replace(named=entries.columns) for record in entries.records]
-    entries.notes += notes
+        records, head = _as_written(markup)
+    except MalformedError as fault:
+        return _salvage(markup, fault)
+    site = markup.address or head.get("alternate", "")
+    parsed, notes = [], []
+    if len(records) <= _MOST_FOR_FEEDPARSER and all(
+        len(each.fields.get("tags", ())) <= limits.ITEM_TAGS for each in records
+    ):
+        parsed = _parse(markup.body, site)
+        if len(parsed) != len(records):
+            parsed, notes = [], ["feedparser could not read this feed, so its entries were taken as they are written."]
+    for at, record in enumerate(records):
+        _complete(record.fields, parsed[at] if parsed else {}, site)
+    entries = with_empty_cells(records)
+    entries.notes = notes
+    entries.paging.next = head.get("next")  # RFC 5005
+    entries.paging.has_previous = "previous" in head or "prev" in head
     return entries
 
 
-def _escape(found: re.Match[bytes]) -> bytes:
-    if found[0].startswith(b"<"):
-        return found[0]
-    letters = html5.get((found[1] or b"").decode())
-    return b"".join(b"&#%d;" % ord(letter) for letter in letters) if letters else b"&amp;" + found[0][1:]
+def _as_written(markup: Markup) -> tuple[list[Record], dict[str, str]]:
+    """The entries, and the feed's own links by their relation."""
+    records, head = [], dict[str, str]()
+    for line, element in markup.elements(*_ENTRIES, "link", inside=_PARENTS):
+        if name_of(element) != "link":
+            records.append(record := as_written(line, element, markup.given_address))
+            if "link" in record.fields and element.base:
+                record.fields["link"] = resolve(record.fields["link"], markup.address, element.base)
+        elif target := (element.get("href") or element.text or "").strip():
+            head.setdefault(element.get("rel", "alternate"), resolve(target, markup.address, element.base))
+    return records, head
 
 
-def _records(body: bytes, lines_above: int, address: str, paging: Paging) -> Iterator[Record | BadRow]:
-    """Fills in `paging` once the last is taken."""
-    safely: Any = {"encoding": "utf-8", "resolve_entities": False, "remove_comments": True, "remove_pis": True}
-    _, root = next(etree.iterparse(io.BytesIO(body), events=("start",), **safely))
-    if _name(root) not in ("rss", "feed", "RDF"):
-        raise InvalidError(f"this is not an RSS or Atom feed: it starts with {quoted(f'<{_name(root)}>')}")
-    doctype = root.getroottree().docinfo.internalDTD
-    if doctype is not None and doctype.entities():
-        raise InvalidError("the feed declares XML entities, which are not read")
-    parser: Any = etree.iterparse(io.BytesIO(body), tag=("{*}item", "{*}entry"), **safely)
-    for _, entry in parser:
-        if _name(entry.getparent()) in ("channel", "feed", "RDF"):
-            line = entry.sourceline + lines_above
-            try:
-                yield Record(line, _fields(entry, address), _empty_elements(entry))
-            except ValueError as error:
-                yield BadRow(line, f"a link is not valid: {error}")
-            entry.clear()
-    head = parser.root.find("{*}channel") if _name(parser.root) == "rss" else parser.root
-    links = {link.get("rel"): link.get("href") for link in ([] if head is None else head.iterchildren("{*}link"))}
-    paging.next = links.get("next") or None  # RFC 5005
-    paging.has_previous = bool(links.get("previous") or links.get("prev"))
+def _salvage(markup: Markup, fault: MalformedError) -> Entries:
+    """What feedparser finds in a feed with tags left open. One that was cut short ends in half an entry."""
+    is_whole = re.search(rb"</(rss|feed|rdf:RDF)>", markup.body)
+    if not is_whole or len(_ENTRY.findall(markup.body)) > _MOST_FOR_FEEDPARSER:
+        raise fault
+    records = []
+    for entry in _parse(markup.body, ""):  # with no base, so that guids stay as they are written
+        link = entry.get("link") and resolve(entry["link"], markup.given_address)
+        records.append(record := Record(0, {"id": item_id} if (item_id := entry.get("id") or link) else {}))
+        _complete(record.fields, entry, markup.address)
+    if not any("title" in record.fields for record in records):
+        raise fault
+    entries = collect(records)
+    entries.unread = str(fault)
+    return entries
 
 
-def _name(element: Element) -> str:
-    return "" if element is None else str(element.tag).rpartition("}")[2]
+def _parse(body: bytes, address: str) -> list[Any]:
+    headers = {"content-type": "application/xml; charset=utf-8", "content-location": address}
+    try:
+        # Given bytes or text in place of a stream, it would open the file or address that they name.
+        feed = feedparser.parse(
+            io.BytesIO(body), response_headers=headers, sanitize_html=False, resolve_relative_uris=False
+        )
+    except Exception:  # It fails in many ways on extensions that are of no use here, such as odd coordinates.
+        return []
+    return [dict(entry) for entry in map(dict.items, feed.entries)]
 
 
-def _fields(entry: Element, address: str) -> Fields:
-    fields: Fields = {}
-    _read_children(entry, fields, limits.NESTING)
-    if permalink := fields.pop("permalink", None):
-        fields.setdefault("link", permalink)
-    for name in ("link", "image"):
-        if name in fields and not fields[name].startswith(("https://", "http://")):
-            fields[name] = urljoin(urljoin(address, entry.base or ""), fields[name])
-    if "post_id" in fields and "post_type" in fields:  # WordPress's guids repeat in copied posts.
-        fields["id"] = fields["post_id"]
-    if "id" not in fields and "link" in fields:
-        fields["id"] = fields["link"]
-    return fields
+def _complete(fields: Fields, entry: Fields, site: str) -> None:
+    """Lays feedparser's reading of an entry, if there is one, over what is written."""
+    if (title := entry.get("title")) and isinstance(title, str):
+        is_html = "html" in entry.get("title_detail", {}).get("type", "")
+        fields["title"] = without_markup(title) if is_html else title
+    # It makes a link of any guid, where most that are no address are only numbers.
+    links = [each.get("href") for each in entry.get("links", ())]
+    if (link := entry.get("link")) and (link in links or is_address(fields.get("id", ""))):
+        fields["link"] = link
+    if "link" in fields:
+        fields["link"] = resolve(fields["link"], site)
+    if not any(map(is_id_name, fields.keys() - {"link"})) and (item_id := fields.get("link") or entry.get("id")):
+        fields["id"] = item_id
+    if terms := [html.unescape(tag["term"]) for tag in entry.get("tags", ()) if tag["term"]]:
+        fields["tags"] = terms
+    if published := _published(fields, entry):
+        fields["published_at"] = published
+    if not Columns(list(fields)).among(USUAL_NAMES["image"]):
+        parts = [entry.get("summary_detail"), *entry.get("content", ())]
+        markups = [part["value"] for part in parts if isinstance(part, dict) and "value" in part]
+        markups = markups or [fields.get(name, "") for name in ("description", "summary", "content")]
+        if picture := next(filter(None, map(picture_in, markups)), None):
+            fields["image"] = picture
+    if "image" in fields:
+        fields["image"] = resolve(fields["image"], fields.get("link") or site)
 
 
-def _empty_elements(entry: Element) -> list[str]:
-    names = (_name(child) for child in entry.iterchildren("*") if not (len(child) or child.attrib or child.text))
-    return [_RENAMED.get(name, name) for name in names]
-
-
-def _read_children(parent: Element, fields: Fields, levels: int) -> None:
-    if not levels:
-        raise TooLargeError(f"the feed is nested deeper than the limit of {limits.NESTING} levels")
-    for child in parent.iterchildren("*"):
-        namespace, _, name = child.tag.rpartition("}")
-        if "search.yahoo.com/mrss" in namespace and name != "group":
-            name = "enclosure" if name in ("content", "thumbnail") else f"media_{name}"
-        elif name == "encoded" and "excerpt" in namespace:
-            name = "excerpt"
-        elif "itunes" in namespace and name == "title":
-            name = "itunes_title"
-        name, text = _RENAMED.get(name, name), (child.text or "").strip()
-        if name in ("enclosure", "link", "image") and (child.get("href") or child.get("url")):
-            _read_link(child, name, fields)
-        elif name == "category":
-            if term := child.get("term") or html.unescape(text):
-                fields.setdefault("tags", []).append(term)
-        elif name in ("group", "categories", "control"):
-            _read_children(child, fields, levels - 1)
-        elif name == "postmeta":
-            if child.findtext("{*}meta_key") in ("_thumbnail_id", "_stock_status"):
-                fields[child.findtext("{*}meta_key")[1:]] = child.findtext("{*}meta_value")
-        elif text := _text(child, name, text):
-            # In a Merchant feed `g:id` is the product's id, whatever the guid.
-            fields[name] = text if "base.google.com" in namespace and name == "id" else fields.get(name, text)
-            if name == "id" and text.startswith("http") and child.get("isPermaLink") != "false":
-                fields["permalink"] = text
-
-
-def _text(element: Element, name: str, text: str) -> str:
-    if len(element):
-        if name == "comment":
-            return ""  # A WordPress export holds each commenter's email and IP address.
-        inner = element.findtext("{*}name") or element.findtext("{*}url")
-        return str(inner or " ".join("".join(element.itertext()).split())).strip()
-    if name != "title":
-        return text
-    if element.get("type") == "html":
-        return without_markup(text)
-    # RSS leaves open whether a title is HTML. Publishers escape entities in it twice, but mean a `<` as it stands.
-    is_atom = "w3.org/2005/Atom" in element.tag
-    return text if is_atom else re.sub(r"&#?\w{1,32};", lambda entity: html.unescape(entity[0]), text)
-
-
-def _read_link(element: Element, name: str, fields: Fields) -> None:
-    target = (element.get("href") or element.get("url")).strip()
-    relation = element.get("rel", "alternate") if name == "link" else name
-    kind = element.get("medium") or element.get("type")
-    is_picture = kind.startswith("image") if kind else _name(element) == "thumbnail" or _PICTURES.search(target)
-    if target and relation == "alternate" and "html" in (kind or "html"):
-        fields.setdefault("link", target)
-    elif target and (relation == "image" or (relation == "enclosure" and is_picture)):
-        fields.setdefault("image", target)
-    elif target and relation == "enclosure":
-        fields.setdefault("enclosure", target)
-
-
-def _attach_featured_images(entries: Entries) -> None:
-    """In a WordPress export, a post's featured image is another entry."""
-    files = {each.fields.get("post_id"): each.fields.get("attachment_url") for each in entries.records}
-    for fields in (record.fields for record in entries.records):
-        if "thumbnail_id" in fields and (image := files.get(fields.pop("thumbnail_id"))):
-            fields.setdefault("image", image)
-    if "image" not in entries.columns:
-        entries.columns.append("image")
+def _published(fields: Fields, entry: Fields) -> str | None:
+    """feedparser takes a missing or unknown zone for UTC, and says nothing. Such dates are left to `DateReader`."""
+    name = next((name for name in _DATES if entry.get(name)), None)
+    if name is None:
+        return next((fields[name] for name in _WRITTEN_DATES if name in fields), None)
+    text, parts = str(entry[name]), entry.get(f"{name}_parsed")
+    return strftime("%Y-%m-%dT%H:%M:%SZ", parts) if parts and _NAMES_ITS_ZONE.search(text) else text

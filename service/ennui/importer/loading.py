@@ -1,28 +1,32 @@
 """Puts a reading into the catalogue, for the command and the upload route alike."""
 
 import gc
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from functools import partial
 from itertools import chain, islice
 from typing import Protocol
 
 from ennui import limits
 from ennui.contract.imports import ImportOptions, ImportReport, Merged, NamedItem, Row
-from ennui.contract.items import Item
-from ennui.errors import EnnuiError
+from ennui.contract.items import Item, link_of
+from ennui.errors import EnnuiError, InvalidError
+from ennui.importer.links import Page
 from ennui.importer.reading import Reading
+from ennui.importer.records import listed
 
 _CHUNK_ROWS = 1000
 _CALLS_AT_ONCE = 3
+_ABSENT = "not in the catalogue"
 
 
 class Catalogue(Protocol):
     """The part of `Client` that an import uses."""
 
-    def merge_items(self, rows: Sequence[Row], *, overwrite: bool, dry_run: bool) -> Merged: ...
+    def merge_items(self, rows: Sequence[Row], *, overwrite: bool, update_only: bool, dry_run: bool) -> Merged: ...
 
-    def items(self, *, source: str) -> Iterable[Item]: ...
+    def items(self, *, source: str | None = None) -> Iterable[Item]: ...
 
     def remove_items(self, ids: Sequence[str]) -> int: ...
 
@@ -43,11 +47,21 @@ def load(
     """`rows` are the reading's. A dry run takes the same path, so that it tells just what a real one would do."""
     options, report, calls = reading.options, reading.report, deque[Future[Merged]]()
     report.source = _source_name(options)
+    merge = partial(catalogue.merge_items, overwrite=options.overwrite, update_only=options.update_only)
+    if reading.by_link:
+        rows = _match_pages(reading, rows, catalogue.items())
+    if reading.untitled:
+        rows = list(rows)
+        if any(merge(chunk, dry_run=True).added for chunk in _chunks(iter(rows), options, report.source)):
+            raise InvalidError(reading.untitled)
 
     def take(merged: Merged) -> None:
         report.count(merged)
         report.changes += merged.changes
         report.withheld += merged.withheld
+        if merged.absent:
+            report.skipped[_ABSENT] = report.skipped.get(_ABSENT, 0) + merged.absent
+            report.items -= merged.absent
         for item_id, cause in merged.refused.items():
             reading.reject(item_id, cause)
         advance(merged.added + merged.changed + merged.unchanged)
@@ -55,9 +69,7 @@ def load(
     with ThreadPoolExecutor(_CALLS_AT_ONCE) as pool:
         try:
             for chunk in _chunks(chain(rows, reading.skipped_rows()), options, report.source):
-                calls.append(
-                    pool.submit(catalogue.merge_items, chunk, overwrite=options.overwrite, dry_run=options.dry_run)
-                )
+                calls.append(pool.submit(merge, chunk, dry_run=options.dry_run))
                 if len(calls) == _CALLS_AT_ONCE:
                     take(calls.popleft().result())
             for call in calls:
@@ -68,6 +80,35 @@ def load(
     if options.remove_missing:
         _remove_missing(reading, catalogue, read_again)
     return reading.finish()
+
+
+def _match_pages(reading: Reading, rows: Iterable[Row], stored: Iterable[Item]) -> Iterator[Row]:
+    """A row for a page that items link to gives them its `past` and nothing else. Any other row is an item."""
+    pages = [(Page.at(row.data["url"]), row) for row in rows]
+    paths, linking = {page.path for page, _ in pages}, defaultdict[str, list[tuple[str, str]]](list)
+    for item in stored:
+        if (link := link_of(item.data)) and (page := Page.at(link)).path in paths:
+            linking[page.path].append((page.host, item.id))
+    unmatched = 0
+    for page, row in pages:
+        found = [
+            (host, item_id) for host, item_id in linking[page.path] if not (host and page.host) or host == page.host
+        ]
+        if len(hosts := {host for host, _ in found if host}) > 1:
+            reading.reject(
+                row.id, f"items on {listed(sorted(hosts))} have this path; give the whole address with --url"
+            )
+        elif found:
+            for _, item_id in found:
+                reading.offered.setdefault(item_id, reading.offered[row.id])
+                yield Row(id=item_id, past=row.past)
+        else:
+            unmatched += 1
+            yield row
+    if unmatched and not reading.options.update_only:
+        reading.report.notes.append(
+            f"No item links to {unmatched:,} of these pages, so they are new items. --update-only leaves them out."
+        )
 
 
 def _chunks(rows: Iterator[Row], options: ImportOptions, source: str | None) -> Iterator[list[Row]]:
@@ -105,7 +146,7 @@ def _doubt(reading: Reading) -> str | None:
     """Why an item that the reading lacks may still be in the source."""
     if not reading.report.complete:
         return "only part of the source was read"
-    return None if reading.every_id_is_known else "a bad row's id could not be read"
+    return None if reading.every_id_is_known else "a bad row's id or availability could not be read"
 
 
 def _source_name(options: ImportOptions) -> str | None:

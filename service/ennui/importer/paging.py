@@ -7,7 +7,7 @@ from typing import Any
 import httpx
 
 from ennui.importer.columns import plain
-from ennui.importer.records import Entries, Paging, check_row_count
+from ennui.importer.records import Entries, Paging
 
 # Names in their plain form.
 _HOLDERS = re.compile(r"links|meta|metadata|responsemetadata|pagination|paging|pageinfo|page|view|cursors")
@@ -26,7 +26,7 @@ def json_paging(document: Any, path: Sequence[str | int]) -> Paging:
         for name, value in _facts(document):
             link = value.get("href") if isinstance(value, dict) else value
             if _NEXT.fullmatch(name) and (type(link) is int or str(link).startswith(("http", "/", "?"))):
-                paging.next = paging.next or link or None
+                paging.next = paging.next or (link and {"page": link} if type(link) is int else link) or None
             elif _TOTAL.fullmatch(name):
                 paging.total = max(paging.total, _whole(value))
             elif _PAGES.fullmatch(name):
@@ -58,7 +58,7 @@ def add_http_paging(page: Entries, response: httpx.Response) -> None:
     if url.path.endswith("/products.json") and not links:
         size = min(_whole(url.params.get("limit")) or _SHOPIFY_PAGE, _LARGEST_SHOPIFY_PAGE)
         last = number + (len(page.records) == size)
-    paging.next = links.get("next", {}).get("url") or paging.next or (number + 1 if number < last else None)
+    paging.next = links.get("next", {}).get("url") or paging.next or ({"page": number + 1} if number < last else None)
     paging.has_previous |= number > 1 or "prev" in links or "previous" in links
     paging.total = max(paging.total, *(_whole(response.headers.get(name)) for name in ("X-WP-Total", "X-Total-Count")))
 
@@ -69,15 +69,14 @@ def _whole(value: object) -> int:
 
 def joined(pages: Sequence[Entries], failure: str | None = None) -> Entries:
     """One source out of its pages. `failure` is why the reading stopped early."""
-    whole, last = Entries([], [], pages=len(pages)), pages[-1].paging
+    whole, last = Entries([], [], layout=pages[0].layout, pages=len(pages)), pages[-1].paging
     for number, page in enumerate(pages, 1):
         whole.records += page.records if number == 1 else [record._replace(page=number) for record in page.records]
         whole.bad_rows += [bad._replace(page=number) for bad in page.bad_rows]
     whole.columns = list(dict.fromkeys(name for page in pages for name in page.columns))
     whole.notes = list(dict.fromkeys(note for page in pages for note in page.notes))
     read, total = len(whole.records) + len(whole.bad_rows), max(page.paging.total for page in pages)
-    check_row_count(read)
-    if failure:
+    if failure := failure or next((page.unread for page in pages if page.unread), None):
         whole.unread = failure
     elif pages[0].paging.has_previous:
         whole.unread = "this is not its first page"

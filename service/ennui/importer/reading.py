@@ -9,21 +9,24 @@ from typing import Self
 
 from ennui.contract.imports import ImportOptions, ImportReport, RejectedRow, Row
 from ennui.errors import InvalidError
-from ennui.importer.availability import NO_ITEM, Availability
+from ennui.importer import sources
+from ennui.importer.advice import advice, doubt_about_title
+from ennui.importer.availability import NO_ITEM
 from ennui.importer.building import RowBuilder
-from ennui.importer.columns import Columns, Roles, find_roles
+from ennui.importer.columns import Columns, find_roles
 from ennui.importer.exported import is_exported
-from ennui.importer.formats import read_entries
-from ennui.importer.paging import joined
+from ennui.importer.formats import read_file
+from ennui.importer.offering import Offering, group_variants
 from ennui.importer.records import BadRow, Entries, Record, cause_of, quoted
-from ennui.importer.variants import group_variants, join_variants
 
 _WHOLE = re.compile(r"\d+\.0")
-_UNSURE_DATES = {"startdate": "starts_at", "enddate": "ends_at"}
 
 
 def read_catalogue(data: bytes, options: ImportOptions | None = None) -> tuple[list[Row], ImportReport]:
+    """As for an empty catalogue."""
     reading = Reading.of_file(data, options or ImportOptions())
+    if reading.untitled:
+        raise InvalidError(reading.untitled)
     return list(reading.rows()), reading.finish()
 
 
@@ -32,33 +35,40 @@ class Reading:
     can be on their way while the rest are made."""
 
     def __init__(self, entries: Entries, options: ImportOptions) -> None:
+        for adapt in sources.DIALECTS:
+            adapt(entries, options)
         if not entries.records:
-            first = entries.bad_rows[:1]
-            raise InvalidError("it holds no items" + "".join(f"; line {bad.line}: {bad.cause}" for bad in first))
-        columns = Columns(entries.columns)
+            faults = [f"line {bad.line}: {bad.cause}" for bad in entries.bad_rows[:1]] or filter(None, [entries.unread])
+            raise InvalidError("; ".join(["it holds no items", *faults]))
+        columns = Columns(entries.columns, entries.layout.meanings)
         roles = find_roles(entries, columns, options)
         _undo_float_ids(entries, roles.id[0])
-        groups = group_variants(entries.records, columns, roles, id_given=bool(options.id))
-        self._builder = RowBuilder(entries.records, columns, roles, options)
+        if not options.id:
+            roles.id[:0] = entries.layout.groups_by
+        offering = Offering(entries, columns, roles, options)
+        self._builder = RowBuilder(entries, columns, roles, offering.availability, options)
         self._bad_rows = entries.bad_rows
-        self.options = options
+        self.options, self.by_link = options, entries.layout.by_link
+        self.untitled = doubt_about_title(entries, roles, offering.columns, options)
+        """Why its rows may correct items, but not add any."""
+        taken = vars(roles) | offering.availability.columns
         self.report = ImportReport(
-            columns={field: list(map(_printable, names)) for field, names in vars(roles).items() if names},
+            columns={field: list(map(_printable, names)) for field, names in taken.items() if names},
             pages=entries.pages,
             complete=not entries.unread,
-            notes=entries.notes + _advice(entries, columns, roles, options),
+            notes=entries.notes + offering.notes + advice(entries, roles, options),
         )
         if entries.unread:
-            self.report.notes.append(f"Only part of the source was read: {_printable(entries.unread)}.")
+            self.report.notes.append(f"Only part of the source was read: {entries.unread}.")
         self.offered: dict[str, Record] = {}
         """By id, every row that is meant to be shown, bad ones too."""
         self._skipped: dict[str, tuple[Record, str]] = {}
         self.every_id_is_known = not entries.bad_rows
-        self._identify(groups, Availability(columns))
+        self._identify(group_variants(entries, roles), offering)
 
     @classmethod
     def of_file(cls, data: bytes, options: ImportOptions) -> Self:
-        return cls(joined([read_entries(data, options)]), options)
+        return cls(read_file(data, options), options)
 
     def rows(self, *, shuffled: bool = False) -> Iterator[Row]:
         """Those that are offered. Items written later are tried first, so a load shuffles them."""
@@ -87,37 +97,50 @@ class Reading:
 
     def finish(self) -> ImportReport:
         """The report, once all rows have been taken."""
-        self.report.bad_rows = [
-            RejectedRow(line=line, cause=_printable(cause), page=page)
-            for line, cause, page in sorted(self._bad_rows, key=lambda bad: (bad.page, bad.line))
-        ]
-        return self.report
+        report = self.report
+        report.bad_rows, report.warnings = _in_order(self._bad_rows), _in_order(self._builder.hints.unclear)
+        report.notes = list(map(_printable, report.notes + self._builder.dates.notes()))
+        return report
 
-    def _identify(self, groups: list[list[Record]], availability: Availability) -> None:
+    def _identify(self, groups: list[list[Record]], offering: Offering) -> None:
         skipped = Counter[str]()
         for group in groups:
-            fields, reason = join_variants(group, availability)
-            record = group[0] if len(group) == 1 else group[0]._replace(fields=fields)
-            if reason:
-                skipped[reason] += 1
-                if reason not in NO_ITEM:
-                    with suppress(ValueError):
-                        self._skipped[self._builder.id_of(fields)] = record, reason
-                continue
+            record = group[0]
             try:
-                item_id = self._builder.id_of(fields)
+                fields, reason = offering.judge(group)
+                record = record if len(group) == 1 else record._replace(fields=fields)
+                if reason := reason or self._offer(record):
+                    skipped[reason] += 1
             except ValueError as error:
-                self.every_id_is_known = False
+                self.every_id_is_known &= isinstance(error, _RepeatedIdError)
                 self._bad_rows.append(BadRow(record.line, str(error), record.page))
                 continue
-            earlier = self.offered.setdefault(item_id, record)
-            # An entry slips onto the next page when one is added meanwhile.
-            if earlier is not record and (earlier.fields == fields or earlier.page != record.page):
-                skipped["repeated"] += 1
-            elif earlier is not record:
-                cause = f"the id {quoted(item_id)} is already on line {earlier.line}"
-                self._bad_rows.append(BadRow(record.line, cause, record.page))
+            if reason and reason not in (*NO_ITEM, "repeated"):
+                with suppress(ValueError):
+                    self._skipped[self._builder.id_of(fields)] = record, reason
         self.report.skipped = dict(skipped)
+
+    def _offer(self, record: Record) -> str | None:
+        item_id = self._builder.id_of(record.fields)
+        earlier = self.offered.setdefault(item_id, record)
+        if earlier is record:
+            return None
+        if earlier.fields != record.fields and earlier.page == record.page:
+            raise _RepeatedIdError(f"the id {quoted(item_id)} is already on line {earlier.line}")
+        # An entry slips onto the next page when one is added meanwhile, and a news sitemap repeats the others' pages.
+        self.offered[item_id] = earlier._replace(fields=record.fields | earlier.fields)
+        return "repeated"
+
+
+class _RepeatedIdError(ValueError):
+    pass
+
+
+def _in_order(rows: list[BadRow]) -> list[RejectedRow]:
+    return [
+        RejectedRow(line=line, cause=_printable(cause), page=page)
+        for line, cause, page in sorted(rows, key=lambda bad: (bad.page, bad.line))
+    ]
 
 
 def _undo_float_ids(entries: Entries, column: str) -> None:
@@ -130,16 +153,4 @@ def _undo_float_ids(entries: Entries, column: str) -> None:
 
 
 def _printable(text: str) -> str:
-    return text if text.isprintable() else ascii(text)[1:-1]
-
-
-def _advice(entries: Entries, columns: Columns, roles: Roles, options: ImportOptions) -> list[str]:
-    notes = []
-    if not (roles.url or options.url or is_exported(entries.records[0].fields)):
-        example = f"https://example.com/{{{_printable(roles.id[-1])}}}"
-        notes.append(f"No column holds a link. --url '{example}' would make one.")
-    for name, field in _UNSURE_DATES.items():
-        # A concert's start date is not the day to begin showing it.
-        if not getattr(roles, field) and (found := columns.among([name])):
-            notes.append(f"{quoted(found[0])} is kept as data. To schedule by it: --column {field}={quoted(found[0])}")
-    return notes
+    return text if text.isprintable() else repr(text)[1:-1]

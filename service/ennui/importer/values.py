@@ -1,6 +1,7 @@
 """An item's id, link, picture and tags, out of the shapes that exports give them."""
 
 import re
+from collections.abc import Sequence
 from typing import Any
 from unicodedata import normalize
 from urllib.parse import quote
@@ -9,7 +10,9 @@ import lxml.etree
 
 from ennui.errors import InvalidError
 from ennui.importer.columns import Columns
-from ennui.importer.records import Fields, quoted
+from ennui.importer.records import Fields, listed, quoted
+
+PICTURE_FILE = re.compile(r"\.(jpe?g|png|gif|webp|avif)\b", re.IGNORECASE)
 
 _ROUNDED = re.compile(r"\d[.,]\d+[eE]\+\d\d")
 _SPREADSHEET_ERRORS = {"#N/A", "#REF!", "#VALUE!", "#NAME?", "#DIV/0!", "#NUM!", "#NULL!"}
@@ -17,7 +20,8 @@ _NEXT_ADDRESS = re.compile(r"(?:,\s{1,9}|[,;|\n]\s{0,9}(?=https?://))")
 _COMMA = re.compile(r"(?<!\\),")
 _PLACEHOLDER = re.compile(r"\{([^{}]+)\}")
 _ESCAPED_TWICE = re.compile(r"%25(?=[89A-Fa-f][0-9A-Fa-f])")
-_CONTROLS = re.compile(r"\x1b\[[\d;]{0,20}m|[\x00-\x08\x0b-\x1f]")
+_ADDRESS = re.compile(r"(?:https?://|/)\S*(?:\?.*)?", re.IGNORECASE)
+_CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f]")
 _INNER_KEYS = ("url", "src", "href", "source_url", "name", "title", "term", "slug", "$oid")
 
 
@@ -44,8 +48,32 @@ def read_title(value: Any) -> str:
 def without_markup(markup: str) -> str:
     if "<" not in markup and "&" not in markup:
         return markup.strip()
-    page = lxml.etree.HTML(f"<p>{markup}".encode(errors="replace"), lxml.etree.HTMLParser(encoding="utf-8"))
+    page = _parse_html(markup)
+    lxml.etree.strip_elements(page, "script", "style", with_tail=False)
     return "".join(map(str, page.itertext())).strip()
+
+
+def picture_in(markup: str) -> str | None:
+    """The first that is no counting pixel or emoji."""
+    for image in _parse_html(markup).iter("img") if "<img" in markup.lower() else ():
+        address = image.get("src", "").strip()
+        is_speck = {image.get("width"), image.get("height")} & {"0", "1"} or "smiley" in image.get("class", "")
+        if address and not is_speck and not address.startswith("data:"):
+            return str(address)
+    return None
+
+
+def _parse_html(markup: str) -> Any:
+    return lxml.etree.HTML(f"<p>{markup}".encode(errors="replace"), lxml.etree.HTMLParser(encoding="utf-8"))
+
+
+def is_address(text: str) -> bool:
+    return bool(_ADDRESS.fullmatch(text[:2000]))
+
+
+def are_addresses(values: Sequence[Any]) -> bool:
+    """Most of the first ones, since reports have rows such as `(not set)`."""
+    return 2 * sum(is_address(as_text(value)) for value in values[:100]) >= max(len(values[:100]), 1)
 
 
 def read_id(value: Any, column: str) -> str:
@@ -87,7 +115,7 @@ class UrlTemplate:
     def __init__(self, template: str, columns: Columns, id_column: str) -> None:
         pieces = _PLACEHOLDER.split(template)
         if len(pieces) == 1:
-            raise InvalidError(f"--url needs a column in braces, as in /products/{{id}}; there are {columns.listed()}")
+            raise InvalidError(f"--url needs a column in braces, as in /p/{{id}}; there are {listed(columns.names)}")
         self._texts = pieces[::2]
         self._columns = [
             id_column if name == "id" and not columns.among(["id"]) else columns.named(name, "--url")

@@ -5,12 +5,11 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
-from ennui import limits
-from ennui.errors import EnnuiError, InvalidError, TooLargeError
+from ennui.errors import InvalidError, ReaderError
 from ennui.importer.archives import ZIP, zip_members
-from ennui.importer.records import check_row_count, quoted
+from ennui.importer.records import check_cell_count, check_row_count, quoted
 
 _COMPOUND_FILE = b"\xd0\xcf\x11\xe0"
 _FILLED_CELL = re.compile(rb' r="([A-Z]{1,7})(\d{1,10})"[^<>]{0,99}(?<!/)>')
@@ -44,11 +43,6 @@ def read_sheets(data: bytes, wanted: str | None = None) -> dict[str, list[list[s
     return sheets
 
 
-def check_cell_count(rows: int, columns: int) -> None:
-    if rows * columns > limits.IMPORT_CELLS:
-        raise TooLargeError(f"{rows:,} rows by {columns:,} columns is over the limit of {limits.IMPORT_CELLS:,} cells")
-
-
 def _check_extent(sheet: bytes) -> None:
     # Calamine allocates the whole rectangle, so one stray value in a far corner would take all memory.
     rows, letters = 0, {b"A"}
@@ -63,10 +57,12 @@ def _check_extent(sheet: bytes) -> None:
 def _readable() -> Iterator[None]:
     try:
         yield
-    except (EnnuiError, KeyboardInterrupt, SystemExit):
-        raise
-    except BaseException as error:  # A panic in calamine's Rust arrives as a BaseException.
+    except (CalamineError, OSError) as error:
         raise InvalidError(f"the workbook is damaged or locked: {error}") from error
+    except (Exception, KeyboardInterrupt, SystemExit):
+        raise
+    except BaseException as panic:  # in calamine's Rust
+        raise ReaderError.because(f"{panic}. Saved as CSV, the workbook may be read") from panic
 
 
 def _as_text(cell: object) -> str:

@@ -142,11 +142,14 @@ async def scan_listings(link: Link) -> AsyncIterator[tuple[list[int], list[Listi
             return
 
 
-async def numbers_from(link: Link, source: str) -> list[int]:
+async def numbers_from(link: Link, source: str | None) -> list[int]:
+    """With None, from any source."""
     found = set[int]()
     async for numbers, listings in scan_listings(link):
         found.update(
-            number for number, listing in zip(numbers, listings, strict=True) if listing and listing[7] == source
+            number
+            for number, listing in zip(numbers, listings, strict=True)
+            if listing and source in (None, listing[7])
         )
     return sorted(found)
 

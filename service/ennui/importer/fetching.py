@@ -2,6 +2,7 @@
 
 import sys
 import time
+from collections import deque
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
@@ -10,11 +11,11 @@ import httpx
 
 from ennui import limits
 from ennui.contract.imports import ImportOptions
-from ennui.errors import EnnuiError, InvalidError, UnavailableError
+from ennui.errors import EnnuiError, InvalidError, TooLargeError, UnavailableError
 from ennui.importer.archives import check_size
-from ennui.importer.formats import read_entries
+from ennui.importer.formats import read_entries, read_file
 from ennui.importer.paging import add_http_paging, joined
-from ennui.importer.records import Entries
+from ennui.importer.records import Entries, check_row_count
 
 _DOWNLOAD_SECONDS = 600
 _CONDITIONS = (("If-None-Match", "ETag"), ("If-Modified-Since", "Last-Modified"))
@@ -45,7 +46,7 @@ class Source:
 
     def read(self, options: ImportOptions) -> Entries:
         if not self.is_address:
-            return joined([read_entries(self._read_file(), options)])
+            return read_file(self._read_file(), options)
         with httpx.Client(
             headers={"User-Agent": "ennui (catalogue import)"}, follow_redirects=True, timeout=30
         ) as http:
@@ -63,33 +64,42 @@ class Source:
             raise InvalidError(f"it cannot be read: {error.strerror}") from error
 
     def _read_pages(self, http: httpx.Client, options: ImportOptions) -> Entries:
-        """If a later page fails, those before it still count."""
-        earlier, self._last, pages, size = self._last, {}, list[Entries](), 0
-        url: httpx.URL | None = httpx.URL(self._where)
-        try:
-            while url is not None:
+        """If a later page fails, the others still count."""
+        earlier, self._last, pages, failures = self._last, {}, list[Entries](), list[str]()
+        first = httpx.URL(self._where)
+        waiting, size, rows = deque([first]), 0, 0
+        while waiting:
+            url = waiting.popleft()
+            try:
                 if url in self._last:
                     raise InvalidError("the pages go round in a circle")
-                if len(pages) == limits.IMPORT_PAGES:
-                    raise InvalidError(f"it is over the limit of {limits.IMPORT_PAGES:,} pages")
+                if len(pages) + len(failures) >= limits.IMPORT_PAGES:
+                    raise TooLargeError(f"it is over the limit of {limits.IMPORT_PAGES:,} pages")
                 response, body = self._last[url] = _download(http, url, earlier.get(url), size)
-                size += len(body)
-                page = read_entries(body, options)
-                if (
-                    pages
-                    and page.records
-                    and [each.fields for each in page.records] == [each.fields for each in pages[-1].records]
-                ):
+                page = read_entries(body, options, str(response.url.copy_with(userinfo=b"")), response.charset_encoding)
+                check_size(size := size + page.size)
+                check_row_count(rows := rows + len(page.records) + len(page.bad_rows))
+                if pages and pages[-1].paging.next and _are_alike(page, pages[-1]):
                     raise InvalidError("it repeats the page before")
                 pages.append(page)
                 add_http_paging(page, response)
-                url = _next_url(response.url, page.paging.next, url)
                 http.event_hooks = {"request": [partial(_require_origin, response.url)]}
-        except EnnuiError as error:
-            if not pages:
-                raise
-            return joined(pages, f"page {len(pages) + 1}: {error}")
-        return joined(pages)
+                links = [*dict.fromkeys(page.paging.listed[: limits.IMPORT_PAGES]), page.paging.next]
+                waiting += [_next_url(response.url, link, first) for link in links if link]
+            except EnnuiError as error:
+                if not pages:
+                    raise
+                failures.append(
+                    f"{url.copy_with(userinfo=b'', query=None)}, page {len(pages) + len(failures) + 1}: {error}"
+                )
+                if isinstance(error, TooLargeError):
+                    break
+        more = f" (and {len(failures) - 1:,} more)" * (len(failures) > 1)
+        return joined(pages, failures[0] + more if failures else None)
+
+
+def _are_alike(page: Entries, other: Entries) -> bool:
+    return bool(page.records) and [each.fields for each in page.records] == [each.fields for each in other.records]
 
 
 def _download(http: httpx.Client, url: httpx.URL, earlier: _Download | None, bytes_before: int) -> _Download:
@@ -113,11 +123,9 @@ def _download(http: httpx.Client, url: httpx.URL, earlier: _Download | None, byt
     return _Download(response, bytes(body))
 
 
-def _next_url(here: httpx.URL, link: str | int | None, asked: httpx.URL) -> httpx.URL | None:
-    if link is None:
-        return None
+def _next_url(here: httpx.URL, link: str | dict[str, int], asked: httpx.URL) -> httpx.URL:
     try:
-        url = here.copy_set_param("page", link) if isinstance(link, int) else here.join(link)
+        url = here.join(link) if isinstance(link, str) else here.copy_merge_params(link)
         return url.copy_with(userinfo=asked.userinfo) if _origin(url) == _origin(asked) else url
     except (httpx.InvalidURL, ValueError) as error:
         raise InvalidError(f"its address is not valid: {error}") from error
