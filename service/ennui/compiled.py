@@ -19,6 +19,7 @@ Float32: TypeAlias = Annotated[float, "<f4"]
 as_int = cast(Callable[[Any], int], np.int64)
 as_bool = cast(Callable[[bool], bool], np.bool_)
 
+_REORDERING = {"reassoc", "contract", "arcp", "nsz"}  # sums may use vectors; infinities keep their meaning
 _INNER = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "_nrt": False}
 
 
@@ -82,8 +83,12 @@ def compiled(function: Function) -> Function:
 
 def inner(function: Function) -> Function:
     """For functions that only compiled code may call; Python must call their `py_func`. They may not allocate."""
-    reordering = {"reassoc", "contract", "arcp", "nsz"}  # sums may use vectors; infinities keep their meaning
-    return _jit(function, fastmath=reordering, **_INNER)
+    return _jit(function, fastmath=_REORDERING, **_INNER)
+
+
+def inlined(function: Function) -> Function:
+    """`inner`, for a function whose arguments would cost more to pass than its work does."""
+    return _jit(function, fastmath=_REORDERING, forceinline=True, **_INNER)
 
 
 def strict_inner(function: Function) -> Function:

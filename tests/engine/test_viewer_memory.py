@@ -17,7 +17,7 @@ NOW, WEEK = 1_800_000_000.0, 7 * 86_400
 def told(memories, excluded=(), now=NOW, cap=None):
     """What a policy of slot 1 is told, when each of these viewers asks."""
     witness, pool = Witness(), Pool(np.array([1], np.int32))
-    requesters = np.array([(row, 0, 0) for row in range(len(memories))], REQUESTER)
+    requesters = np.array([(row, 0, 0, -1) for row in range(len(memories))], REQUESTER)
     engine = Engine(Rules(1, cap), Memories.load(memories))
     engine.choose(witness, np.random.default_rng(0), now, pool, pool, 1, (), requesters, excluded)
     ((requests, _),) = witness.asked
@@ -29,7 +29,9 @@ def recalled(remembered, now=NOW, cap=None):
 
 
 def after(remembered, kind, item=5, slot=1, flags=0, reward=1):
-    return with_events(remembered, Rules(slot), pack_event(kind, flags, 0, 0, item, NOW, NOW, reward, 0, 0, 0, 0, 0))
+    return with_events(
+        remembered, Rules(slot), pack_event(kind, flags, 0, 0, item, NOW, NOW, reward, 0, 0, 0, 0, 0, 0, 0)
+    )
 
 
 def shown(times, item=5, remembered=b"", slot=1):

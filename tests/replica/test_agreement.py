@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from ennui.contract.slots import SlotSettings
-from ennui.evidence.events import EVENT, FORGET, IMPRESSION, MUTED, REVIVE, REWARD, forgetting, forgotten, pack_event
+from ennui.evidence.events import CONTEXT, EVENT, IMPRESSION, MUTED, REVIVE, REWARD, forgetting, forgotten, pack_event
 from ennui.policies.base import Retirement, Window
 from ennui.replica.state import Replica
 from ennui.serving.slot_config import SlotConfig
@@ -42,7 +42,7 @@ class Log:
     def serve(self, route, item, flags=0, skew=0):
         self.now += 0.01
         at, experiment = self.now + skew, self.config.experiment
-        fields = [flags, 0, 0, item, at, at, 0, self.length, 0, route.learner, experiment, route.variant_index]
+        fields = [flags, 0, 0, item, at, at, 0, self.length, 0, route.learner, experiment, route.variant_index, 0, 0]
         self.append(pack_event(IMPRESSION, *fields))
         return fields
 
@@ -87,7 +87,7 @@ def test_a_replica_that_replays_from_any_snapshot_under_the_newest_settings_agre
         elif chance < 0.015:
             log.append(forgetting(np.array([draw.randint(1, 12)], np.int32), log.now).tobytes())
         elif chance < 0.018:
-            log.append(pack_event(REVIVE, 0, 0, 0, 3, log.now, log.now, 0, 0, 0, route.learner, 0, 0))
+            log.append(pack_event(REVIVE, 0, 0, 0, 3, log.now, log.now, 0, 0, 0, route.learner, 0, 0, 0, 0))
         elif chance < 0.05:
             log.replica.policy(route.learner).explain(1, log.now)
         elif chance < 0.2 and unclicked:
@@ -180,7 +180,7 @@ def test_an_unknown_kind_of_event_changes_nothing():
     served = [log.serve(route, 1) for route in log.config.routes]
     before = state_of(log, log.replica)
     for fields in served:
-        log.append(pack_event(FORGET + 1, *fields[:4], log.now + 9, log.now + 9, 1, *fields[7:]))
+        log.append(pack_event(CONTEXT + 1, *fields[:4], log.now + 9, log.now + 9, 1, *fields[7:]))
     assert state_of(log, log.replica) == before
 
 

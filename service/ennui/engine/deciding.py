@@ -3,16 +3,21 @@
 from collections.abc import Sequence
 from functools import lru_cache
 from itertools import accumulate, chain, pairwise
-from typing import Final, TypeAlias
+from typing import Final, TypeAlias, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ennui.compiled import entry
+from ennui.compiled import Table, entry, table
+from ennui.engine.annotating import CONTEXT_EVENTS, REVIEWED, annotate
 from ennui.engine.events import write_answers
-from ennui.engine.rules import NO_MEMORY, SOURCE, Records, Rules
+from ennui.engine.readers import fill_readers
+from ennui.engine.rules import NO_MEMORY, SOURCE, Records, Rules, anonymous
 from ennui.engine.viewer_memory import Memories, is_capped, recall
-from ennui.evidence.events import ASIDE, EVENT
+from ennui.evidence.contexts import Names
+from ennui.evidence.events import ASIDE, EVENT, Event, Events
+from ennui.evidence.signals import NO_READERS, Reader
+from ennui.evidence.tables import Evidence
 from ennui.policies.base import NO_ITEM, VIEWER_ITEM, Choices, Items, Policy, Pool, Requests
 
 Pins: TypeAlias = tuple[tuple[int, int], ...]  # position and item, by rising position
@@ -25,12 +30,11 @@ _NO_VIEWER_ITEMS: Final = np.zeros(0, VIEWER_ITEM)
 class Engine:
     """One slot's rules, and the memories of the viewers who are asking it."""
 
-    __slots__ = ("_is_asking", "_remembers", "rules", "state")
+    __slots__ = ("_is_asking", "rules", "state")
 
     def __init__(self, rules: Rules, memories: Memories = _NOBODY) -> None:
         self.rules = rules
         self.state = rules.record, memories.entries, memories.sizes  # what its compiled functions take first
-        self._remembers = len(memories.sizes) > 0
         self._is_asking: NDArray[np.bool_] | None = None
 
     def capped(self, requesters: Records, pins: Pins, now: float) -> list[int]:
@@ -45,6 +49,20 @@ class Engine:
         capped: list[int] = found.tolist()
         return capped
 
+    def readers(
+        self, requesters: Records, contexts: Names | None, slot_pool: Pool, evidence: Evidence, now: float
+    ) -> Table[Reader]:
+        """For `choose` and `logged`. `contexts` has a row for each request, if any has one."""
+        has_topics = slot_pool.has_tags and requesters is not anonymous(len(requesters))
+        if contexts is None and not has_topics:
+            return NO_READERS
+        readers = table(Reader, len(requesters))
+        if contexts is not None:
+            readers["context"] = contexts
+        if has_topics:
+            fill_readers(*self.state, requesters, slot_pool.traits, slot_pool.norms, evidence.totals, now, readers)
+        return readers
+
     def choose(
         self,
         policy: Policy,
@@ -56,6 +74,8 @@ class Engine:
         pins: Pins,
         requesters: Records,
         excluded: Sequence[Sequence[int]] = (),
+        readers: Table[Reader] = NO_READERS,
+        source: int = 0,
     ) -> Choices:
         """Up to `count` items for each request, pins included. `excluded` is empty, or has a list for each request."""
         positions, pin_table, bars, bar_spans = _arranged(count, pins)
@@ -64,13 +84,15 @@ class Engine:
             barred = [sorted({*items, *bars.tolist()}) for items in excluded]
             bars = np.array(list(chain.from_iterable(barred)), np.int32)
             bar_spans = np.array(list(pairwise(accumulate(map(len, barred), initial=0))), np.int32)
-        if self._remembers or len(bars):
-            room = size * (self.state[1].shape[1] + len(pins)) + len(bars)
+        if len(bars) or requesters is not anonymous(size):
+            room = size * (self.state[1].shape[1] + len(pins) + 1) + len(bars)
             starts, viewer_items = np.empty(size + 1, np.int32), np.empty(room, VIEWER_ITEM)
             viewer_items = viewer_items[: recall(*self.state, requesters, now, bars, bar_spans, starts, viewer_items)]
         else:
             starts, viewer_items = _no_starts(size), _NO_VIEWER_ITEMS
-        requests = Requests(now, pool, slot_pool, positions, starts, viewer_items, self.rules.confirm_views)
+        requests = Requests(
+            now, pool, slot_pool, positions, starts, viewer_items, self.rules.confirm_views, readers, source
+        )
         if not pins:
             return policy.choose(requests, rng)
         own = policy.choose(requests, rng) if len(positions) else _blank(size, 0)
@@ -80,12 +102,27 @@ class Engine:
 
     def answer(
         self, choices: Choices, requesters: Records, now: float, step: int, learner: int, experiment: int, variant: int
-    ) -> bytes:
-        """The packed events of these choices, numbered from `step`. The viewers' memories take them in."""
+    ) -> Events:
+        """The events of these choices, numbered from `step`. The viewers' memories take them in."""
         items, flags = choices
         events = np.zeros(items.size, EVENT)
         count = write_answers(*self.state, requesters, items, flags, now, step, learner, experiment, variant, events)
-        return events.tobytes()[: count * EVENT.itemsize]
+        return events[:count]
+
+
+def logged(
+    answers: Events, readers: Table[Reader], slot_pool: Pool, policy: Policy, evidence: Evidence, source: int
+) -> Events:
+    """Marks what `Engine.answer` gave with its signals, and returns it among its contexts and items' descriptions."""
+    if not len(slot_pool.traits) and readers is NO_READERS:
+        return answers
+    totals, histories, _, lookup, _ = evidence.arrays
+    events = np.empty((2 + REVIEWED) * len(answers) + CONTEXT_EVENTS * len(readers), EVENT)
+    count = annotate(
+        cast(Table[Event], answers), readers, slot_pool.traits, slot_pool.norms, policy.weights, totals, histories,
+        lookup, source, cast(Table[Event], events),
+    )  # fmt: skip
+    return events[:count]
 
 
 def uncapped(pins: Pins, capped: int) -> Pins:

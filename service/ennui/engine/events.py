@@ -39,6 +39,7 @@ def write_answers(
             event["position"], event["step"], event["viewer"] = position, step + count, requester["viewer"]
             event["at"] = event["served_at"] = now
             event["repeat"] = event["item"] = event["reward"] = event["learner"] = 0
+            event["signals"] = event["handicap"] = 0
             event["experiment"], event["variant"] = experiment, variant
             count += 1
             if served:

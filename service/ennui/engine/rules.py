@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from ennui.compiled import digest_of
 from ennui.evidence.events import UNCONFIRMED
+from ennui.policies.base import NO_ITEM
 
 Records: TypeAlias = NDArray[np.void]
 
@@ -18,6 +19,7 @@ REQUESTER: Final = np.dtype(
         ("memory", "i4"),  # the viewer's row of `Memories`, or NO_MEMORY
         ("viewer", "u4"),  # these two go into the request's events
         ("flags", "u1"),
+        ("about", "i4"),  # the item whose page this is, or NO_ITEM
     ],
     align=True,
 )
@@ -40,4 +42,4 @@ class Rules:
 
 @lru_cache(maxsize=1024)
 def anonymous(requests: int) -> Records:
-    return np.array([(NO_MEMORY, 0, 0)] * requests, REQUESTER)
+    return np.array([(NO_MEMORY, 0, 0, NO_ITEM)] * requests, REQUESTER)

@@ -14,7 +14,14 @@ from numpy.typing import NDArray
 from ennui.compiled import entry, strict_inner
 from ennui.engine.rules import NO_MEMORY, SOURCE, Records, Rules
 from ennui.evidence.events import CLICKED_BEFORE, EVENT, IMPRESSION, MUTED, REWARD, UNCONFIRMED, VIEW, Events
-from ennui.policies.base import ANSWERS_AFTER_A_CLICK, CLICKED_EARLIER, CLICKED_RECENTLY, HOURS_AFTER_A_CLICK, Items
+from ennui.policies.base import (
+    ANSWERS_AFTER_A_CLICK,
+    CLICKED_EARLIER,
+    CLICKED_RECENTLY,
+    HOURS_AFTER_A_CLICK,
+    NO_ITEM,
+    Items,
+)
 
 MOST_ENTRIES: Final = 400
 FADE_HOURS: Final = 7 * 24
@@ -76,7 +83,7 @@ def is_memorable(kind: int, flags: int, reward: float) -> bool:
 
 
 @strict_inner
-def _hour(now: float) -> int:
+def hour_of(now: float) -> int:
     return int(now / 3600) & _SHORT
 
 
@@ -86,7 +93,7 @@ def _hours_since(entry: np.void, hour: int) -> int:
 
 
 @strict_inner
-def _faded(entry: np.void, hour: int) -> tuple[int, int, bool]:
+def faded(entry: np.void, hour: int) -> tuple[int, int, bool]:
     """Times served and seen halve with each week since the item was last served. A click goes with the last of them."""
     weeks = min(_hours_since(entry, hour) // FADE_HOURS, 8)
     served, seen = np.int64(entry["served"]) >> weeks, np.int64(entry["seen"] & _MOST) >> weeks
@@ -148,7 +155,7 @@ def _note_click(rules: np.void, entries: Records, size: int, hour: int) -> int:
 @strict_inner
 def note(rules: np.void, entries: Records, size: int, event: np.void) -> int:
     """Add an event, and return the memory's new size. An impression is marked with what the memory held before."""
-    kind, slot, item, hour = event["kind"], rules["slot"], event["item"], _hour(event["at"])
+    kind, slot, item, hour = event["kind"], rules["slot"], event["item"], hour_of(event["at"])
     is_served = kind == IMPRESSION
     if item == rules["click_item"] or not (is_served or is_memorable(kind, event["flags"], event["reward"])):
         return size
@@ -156,7 +163,7 @@ def note(rules: np.void, entries: Records, size: int, event: np.void) -> int:
         size = _note_answer(rules, entries, size)
     at, served, seen, clicked = _find(entries, size, slot, item), 0, 0, False
     if at >= 0:
-        served, seen, clicked = _faded(entries[at], hour)
+        served, seen, clicked = faded(entries[at], hour)
         size = _drop(entries, size, at)
     elif not is_served:  # feedback must not bring back a viewer who was erased
         return size
@@ -183,7 +190,7 @@ def _note_all(rules: Records, entries: Records, size: int, events: Events) -> in
 @entry(SOURCE, allocates=False)
 def is_capped(rules: Records, entries: Records, size: int, item: int, now: float) -> bool:
     at = _find(entries, size, rules[0]["slot"], item)
-    return bool(at >= 0 and _faded(entries[at], _hour(now))[0] >= rules[0]["cap"])
+    return bool(at >= 0 and faded(entries[at], hour_of(now))[0] >= rules[0]["cap"])
 
 
 @strict_inner
@@ -217,19 +224,19 @@ def recall(
 
     A row of `bar_spans` marks off the rising stretch of `bars` that a request may not get. One row may serve for all.
     """
-    slot, cap, click_item, hour = rules[0]["slot"], rules[0]["cap"], rules[0]["click_item"], _hour(now)
+    slot, cap, click_item, hour = rules[0]["slot"], rules[0]["cap"], rules[0]["click_item"], hour_of(now)
     starts[0] = count = 0
     for request in range(len(requesters)):
         row, span = requesters[request]["memory"], bar_spans[min(request, len(bar_spans) - 1)]
-        barred, has_just_clicked = bars[span[0] : span[1]], False
+        barred, about, has_just_clicked = bars[span[0] : span[1]], requesters[request]["about"], False
         for at in range(0 if row == NO_MEMORY else sizes[row]):
             entry = entries[np.uint64(row), at]
             if entry["slot"] != slot:
                 continue
             if entry["item"] == click_item:
                 has_just_clicked = _hours_since(entry, hour) <= HOURS_AFTER_A_CLICK
-            elif not (len(barred) and _holds(barred, entry["item"])):
-                served, seen, clicked = _faded(entry, hour)
+            elif entry["item"] != about and not (len(barred) and _holds(barred, entry["item"])):
+                served, seen, clicked = faded(entry, hour)
                 _tell(viewer_items[np.uint64(count)], entry["item"], seen, CLICKED_EARLIER * clicked, served >= cap)
                 count += 1
         for at in range(starts[request], count if has_just_clicked else 0):
@@ -237,6 +244,9 @@ def recall(
                 viewer_items[at]["clicked"] = CLICKED_RECENTLY
         for item in barred:
             _tell(viewer_items[count], item, 0, 0, True)
+            count += 1
+        if about != NO_ITEM and not _holds(barred, about):
+            _tell(viewer_items[count], about, 0, 0, True)
             count += 1
         starts[request + 1] = count
     return count

@@ -15,6 +15,6 @@ def warm_up_engine() -> None:
     engine = Engine(rules)
     engine.capped(requesters, pins, 1.0)
     choices = engine.choose(Random(), np.random.default_rng(0), 1.0, pool, pool, 1, pins, requesters)
-    events = engine.answer(choices, requesters, 1.0, 0, 1, 0, 0)
+    events = engine.answer(choices, requesters, 1.0, 0, 1, 0, 0).tobytes()
     feedback_events([events])
     capped_among(with_events(b"", rules, events), rules, [1], 1.0)

@@ -8,8 +8,9 @@ from typing import Final
 
 import numpy as np
 
-from ennui.compiled import Floats, Singles, inner
-from ennui.evidence.events import CLICKED_BEFORE, REWARD, Event
+from ennui.compiled import Floats, Singles, as_int, inner
+from ennui.evidence.events import CLICKED_BEFORE, HANDICAP_STEP, REWARD, Event
+from ennui.evidence.signals import LEVELS, SIGNALS, level_of
 
 POSITION_KNOTS: Final = np.array([0, 1, 2, 3, 4, 9, 49])
 REPEAT_KNOTS: Final = np.array([0, 1, 2, 4, 8, 20])
@@ -20,7 +21,11 @@ REPEAT: Final = POSITION + len(POSITION_KNOTS)
 CLICKED: Final = REPEAT + len(REPEAT_KNOTS)  # not yet clicked by this viewer, and clicked
 SILENT: Final = CLICKED + 2  # in a silence, and late in one; silences.py fills these in afterwards
 LATE: Final = SILENT + 1
-CONDITIONS: Final = LATE + 1
+# The rest count an impression by its worth: in all, times its context's lift less 1, and at the levels of signals.py.
+WORTH: Final = LATE + 1
+LIFT: Final = WORTH + 1
+SIGNAL: Final = LIFT + 1
+CONDITIONS: Final = SIGNAL + len(LEVELS)
 
 
 def _places(knots: Floats) -> Floats:
@@ -31,6 +36,9 @@ def _places(knots: Floats) -> Floats:
 POSITION_PLACES: Final = _places(POSITION_KNOTS)
 REPEAT_PLACES: Final = _places(REPEAT_KNOTS)
 USUAL_WORTH: Final = np.arange(1, 257) ** -0.85
+GUESSED_WEIGHTS: Final = np.ones(CONDITIONS)  # until a slot has learned its own
+GUESSED_WEIGHTS[POSITION:SILENT] = [*(POSITION_KNOTS + 1.0) ** -0.6, *(REPEAT_KNOTS + 1.0) ** -0.4, 1, 0.5]
+WORTHS: Final = np.exp(-HANDICAP_STEP * np.arange(256))
 
 
 @inner
@@ -47,6 +55,12 @@ def add_conditions(conditions: Singles, event: Event) -> None:
     _share(conditions, POSITION, POSITION_PLACES[event.position], 1.0)
     _share(conditions, REPEAT, REPEAT_PLACES[event.repeat], worth)
     conditions[CLICKED + (event.flags & CLICKED_BEFORE != 0)] += 1
+    worth = 1.0 if event.kind == REWARD else WORTHS[event.handicap]
+    conditions[WORTH] += worth
+    for signal in range(SIGNALS if event.signals else 0):
+        level = level_of(as_int(event.signals), signal)
+        if level >= 0:
+            conditions[SIGNAL + level] += worth
 
 
 @inner

@@ -7,8 +7,21 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ennui.compiled import Table, as_int, digest_of, entry, inner
-from ennui.evidence.conditions import CONDITIONS, add_conditions
-from ennui.evidence.events import IMPRESSION, MUTED, REVIVE, REWARD, UNCONFIRMED, VIEW, Event
+from ennui.evidence.conditions import CONDITIONS, LIFT, WORTHS, add_conditions
+from ennui.evidence.contexts import Contexts, add_impression, add_reward, note_context
+from ennui.evidence.descriptions import unpack_description
+from ennui.evidence.events import (
+    CONTEXT,
+    DESCRIBE,
+    IMPRESSION,
+    IN_CONTEXT,
+    MUTED,
+    REVIVE,
+    REWARD,
+    UNCONFIRMED,
+    VIEW,
+    Event,
+)
 from ennui.evidence.records import (
     BINS_PER_DOUBLING,
     DELAY_BINS,
@@ -177,9 +190,38 @@ def _note_size_and_delay(totals: Totals, event: Event) -> None:
 
 
 @inner
-def count(totals: Totals, histories: Table[History], buckets: Table[Bucket], lookup: Lookup, event: Event) -> int:
+def _revive(history: History, at: float) -> None:
+    history.revived_at = at
+    for knot in range(CONDITIONS):
+        history.rewarded[knot] = 0
+
+
+@inner
+def _describe(totals: Totals, history: History, event: Event) -> None:
+    """A new title or picture revives the item."""
+    looks = history.description.looks
+    unpack_description(event, history.description)
+    totals.tagged |= history.description.tags[0] != 0
+    if looks and looks != history.description.looks:
+        _revive(history, event.at)
+
+
+@inner
+def count(
+    totals: Totals,
+    histories: Table[History],
+    buckets: Table[Bucket],
+    lookup: Lookup,
+    contexts: Table[Contexts],
+    event: Event,
+) -> int:
     """Add one event, and return its item's row. That is `NO_ROW` if it adds nothing, or `FULL` if there is no room."""
-    if event.kind > REVIVE or event.item < 0:
+    if event.kind == CONTEXT:
+        if len(contexts) == 0:
+            totals.signalled = totals.has_contexts = 1
+            return FULL
+        note_context(contexts[0], event)
+    if (event.kind > REVIVE and event.kind != DESCRIBE) or event.item < 0:
         return NO_ROW
     cell = cell_of(histories, lookup, as_int(event.item))
     if not lookup[cell] and event.kind != IMPRESSION:
@@ -194,10 +236,12 @@ def count(totals: Totals, histories: Table[History], buckets: Table[Bucket], loo
     history, teaches, is_own = histories[row], not event.flags & MUTED, event.served_at >= totals.copied_at
     totals.now = max(totals.now, event.at)
     if event.kind == REVIVE:
-        history.revived_at = event.at
-        for knot in range(CONDITIONS):
-            history.rewarded[knot] = 0
+        _revive(history, event.at)
         return row
+    if event.kind == DESCRIBE:
+        _describe(totals, history, event)
+        return row
+    in_context = event.flags & IN_CONTEXT != 0 and len(contexts) > 0
     if event.kind == IMPRESSION:
         _serve(totals, history, buckets, event)
         bucket = buckets[history.first_bucket + history.buckets - 1]
@@ -210,7 +254,11 @@ def count(totals: Totals, histories: Table[History], buckets: Table[Bucket], loo
         totals.confirmed += event.kind == VIEW
         if teaches:
             totals.seen += 1
+            totals.signalled |= event.signals != 0
             add_conditions(bucket.conditions, event)
+            if in_context:
+                worth = WORTHS[event.handicap]
+                bucket.conditions[LIFT] += worth * (add_impression(contexts[0], history, event, worth) - 1)
     elif event.kind == REWARD:
         history.feedback += is_own
         history.reward += is_own * event.reward
@@ -223,6 +271,8 @@ def count(totals: Totals, histories: Table[History], buckets: Table[Bucket], loo
                 bucket.largest = event.reward
             if event.served_at >= history.revived_at:
                 add_conditions(history.rewarded, event)
+            if in_context:
+                add_reward(contexts[0], history, event)
             _note_size_and_delay(totals, event)
             note_arrival(totals, event)
             note_reward(totals, histories, buckets, event)
@@ -231,11 +281,16 @@ def count(totals: Totals, histories: Table[History], buckets: Table[Bucket], loo
 
 @entry(SOURCE)
 def count_all(
-    totals: Table[Totals], histories: Table[History], buckets: Table[Bucket], lookup: Lookup, events: Table[Event]
+    totals: Table[Totals],
+    histories: Table[History],
+    buckets: Table[Bucket],
+    lookup: Lookup,
+    contexts: Table[Contexts],
+    events: Table[Event],
 ) -> int:
     """Count events until a table is full, and return how many were counted."""
     for done in range(len(events)):
-        if count(totals[0], histories, buckets, lookup, events[done]) == FULL:
+        if count(totals[0], histories, buckets, lookup, contexts, events[done]) == FULL:
             return done
     return len(events)
 

@@ -28,15 +28,15 @@ class Event(Record):
     learner: Annotated[int, "<u4"]
     experiment: Annotated[int, "<u2"]  # 0 outside an experiment
     variant: Byte
-    # These three are always 0 so far.
-    outcome: Byte  # which named event a reward is, with `reward` as its value; 0 is the plain reward
-    context: Annotated[int, "<u2"]  # names the request's context; 0 is none
-    version: Annotated[int, "<u2"]  # which of the item's headlines was shown; 0 is the original
+    outcome: Byte  # always 0 so far: which named event a reward is, with `reward` as its value
+    signals: Annotated[int, "<u2"]  # how the item suited the page and the reader: see signals.py
+    handicap: Byte  # with those, what its position and repeat were thought to cost, in HANDICAP_STEPs of a logarithm
+    version: Byte  # always 0 so far: which of the item's headlines was shown
 
 
 EVENT: Final = dtype_of(Event)
 Events: TypeAlias = NDArray[np.void]
-_PACKED: Final = struct.Struct("<BBBBidddqIIHB5x")
+_PACKED: Final = struct.Struct("<BBBBidddqIIHBxHBx")
 pack_event: Final = _PACKED.pack
 unpack_events: Final = _PACKED.iter_unpack
 
@@ -48,6 +48,9 @@ REVIVE: Final = 3  # an editor wants the item tried again, whatever its record
 RETIRE: Final = 4  # an editor set the item aside; policies ignore it, as the item leaves their pool
 EMPTY_ANSWER: Final = 5  # a request that got no item; any other request has one impression at position 0
 FORGET: Final = 6  # items were deleted: for each bit n that is set in `step`, the one numbered `item` + n
+# These two use `reward`, `step`, `viewer` and `signals` as room for other things.
+DESCRIBE: Final = 7  # what the site says of an item that has been shown: see descriptions.py
+CONTEXT: Final = 8  # part of the context of the IN_CONTEXT events that follow: see contexts.py
 # Every reader passes over a kind that it does not know.
 
 # Flags that a policy sets.
@@ -59,6 +62,9 @@ CLICKED_BEFORE: Final = 8  # this viewer had already clicked the item
 MUTED: Final = 16  # past this viewer's share of influence: counted in totals, never handed to a policy
 CROWD: Final = 32  # the viewer id stands for many readers, so the request is treated as having none
 UNCOUNTED: Final = 64  # only in a crawler's tokens: nothing was stored, and feedback is ignored
+IN_CONTEXT: Final = 128  # its request had a context
+
+HANDICAP_STEP: Final = 1 / 32
 
 
 def opens_request(events: Events) -> NDArray[np.bool_]:

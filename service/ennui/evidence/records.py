@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from ennui.compiled import Float32, Floats, Int32, Record, Singles
 from ennui.evidence.conditions import CONDITIONS
+from ennui.evidence.descriptions import Description
 
 MOST_BUCKETS: Final = 20
 LARGEST_REWARDS: Final = 8
@@ -53,6 +54,9 @@ class History(Record):
     last_at: float
     revived_at: float
     rewarded: Annotated[Singles, ("<f4", CONDITIONS)]  # summed over its rewards other than 0, since any revival
+    description: Description
+    recent_rewards: Float32  # these two are of requests with a context, for contexts.py
+    recent_exposure: Float32
 
 
 class Totals(Record):
@@ -70,6 +74,9 @@ class Totals(Record):
     unconfirmed: int  # impressions that needed a view, and those that got one
     confirmed: int
     confirming: int  # whether the latest impression needs one
+    signalled: int  # whether any impression has had a signal or a context
+    has_contexts: int
+    tagged: int  # whether any item has had a tag
     rewards: int  # other than 0
     reward: float
     squares: float  # these two leave out the largest, which could swamp the rest

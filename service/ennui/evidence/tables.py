@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ennui.compiled import R, Table, dtype_of, table
+from ennui.evidence.contexts import Contexts
 from ennui.evidence.counting import Lookup, count_all, fill_lookup, find_rows
 from ennui.evidence.events import Event, Events
 from ennui.evidence.records import MOST_BUCKETS, Bucket, History, Totals
@@ -13,18 +14,20 @@ from ennui.evidence.records import MOST_BUCKETS, Bucket, History, Totals
 Items: TypeAlias = NDArray[np.int32]
 Snapshot: TypeAlias = dict[str, NDArray[Any]]
 
+NO_CONTEXTS = table(Contexts, 0)  # a slot gets its table with its first context
+
 
 class Evidence:
     """Its size follows the items shown, not the catalogue or the traffic. The tables grow in place: keep no views."""
 
     def __init__(self) -> None:
-        self.totals = table(Totals, 1)
+        self.totals, self.contexts = table(Totals, 1), NO_CONTEXTS
         self._hold(table(History, 0), table(Bucket, 0))
 
     @property
-    def arrays(self) -> tuple[Table[Totals], Table[History], Table[Bucket], Lookup]:
+    def arrays(self) -> tuple[Table[Totals], Table[History], Table[Bucket], Lookup, Table[Contexts]]:
         """What compiled code takes."""
-        return self.totals, self._histories, self._buckets, self._lookup
+        return self.totals, self._histories, self._buckets, self._lookup, self.contexts
 
     @property
     def size(self) -> int:
@@ -59,6 +62,8 @@ class Evidence:
     def make_room(self) -> None:
         """Grow the tables that may be full, by so little that a lightly used slot stays small. It may take several."""
         items, buckets = self.totals[0].items, self.totals[0].buckets
+        if self.totals[0].has_contexts and not len(self.contexts):
+            self.contexts = table(Contexts, 1)
         if items == len(self._histories):
             self._histories.resize(items + items // 4 + 1, refcheck=False)
             self._index()
@@ -76,7 +81,7 @@ class Evidence:
     def copy_for_variant(self, at: float) -> Self:
         """All that there is to learn from, with the items' totals starting again at 0."""
         copy, histories = type(self)(), copied(self.histories)
-        copy.totals = self.totals.copy()
+        copy.totals, copy.contexts = self.totals.copy(), copied(self.contexts)
         copy._hold(histories, self.buckets(histories))
         copy.totals[0].copied_at = at
         for total in ("impressions", "views", "feedback", "seen", "reward", "first_at", "last_at"):
@@ -86,7 +91,7 @@ class Evidence:
     def snapshot(self) -> Snapshot:
         totals, histories, buckets = self.totals.copy(), copied(self.histories), self.buckets(self.histories)
         totals["buckets"] = histories["first_bucket"] = histories["room"] = 0
-        return {"totals": totals, "histories": histories, "buckets": buckets}
+        return {"totals": totals, "histories": histories, "buckets": buckets, "contexts": copied(self.contexts)}
 
     def restore(self, snapshot: Snapshot) -> None:
         histories, buckets = _by_name(History, snapshot["histories"]), _by_name(Bucket, snapshot["buckets"])
@@ -96,6 +101,7 @@ class Evidence:
         if counts.sum() != len(buckets) or not ((counts > 0) & (counts <= MOST_BUCKETS)).all():
             raise ValueError("the evidence has another number of buckets than its histories say")
         self.totals = _by_name(Totals, snapshot["totals"])
+        self.contexts = _by_name(Contexts, snapshot.get("contexts", NO_CONTEXTS))
         self._hold(histories, buckets)
 
     def _hold(self, histories: Table[History], buckets: Table[Bucket]) -> None:

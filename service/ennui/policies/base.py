@@ -9,8 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict
 
-from ennui.compiled import Int32, Record, dtype_of
+from ennui.compiled import Floats, Int32, Record, Table, dtype_of
+from ennui.evidence.conditions import GUESSED_WEIGHTS
+from ennui.evidence.descriptions import NO_TRAITS, Description, Norms, Traits, norms_of
 from ennui.evidence.events import Events
+from ennui.evidence.signals import NO_READERS, Reader
 from ennui.evidence.tables import Evidence
 from ennui.evidence.tables import Items as Items
 from ennui.evidence.tables import Snapshot as Snapshot
@@ -41,8 +44,18 @@ HOURS_AFTER_A_CLICK: Final = 2
 class Pool:
     """Eligible items in order of arrival, newest last. It never changes, so a policy may cache by its identity."""
 
-    def __init__(self, items: Items) -> None:
+    def __init__(self, items: Items, traits: Table[Traits] = NO_TRAITS) -> None:
         self.items = items
+        self.traits = traits  # the whole catalogue's, by item; only a slot's own pool needs them
+
+    @cached_property
+    def norms(self) -> Table[Norms]:
+        return norms_of(self.traits, self.items)
+
+    @cached_property
+    def has_tags(self) -> bool:
+        """Whether any tag sets some of its items apart."""
+        return bool(self.norms[0].has_tags)
 
     @cached_property
     def member(self) -> NDArray[np.bool_]:
@@ -65,6 +78,8 @@ class Requests(NamedTuple):
     viewer_starts: NDArray[np.int32]  # request i owns viewer_items[viewer_starts[i]:viewer_starts[i + 1]]
     viewer_items: NDArray[np.void]
     unconfirmed: bool = False  # whether these impressions will count only once they are seen
+    readers: Table[Reader] = NO_READERS
+    source: int = 0  # the number of their evidence, so that its own record is not taken for one from elsewhere
 
     @property
     def size(self) -> int:
@@ -103,6 +118,30 @@ class Explanation:
     windows: list[Window] = field(default_factory=list)
 
 
+Cause: TypeAlias = Literal["tag", "past", "elsewhere", "age", "context", "kinship", "taste", "page", "recent"]
+
+
+@dataclass(frozen=True)
+class Effect:
+    """What one thing multiplies an item's rate by. In `Learned`, a factor of exactly 1 says that it matters little.
+
+    | Cause           | In `Learned`, the factor for                                          |
+    | tag             | An item with `tag`                                                    |
+    | past, elsewhere | An item with twice the usual rate there                               |
+    | age             | A first showing at the slot's median age, against one when new        |
+    | context         | An item with `tag`, or else `item` itself, where the context has `value` |
+    | kinship         | An item that shares its tags with the page's own                      |
+    | taste           | An item on a topic that the viewer clicks twice as often as others    |
+    | page, recent    | One item on its topic above it; the viewer's last few being on it     |
+    """
+
+    cause: Cause
+    factor: float
+    tag: int = 0
+    item: int | None = None
+    value: int = 0
+
+
 @dataclass(frozen=True)
 class Learned:
     """What a policy has worked out about its slot. Weights are relative to a first view in first place."""
@@ -112,6 +151,7 @@ class Learned:
     position_weights: list[float] = field(default_factory=list)
     repeat_weights: list[float] = field(default_factory=list)
     clicked_weight: float | None = None
+    effects: list[Effect] = field(default_factory=list)  # only those that the evidence bears out
 
 
 class Policy(ABC):
@@ -129,6 +169,9 @@ class Policy(ABC):
 
     counts_evidence: ClassVar[bool] = False
     """Whether `observe` and `forget` also bring the policy's evidence up to date. If not, the evidence's owner does."""
+
+    weights: Floats = GUESSED_WEIGHTS
+    """What it takes each condition to be worth. Events record that of their position and repeat."""
 
     def start_from(self, evidence: Evidence, saved: Snapshot | None = None) -> None:
         """Take up what the slot has seen, or go on from this policy's own `snapshot`, taken at the same moment."""
@@ -148,6 +191,10 @@ class Policy(ABC):
 
     def learned(self) -> Learned:
         return Learned()
+
+    def prior(self, description: Description) -> list[Effect]:
+        """What sets the prior of an item so described apart from the slot's."""
+        return []
 
     @abstractmethod
     def forget(self, items: Items) -> None:

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict
 
-from ennui.evidence.events import EVENT, IMPRESSION, RETIRE, REWARD, UNCONFIRMED, VIEW, Events, opens_request
+from ennui.evidence.events import DESCRIBE, EVENT, IMPRESSION, RETIRE, REWARD, UNCONFIRMED, VIEW, Events, opens_request
 from ennui.experiments.tally import Tally
 from ennui.policies.base import Retirement, Snapshot
 from ennui.replica.crowds import Crowds
@@ -99,7 +99,7 @@ class Counts:
     def catch_up(self) -> None:
         if self._backlog:
             events, self._backlog = np.frombuffer(self._backlog, EVENT), bytearray()
-            self._count(events)
+            self._count(events[events["kind"] < DESCRIBE])
 
     def snapshot(self) -> Snapshot:
         """All but the crowds and the tallies."""

@@ -14,7 +14,7 @@ from typing import Final, NamedTuple, cast
 import numpy as np
 
 from ennui.compiled import Table, digest_of, entry
-from ennui.evidence.events import EVENT, IMPRESSION, MUTED, REVIVE, Events
+from ennui.evidence.events import DESCRIBE, EVENT, IMPRESSION, MUTED, REVIVE, Events
 from ennui.evidence.records import Totals
 from ennui.evidence.tables import Evidence
 from ennui.policies.base import Items, Policy, Retirement, Snapshot
@@ -253,7 +253,7 @@ def _pick_for_variant(events: Events, learner: int, since: int, totals: Table[To
     count, copied_at = 0, totals[0].copied_at
     for place in range(len(events)):
         event = events[place]
-        is_earlier = event["experiment"] < since and event["kind"] < REVIVE
+        is_earlier = event["experiment"] < since and (event["kind"] < REVIVE or event["kind"] >= DESCRIBE)
         if is_earlier or event["learner"] == learner:
             picked[count] = event
             if not is_earlier:  # evidence tells the two apart by time, and workers' stamps may be out of order

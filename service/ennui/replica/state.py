@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ennui.evidence.events import EMPTY_ANSWER, EVENT, FORGET, REVIVE, Events, forgotten
+from ennui.evidence.events import CONTEXT, EVENT, FORGET, REVIVE, Events, forgotten
 from ennui.evidence.tables import Evidence
 from ennui.policies.base import Items, Policy, Snapshot
 from ennui.replica.counts import Counts, EndedLearners
@@ -80,10 +80,10 @@ class Replica:
         events, words = np.frombuffer(bytearray(packed), EVENT), memoryview(packed).cast("I")
         kind = max(packed[_KINDS])
         self._shown.update(words[_ITEMS] if kind < REVIVE else events["item"][events["kind"] < REVIVE].tolist())
-        if kind <= EMPTY_ANSWER:
+        if kind <= CONTEXT and FORGET not in packed[_KINDS]:
             self._observe(events, packed, words[_LEARNERS].tolist())
             return
-        events = events[events["kind"] <= FORGET]
+        events = events[events["kind"] <= CONTEXT]
         # Items that were logged together are forgotten together, however a worker's reads cut the log.
         batch = np.where(events["kind"] == FORGET, events["at"], -1.0)
         for start, stop in pairwise(np.flatnonzero(np.diff(batch, prepend=np.nan, append=np.nan))):

@@ -75,7 +75,9 @@ def _decide_groups(
         pool = _narrow(pools.eligible(config.tags, without, tags) if tags else slot_pool, route, candidates, index)
         requesters = _requesters(group, rows)
         choices = engine.choose(policy, rng, now, pool, slot_pool, count, pins, requesters, _excluded(group, index))
-        packed = engine.answer(choices, requesters, now, step, route.learner, config.experiment, route.variant_index)
+        packed = engine.answer(
+            choices, requesters, now, step, route.learner, config.experiment, route.variant_index
+        ).tobytes()
         events.append(packed)
         step += len(packed) // EVENT.itemsize
         _add_rows(draft, group, route, choices, pins, shown)
@@ -123,7 +125,8 @@ def _requesters(requests: list[PendingRequest], rows: Mapping[bytes, int]) -> Re
     else:
         return anonymous(len(requests))
     fields = [
-        (rows.get(each.viewer, NO_MEMORY), event_viewer(each.viewer or each.crowd), _flags(each)) for each in requests
+        (rows.get(each.viewer, NO_MEMORY), event_viewer(each.viewer or each.crowd), _flags(each), NO_ITEM)
+        for each in requests
     ]
     return np.array(fields, REQUESTER)
 

@@ -132,7 +132,9 @@ async def _append(cache: CatalogueCache, slot: Slot, kind: int, item: int, learn
     log = SlotLog(cache.link, slot.number)  # a writer of its own, as batches from one go strictly in turn
     for _ in range(_ATTEMPTS):
         replica, now = await slot.catch_up(), slot.clock.now()
-        events = b"".join(pack_event(kind, 0, 0, 0, item, now, now, 0, 0, 0, learner, 0, 0) for learner in learners)
+        events = b"".join(
+            pack_event(kind, 0, 0, 0, item, now, now, 0, 0, 0, learner, 0, 0, 0, 0) for learner in learners
+        )
         call = log.append_call(
             replica.log_position,
             events,

@@ -120,7 +120,7 @@ class Recorder:
             viewer = b"" if impression.viewer == NO_VIEWER else impression.viewer
             event = pack_event(
                 kind, flags, position, repeat, item, now, served_at, reward, impression.step,
-                event_viewer(viewer) if viewer else 0, learner, experiment, variant,
+                event_viewer(viewer) if viewer else 0, learner, experiment, variant, 0, 0,
             )  # fmt: skip
             sent.append(event)
             terms.append((pending, serial, served_at + impression.wait, kind, flags, reward, viewer))

@@ -20,7 +20,7 @@ class Signer:
         slot, wait, rows, marks = draft.slot, draft.config.settings.wait, iter(draft.rows), self._marks
         serial = slot.next_serial
         for event in unpack_events(draft.events):
-            kind, flags, position, repeat, item, at, _, _, step, _, learner, experiment, variant = event
+            kind, flags, position, repeat, item, at, _, _, step, _, learner, experiment, variant, _, _ = event
             if not position:
                 viewer = next(rows)[0].viewer
             if kind != IMPRESSION:

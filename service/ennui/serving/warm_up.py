@@ -15,7 +15,7 @@ from ennui.replica.state import Plan, Replica
 
 _REQUIRED = {"horizon": 100, "delta": 0.1, "items": ["any"]}
 _EVENTS = b"".join(
-    pack_event(kind, OPENS, 0, 0, 1, 1.0, 1.0, kind == REWARD, 0, 0, 1, 1, 0) for kind in (IMPRESSION, REWARD)
+    pack_event(kind, OPENS, 0, 0, 1, 1.0, 1.0, kind == REWARD, 0, 0, 1, 1, 0, 0, 0) for kind in (IMPRESSION, REWARD)
 )
 
 

@@ -10,7 +10,7 @@ from ennui.engine.deciding import MUST_WAIT, Engine, Pins, uncapped
 from ennui.engine.rules import REQUESTER, Records, Rules, anonymous
 from ennui.engine.viewer_memory import Memories
 from ennui.evidence.events import Events
-from ennui.policies.base import Choices, Policy, Pool, Requests
+from ennui.policies.base import NO_ITEM, Choices, Policy, Pool, Requests
 from ennui.policies.memoryless import Memoryless
 from ennui.simulation.audience import Audience, ClickAudience
 from ennui.simulation.delivery import Delivery
@@ -86,6 +86,7 @@ class _Requesters:
             viewers = self._audience.viewers(step, size + _VIEWERS_DRAWN_AHEAD)
             self._drawn, self._first, start = np.zeros(len(viewers), REQUESTER), step, 0
             self._drawn["memory"], self._drawn["viewer"] = viewers, viewers + 1
+            self._drawn["about"] = NO_ITEM
         return self._drawn[start : start + size]
 
 

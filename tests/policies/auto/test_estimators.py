@@ -8,12 +8,14 @@ import pytest
 from numba.core.dispatcher import Dispatcher
 
 from ennui.compiled import table
-from ennui.evidence.conditions import CLICKED, POSITION, REPEAT, SILENT
+from ennui.evidence.conditions import CLICKED, POSITION, REPEAT, SIGNAL, SILENT
+from ennui.evidence.descriptions import HINT_STEP, PAST
 from ennui.evidence.records import Bucket, History, Totals
-from ennui.policies.auto import changes, exposure, fast_math, model, population, selector, wear, weights
+from ennui.evidence.signals import KINSHIP
+from ennui.policies.auto import changes, exposure, fast_math, model, priors, selector, wear, weights
 from ennui.policies.auto.constants import Constants
 from ennui.policies.auto.policy import blank_model
-from ennui.policies.auto.state import FALL, HEALING, RENEWAL, Belief, Posterior
+from ennui.policies.auto.state import FALL, HEALING, RENEWAL, Belief, Posterior, TagEffects
 
 LIFE_OF_1024 = 12  # the curve
 
@@ -170,14 +172,46 @@ def test_each_positions_weight_is_its_rewards_over_its_forecast_and_an_unseen_on
     assert fitted.weights[:3] == pytest.approx([1, 0.15, 0.15 ** math.log2(3)])
 
 
+def fitted_to(levels, tags=(), past=()):
+    """Items whose levels are measured all but exactly."""
+    fitted, effects = slot(spread_items=1e-6), table(TagEffects, 1 if tags else 0)
+    histories, beliefs = table(History, len(levels)), table(Belief, len(levels))
+    beliefs["level_clicks"], beliefs["level_exposure"] = np.multiply(levels, 1e6), 1e6
+    histories["description"]["tags"][: len(tags), 0] = tags
+    histories["description"]["hints"][: len(past), PAST] = np.divide(past, HINT_STEP)
+    for _ in range(60):
+        priors.fit_priors(fitted, one(Totals, items=len(levels)), histories, beliefs, effects, one(Posterior))
+    return fitted, effects
+
+
 def test_the_prior_comes_to_the_mean_and_spread_of_well_measured_levels():
-    fitted = slot(spread_items=1e-6)
-    for _ in range(40):
-        fitted.sums = one(Posterior).no_sums
-        for level in (0.05, 0.2):
-            item, belief = counted([level * 1e5], [1e5]), one(Belief, exposure=1)
-            model.weigh_levels(fitted, item, fitted.centre, fitted.spread, level * 1e5, 1e5)
-            item.total_clicks = 0  # so that only its level is added
-            population.add_item(fitted, belief, item)
-        population.refit_prior(fitted, one(Totals, rewards=100))
+    fitted, _ = fitted_to([0.05, 0.2])
     assert (math.exp(fitted.centre), fitted.spread) == pytest.approx((0.1, math.log(2)), rel=0.01)
+
+
+def test_a_tags_effect_is_the_mean_of_its_items_and_the_spread_is_what_that_leaves():
+    fitted, (effects,) = fitted_to([0.04, 0.05, 0.16, 0.2] * 10, tags=[1, 1, 2, 2] * 10)
+    assert effects.effects[2] - effects.effects[1] == pytest.approx(math.log(4), rel=0.01)
+    assert fitted.spread == pytest.approx(math.log(1.25) / 2, rel=0.02)
+
+
+@pytest.mark.parametrize(("past", "slope"), [([-1, -1, 1, 1], math.log(2)), ([-1, 1, -1, 1], 0)])
+def test_a_hints_slope_is_that_of_the_levels_on_it(past, slope):
+    fitted, _ = fitted_to([0.05, 0.05, 0.2, 0.2] * 10 + [0.07, 0.14] * 10, past=past * 10)
+    assert fitted.hint_slopes[PAST] == pytest.approx(slope, abs=0.03)
+
+
+def test_a_slope_is_its_guess_times_the_chance_that_it_means_anything_until_it_is_measured():
+    fitted = slot(meaningless=0.25)
+    assert priors.shrunk(fitted, 0, 0, 0.8, 0.5) == pytest.approx((0.6, 0.75 * (0.25 + 0.25 * 0.64)), rel=1e-3)
+    assert priors.shrunk(fitted, 0.3 * 1e4, 1e4, 0.8, 0.5) == pytest.approx((0.3, 1e-4), rel=0.01)
+    assert priors.shrunk(fitted, 0.01 * 1e4, 1e4, 0.8, 0.5)[0] < 0.001
+
+
+def test_a_signals_slope_comes_to_the_logarithm_of_its_rewards_over_their_forecast():
+    fitted, shared = slot(), SIGNAL + 1  # all its tags are the page's
+    fitted.sums.rewarded[shared], fitted.sums.expected[shared] = 3000, 1000
+    for _ in range(10):
+        fitted.sums.precisions[KINSHIP] = 1000 * fitted.weights[shared]
+        weights.fit_slope(fitted, KINSHIP)
+    assert fitted.weights[shared] == pytest.approx(3, rel=0.01)

@@ -1,175 +1,282 @@
-"""Filling requests with the items of highest priority for each viewer."""
+"""Filling requests with the items of highest priority for each reader.
 
-from typing import Final
+A request looks down the leaders of the tags that it favours, and then down all items in order of priority, for as long
+as one could still make its list.
+"""
+
+import math
+from typing import Final, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ennui.compiled import Table, as_int, dtype_of, entry, inner
-from ennui.evidence.conditions import CLICKED, POSITION, POSITION_PLACES, REPEAT, REPEAT_PLACES, weight_of
+from ennui.compiled import Record, Table, as_int, dtype_of, entry, inlined, inner
+from ennui.evidence.contexts import COLUMNS, OWN_COLUMN, Contexts
 from ennui.evidence.counting import NO_ROW, Lookup, row_of
+from ennui.evidence.descriptions import TAGS
 from ennui.evidence.events import ASIDE, OPENS
 from ennui.evidence.records import History, Totals
-from ennui.policies.auto.guests import GOLDEN, place_guest
+from ennui.evidence.signals import PAGE, TOPIC_CELLS, Reader
+from ennui.policies.auto.candidates import (
+    Candidate,
+    candidate_cell,
+    for_viewer,
+    give,
+    insert,
+    scaled,
+    set_value,
+    vary_topics,
+    viewer_cell,
+)
+from ennui.policies.auto.guests import place_guest
 from ennui.policies.auto.learning import SOURCE
-from ennui.policies.auto.ranking import Candidate, Ranking, drop_top, push
-from ennui.policies.auto.selector import priority
-from ennui.policies.auto.state import Belief, Model
-from ennui.policies.base import CLICKED_EARLIER, NO_ITEM, Items, ViewerItem
+from ennui.policies.auto.ranking import Lead, Ranking, drop_top, push
+from ennui.policies.auto.selector import promised
+from ennui.policies.auto.shortlist import Listed, first_of
+from ennui.policies.auto.state import Belief, Model, Suiting
+from ennui.policies.auto.suiting import lift_of, prepare
+from ennui.policies.base import NO_ITEM, Items, ViewerItem
 
-CANDIDATE: Final = dtype_of(Candidate)
-# A candidate's `node`, where it has no place in the ranking.
-EXAMINED, FROM_POOL, UNTRIED = -1, -2, -3
-LAST_RESORT: Final = -1e300  # as a priority: shown only if nothing else is left
-STALE_GUESS: Final = 3.0  # other workers' unseen impressions are guessed at up to this many times their number
-SECOND_OFFER_SHARE: Final = 0.1
-SECOND_OFFER_CLICKS: Final = 40
-SECOND_CLICKS_AS_PROOF: Final = 8
+CANDIDATES, RANKING, ROWS, UNTRIED = range(4)  # where a lead points
+SPARE: Final = 6  # candidates for each position, where a page should vary its topics
+DEEPEST: Final = 40  # items that a personal request looks at by priority, once its list is full
 
 
-@inner
-def _untried_from(histories: Table[History], lookup: Lookup, pool: Items, place: int) -> int:
-    """The place of the newest untried item at or before this one, or -1."""
-    while place >= 0 and row_of(histories, lookup, as_int(pool[place])) != NO_ROW:
+class Progress(Record):
+    candidates: int
+    leads: int
+    taken: int  # the heap's far end, from here, holds the leads that this request has taken
+    newest: int  # two places among the untried: the first, and the one that this call began with
+    start: int
+    reach: float  # the share of its value that variety may cost an item
+    request: int
+    first: int  # of its viewer's items
+    best: int
+    suiting: Suiting
+
+
+class Call(NamedTuple):
+    totals: Totals
+    histories: Table[History]
+    lookup: Lookup
+    contexts: Table[Contexts]
+    model: Model
+    beliefs: Table[Belief]
+    ranking: Ranking
+    pool: Items
+    member: NDArray[np.bool_]
+    shortlist: Table[Listed]
+    prospects: int
+    columns: int
+    viewer_items: Table[ViewerItem]
+    chance: float
+    candidates: Table[Candidate]
+    cells: Items
+    viewer_cells: Items
+    heap: Table[Lead]
+    best: Table[Lead]
+    at: Progress
+
+
+CANDIDATE, LEAD, PROGRESS = dtype_of(Candidate), dtype_of(Lead), dtype_of(Progress)
+
+
+@inlined
+def _untried_at(call: Call, place: int) -> tuple[int, int]:
+    """The item and its place in the shortlist. Above the pool's places stand the prospects, with the best on top."""
+    listed = call.prospects + len(call.pool) - 1 - place
+    return as_int(call.pool[place] if place < len(call.pool) else call.shortlist[listed].item), listed
+
+
+@inlined
+def _untried_from(call: Call, place: int) -> int:
+    """The place of the next untried item at or below this one, or -1."""
+    while place >= 0 and row_of(call.histories, call.lookup, _untried_at(call, place)[0]) != NO_ROW:
         place -= 1
     return place
 
 
-@inner
-def _find(cells: Items, viewer_items: Table[ViewerItem], first: int, item: int) -> int:
-    """The item's cell in a hash table of indices into `viewer_items`. Those before `first` are of earlier requests."""
-    cell = (item * 40503) & (len(cells) - 1)
-    while cells[cell] >= first and viewer_items[cells[cell]].item != item:
-        cell = (cell + 1) & (len(cells) - 1)
-    return cell
+@inlined
+def _promise(call: Call, listed: int) -> float:
+    """Past the prospects, that of the last."""
+    return float(call.shortlist[min(listed, call.prospects - 1)].promise) if call.prospects else 0.0
+
+
+@inlined
+def _lead_to_untried(call: Call, place: int) -> None:
+    value = promised(call.model, call.model.fresh.index, _promise(call, _untried_at(call, place)[1]))
+    call.at.leads = push(call.heap, call.at.leads, value, as_int(UNTRIED), place)
+
+
+@inlined
+def _open_leads(call: Call) -> None:
+    at, model = call.at, call.model
+    if len(call.member) and model.ranked:
+        at.leads = push(call.heap, at.leads, call.beliefs[call.ranking[0]].priority, as_int(RANKING), as_int(0))
+    for place in range(0 if len(call.member) else len(call.pool)):
+        row = row_of(call.histories, call.lookup, as_int(call.pool[place]))
+        if row != NO_ROW:
+            at.leads = push(call.heap, at.leads, call.beliefs[row].priority, as_int(ROWS), row)
+    at.start = at.newest
+    # Workers that cannot see each other spread over the next few.
+    for _ in range(int(call.chance * 4096 % 1 * min(3 * model.staleness / max(model.fresh.owed, 1.0), 256))):
+        further = _untried_from(call, at.start - 1)
+        if further < 0:
+            break
+        at.start = further
+    if at.start >= 0:
+        _lead_to_untried(call, at.start)
+
+
+@inlined
+def _candidate(call: Call, item: int, listed: int, promise: float) -> int:
+    """Its place among the candidates. An untried item's tags are those at `listed` in the shortlist, or -1 for none."""
+    cell = candidate_cell(call.cells, call.candidates, item)
+    if call.cells[cell] < 0:
+        new, call.cells[cell] = call.candidates[call.at.candidates], call.at.candidates
+        call.at.candidates += 1
+        new.item, new.row, new.promise = item, row_of(call.histories, call.lookup, item), promise
+        new.added, new.request, new.is_led = 0.0, -1, 0
+        for place in range(TAGS):
+            known = call.shortlist[listed].tags[place] if listed >= 0 else 0
+            new.tags[place] = known if new.row == NO_ROW else call.histories[new.row].description.tags[place]
+        set_value(call.model, call.beliefs, new, call.chance)
+    return int(call.cells[cell])
+
+
+@inlined
+def _offer(call: Call, reader: Reader, place: int) -> bool:
+    """Put a candidate on the request's list if it belongs there. Say whether it is new to the viewer."""
+    at, candidate = call.at, call.candidates[place]
+    if candidate.request == at.request:
+        return False
+    candidate.request, value = at.request, candidate.value
+    seen = call.viewer_cells[viewer_cell(call.viewer_cells, call.viewer_items, at.first, candidate.item)]
+    if seen >= at.first:
+        if call.viewer_items[seen].barred:
+            return False
+        value = for_viewer(call.model, call.totals, call.viewer_items[seen], value, call.chance)
+    if at.suiting.is_personal:
+        value = scaled(value, lift_of(call.model, call.contexts, reader, at.suiting, candidate.item, candidate.tags))
+    at.best = insert(call.best, at.best, value, place)
+    return bool(seen < at.first)
+
+
+@inlined
+def _bar(call: Call) -> float:
+    """What an item needs to be worth looking at."""
+    count = call.at.best
+    bar = -math.inf if count < call.columns else scaled(call.best[call.columns - 1].value, call.at.reach)
+    return max(bar, call.best[count - 1].value) if count == len(call.best) else bar
+
+
+@inlined
+def _has_room(call: Call) -> bool:
+    return call.at.candidates < len(call.candidates) and call.at.leads + 4 <= call.at.taken
 
 
 @inner
-def _others_share(model: Model, item: int, chance: float) -> float:
-    """A random guess at what other workers are giving the item, so that they do not all back the same long shot."""
-    return STALE_GUESS * model.staleness * ((chance * 65536 + item * GOLDEN) % 1)
+def _search_tags(call: Call, reader: Reader) -> None:
+    """The page's, those that the viewer likes, and those that the context lifts."""
+    suiting, shortlist = call.at.suiting, call.shortlist
+    for number in range(TAGS + TOPIC_CELLS + COLUMNS * suiting.in_context):
+        cell, column = number - TAGS, number - TAGS - TOPIC_CELLS
+        if cell < 0:
+            tag = as_int(reader.about[number])
+        elif column < 0:
+            tag = as_int(reader.tags[cell]) * (reader.taste[cell] > 0)
+        else:
+            tag = as_int(call.contexts[0].tags[column]) * (suiting.lifts[column] >= suiting.usual_lift)
+        if not 0 < tag < OWN_COLUMN:
+            continue
+        suiting.one_tag[0], listed = tag, first_of(shortlist, tag)
+        lift = lift_of(call.model, call.contexts, reader, suiting, as_int(NO_ITEM - 1), suiting.one_tag)
+        while listed < len(shortlist) and shortlist[listed].tag == tag and _has_room(call):
+            leader = shortlist[listed]
+            if scaled(float(leader.value), lift) <= _bar(call):
+                break
+            _offer(call, reader, _candidate(call, as_int(leader.item), listed, float(leader.promise)))
+            listed += 1
 
 
-@inner
-def _shortlist(best: Table[Candidate], count: int, value: float, row: int) -> int:
-    """Insert into the request's best candidates, which are kept in falling order."""
-    if count == len(best) and value <= best[count - 1].value:
-        return count
-    place = min(count, len(best) - 1)
-    while place > 0 and best[place - 1].value < value:
-        best[place] = best[place - 1]
-        place -= 1
-    best[place].value, best[place].row = value, row
-    return min(count + 1, len(best))
+@inlined
+def _follow(call: Call, kind: int, place: int) -> int:
+    """The candidate that a lead points to, or -1. The leads that come after it are opened."""
+    at, item, listed = call.at, as_int(NO_ITEM), call.prospects
+    if kind == UNTRIED:
+        item, listed = _untried_at(call, place)
+        following = _untried_from(call, place - 1)
+        if (at.newest if following < 0 else following) != at.start:
+            _lead_to_untried(call, at.newest if following < 0 else following)
+    elif kind == RANKING:
+        for child in range(2 * place + 1, min(2 * place + 3, call.model.ranked)):
+            at.leads = push(call.heap, at.leads, call.beliefs[call.ranking[child]].priority, kind, child)
+        item = as_int(call.histories[call.ranking[place]].item)
+        if not (item < len(call.member) and call.member[item]):
+            return -1
+    else:
+        item = as_int(call.histories[place].item)
+    return _candidate(call, item, listed if listed < call.prospects else -1, _promise(call, listed))
 
 
-@inner
+@inlined
+def _search_by_priority(call: Call, reader: Reader) -> None:
+    at, heap, depth = call.at, call.heap, 0
+    while at.leads and depth < DEEPEST and scaled(heap[0].value, at.suiting.own_lift) > _bar(call) and _has_room(call):
+        kind, place = heap[0].kind, heap[0].place
+        at.leads = drop_top(heap, at.leads)
+        if kind != CANDIDATES:
+            place = _follow(call, kind, place)
+            if place < 0 or call.candidates[place].is_led:
+                continue
+            call.candidates[place].is_led = 1
+        at.taken -= 1
+        heap[at.taken].place = place
+        depth += _offer(call, reader, place) and at.best == len(call.best)
+
+
+@inlined
 def _fill(
-    totals: Totals,
-    histories: Table[History],
-    lookup: Lookup,
-    model: Model,
-    beliefs: Table[Belief],
-    ranking: Ranking,
-    pool: Items,
-    member: NDArray[np.bool_],
-    newest: int,
+    call: Call,
     positions: NDArray[np.uint8],
     viewer_starts: Items,
-    viewer_items: Table[ViewerItem],
-    chance: float,
+    readers: Table[Reader],
     items: Items,
     flags: NDArray[np.uint8],
-    heap: Table[Candidate],
-    cells: Items,
 ) -> bool:
-    """Return False if `heap` proved too small. Its far end holds the candidates that one request has taken out."""
-    best, heap, size = heap[: len(positions)], heap[len(positions) :], as_int(0)
-    if len(member) and model.ranked:
-        row = as_int(ranking[0])
-        size = push(heap, size, beliefs[row].priority, as_int(histories[row].item), row, as_int(0), 0.0)
-    elif not len(member):
-        for item in pool:
-            row = row_of(histories, lookup, as_int(item))
-            if row != NO_ROW:
-                size = push(heap, size, beliefs[row].priority, as_int(item), row, as_int(FROM_POOL), 0.0)
-    untried = newest
-    if newest < len(pool) - 1:  # workers that cannot see each other spread over the next few
-        for _ in range(int(chance * 4096 % 1 * min(3 * model.staleness / max(model.fresh.owed, 1.0), 256))):
-            further = _untried_from(histories, lookup, pool, untried - 1)
-            if further < 0:
-                break
-            untried = further
-    start = untried
-    if untried >= 0:
-        size = push(heap, size, model.fresh.index, as_int(pool[untried]), as_int(NO_ROW), as_int(UNTRIED), 0.0)
-
-    # Whether people click an item twice can be learned only by sometimes offering it again, some time later.
-    offer_again = chance < SECOND_OFFER_SHARE and totals.rewards > 10 * SECOND_OFFER_CLICKS
-    offer_again &= model.expected[CLICKED + 1] < SECOND_OFFER_CLICKS
-    # Repeats are avoided as far as they are thought to cost, so doubt about that counts in their favour.
-    repeat_bonus = 1 + 2 / np.sqrt(model.rewarded[REPEAT + 1] + 25)
-    clicked_bonus = 1 + 2 / np.sqrt(model.rewarded[CLICKED + 1] + 25)
-    click_twice = model.rewarded[CLICKED + 1] >= SECOND_CLICKS_AS_PROOF
-
+    """False if the call proved to have too little room."""
+    at, model, viewer_items = call.at, call.model, call.viewer_items
+    _open_leads(call)
     for request in range(len(items)):
-        first = as_int(viewer_starts[request])
-        for place in range(first, viewer_starts[request + 1]):
-            cells[_find(cells, viewer_items, first, as_int(viewer_items[place].item))] = place
-        count, taken = as_int(0), len(heap)
-        while size > 0 and (count < len(best) or heap[0].value > best[count - 1].value):
-            if size + 4 > taken:
-                return False
-            top = heap[0]
-            value, item, row, node, added = top.value, top.item, top.row, top.node, top.added
-            size = drop_top(heap, size)
-            if node == UNTRIED:
-                untried = _untried_from(histories, lookup, pool, untried - 1)
-                untried = newest if untried < 0 else untried
-                if untried != start:
-                    size = push(heap, size, value, as_int(pool[untried]), row, node, 0.0)
-            elif node != EXAMINED:
-                for child in range(2 * node + 1, min(2 * node + 3, model.ranked) if node >= 0 else 2 * node):
-                    other = as_int(ranking[child])
-                    size = push(heap, size, beliefs[other].priority, as_int(histories[other].item), other, child, 0.0)
-                if node >= 0 and not (item < len(member) and member[item]):
-                    continue
-                if model.staleness > 1:
-                    value = priority(model, beliefs[row], _others_share(model, item, chance))
-                    size = push(heap, size, value, item, row, as_int(EXAMINED), 0.0)
-                    continue
-            taken -= 1
-            heap[taken].value, heap[taken].item, heap[taken].row, heap[taken].added = value, item, row, added
-            place = cells[_find(cells, viewer_items, first, item)]
-            if place >= first:
-                seen = viewer_items[place]
-                if seen.barred:
-                    continue
-                interest = weight_of(model.weights[REPEAT:], REPEAT_PLACES, as_int(seen.repeat)) * repeat_bonus
-                clicked = seen.clicked > (CLICKED_EARLIER if offer_again else 0)
-                if clicked:
-                    interest *= model.weights[CLICKED + 1] * clicked_bonus
-                value -= abs(value) * (1 - min(interest, 1.0)) if value < np.inf else 0.0
-                if clicked and not click_twice:
-                    value = LAST_RESORT
-            count = _shortlist(best, count, value, taken)
+        at.request, at.first, at.best, at.taken = request, viewer_starts[request], 0, len(call.heap)
+        for place in range(at.first, viewer_starts[request + 1]):
+            call.viewer_cells[
+                viewer_cell(call.viewer_cells, viewer_items, at.first, as_int(viewer_items[place].item))
+            ] = place
+        reader = readers[min(request, len(readers) - 1)]
+        prepare(model, call.contexts, reader, at.suiting)
+        if at.suiting.is_personal:
+            _search_tags(call, reader)
+        _search_by_priority(call, reader)
+        if not _has_room(call):
+            return False
+        if at.reach < 1:
+            vary_topics(model, call.candidates, call.best, at.best, call.columns)
 
-        for column in range(len(best)):
+        for column in range(call.columns):
             items[request, column], flags[request, column] = NO_ITEM, 0
-        for column in range(count):
-            chosen = heap[best[column].row]
-            belief = model.fresh if chosen.row == NO_ROW else beliefs[chosen.row]
+        for column in range(min(at.best, call.columns)):
+            chosen = call.candidates[call.best[column].place]
+            belief = model.fresh if chosen.row == NO_ROW else call.beliefs[chosen.row]
             items[request, column] = chosen.item
             if belief.streak or belief.hope > belief.index:
                 flags[request, column] = ASIDE
             elif chosen.added == 0 and (chosen.row == NO_ROW or belief.retired):
                 flags[request, column] = OPENS
-            chosen.added += weight_of(model.weights[POSITION:], POSITION_PLACES, as_int(positions[column]))
-            unseen = 0.0 if chosen.row == NO_ROW else _others_share(model, chosen.item, chance)
-            chosen.value = priority(model, belief, chosen.added + unseen)
-        for place in range(taken, len(heap)):
-            back = heap[place]
-            size = push(heap, size, back.value, back.item, back.row, as_int(EXAMINED), back.added)
+            give(model, call.beliefs, chosen, as_int(positions[column]), call.chance)
+        for taken in range(at.taken, len(call.heap)):
+            place = call.heap[taken].place
+            at.leads = push(call.heap, at.leads, call.candidates[place].value, as_int(CANDIDATES), place)
     return True
 
 
@@ -178,37 +285,57 @@ def choose(
     all_totals: Table[Totals],
     histories: Table[History],
     lookup: Lookup,
+    contexts: Table[Contexts],
     models: Table[Model],
     beliefs: Table[Belief],
     ranking: Ranking,
     pool: Items,
     member: NDArray[np.bool_],
-    untried_below: NDArray[np.int64],
+    shortlist: Table[Listed],
+    untried_below: int,
     positions: NDArray[np.uint8],
     viewer_starts: Items,
     viewer_items: Table[ViewerItem],
+    readers: Table[Reader],
     chance: float,
     items: Items,
     flags: NDArray[np.uint8],
-) -> None:
-    """Fill `items` and `flags`. A small pool comes with no `member`, and is read whole. `chance` is uniform."""
-    totals, model = all_totals[0], models[0]
-    if len(positions) == 0 or len(pool) == 0:
+) -> int:
+    """Fill `items` and `flags`, and return the next `untried_below`.
+
+    A small pool comes with no `member`, and is read whole. `chance` is uniform.
+    """
+    totals, model, columns = all_totals[0], models[0], len(positions)
+    if columns == 0 or len(pool) == 0:
         items[:], flags[:] = NO_ITEM, 0
-        return
-    newest = _untried_from(histories, lookup, pool, untried_below[0] if len(member) else len(pool) - 1)
-    untried_below[0], room, size = newest, 128 + 4 * len(positions) + (0 if len(member) else len(pool)), 2
+        return untried_below
+    varies = totals.tagged and columns > 1 and model.slopes[PAGE] < -0.02
+    room, viewer_room, best = 64, 2, columns * (1 + SPARE * varies)
     for request in range(len(items)):
-        while size < 2 * (viewer_starts[request + 1] - viewer_starts[request]):
-            size *= 2
-    heap: Table[Candidate] = np.empty(room, CANDIDATE)  # type: ignore[assignment]
-    while not _fill(
-        totals, histories, lookup, model, beliefs, ranking, pool, member, newest, positions, viewer_starts,
-        viewer_items, chance, items, flags, heap, np.full(size, -1, np.int32),
-    ):  # fmt: skip
-        if len(heap) > len(pool):  # so many tried items are outside the pool that reading it whole is quicker
+        while viewer_room < 2 * (viewer_starts[request + 1] - viewer_starts[request]):
+            viewer_room *= 2
+    while room < max(4 * columns, viewer_room, 16 * len(readers) - 16):
+        room *= 2
+    while True:
+        leads: Table[Lead] = np.empty(best + 2 * room + (0 if len(member) else len(pool)), LEAD)  # type: ignore[assignment]
+        cells, progress = np.full(2 * room + viewer_room, -1, np.int32), np.zeros(1, PROGRESS)
+        at = progress[0]
+        call = Call(
+            totals, histories, lookup, contexts, model, beliefs, ranking, pool, member, shortlist,
+            first_of(shortlist, as_int(1)), columns, viewer_items, chance, np.empty(room, CANDIDATE),  # type: ignore[arg-type]
+            cells[: 2 * room], cells[2 * room :], leads[best:], leads[:best], at,
+        )  # fmt: skip
+        at.newest, at.reach = (
+            _untried_from(call, untried_below),
+            math.exp(model.slopes[PAGE] * min(columns - 1, 2) * varies),
+        )
+        if _fill(call, positions, viewer_starts, readers, items, flags):
+            newest = progress[0].newest
+            break
+        if room > len(pool):  # so many tried items are outside the pool that reading it whole is quicker
             member = member[:0]
-        heap = np.empty(4 * len(heap), CANDIDATE)  # type: ignore[assignment]
+        room *= 4
 
     if totals.rewards and len(items):
         place_guest(totals, histories, lookup, model, beliefs, pool, viewer_starts, viewer_items, chance, items, flags)
+    return int(newest)

@@ -13,6 +13,11 @@ class Constants(NamedTuple):
     tail: float = 0.05  # the share of levels in an exponential tail; the rest are log-normal
     record_items: float = 1  # that would beat the best level so far
     shape_items: float = 40
+    tag_spread: float = 0.3
+    hint_slope: float = 0.65  # of a level's logarithm on that of the item's rate somewhere else
+    hint_doubt: float = 0.3
+    age_slope: float = -0.25
+    meaningless: float = 0.3  # the chance that a hint or a signal has no effect at all
     steady_odds: float = 6  # that they do not wear, against each curve by which they might
     floor: float = 0.11  # the share of its level that a worn-out item keeps
     fall_depth: float = 0.2
@@ -32,6 +37,9 @@ class Constants(NamedTuple):
     optimism: float = 6
     optimism_power: float = 0.55
     quick_verdict: float = 0.035  # and this much of horizon / (the exposure that would settle the matter)
+    shared_doubt: float = 2  # doubt about a tag or a slope counts so many times, since a lesson holds for other items
+    context_optimism: float = 1  # in deviations
+    taste_optimism: float = 0.5
     slot_horizon: float = 4  # per impression that the slot has served
     least_horizon: float = 65_000  # a slot that has just begun will go on for a while
     wear_horizon: float = 0.4  # per impression over which the item wears out

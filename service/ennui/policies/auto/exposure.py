@@ -3,9 +3,10 @@
 import math
 
 from ennui.compiled import Table, as_bool, inner
-from ennui.evidence.conditions import CLICKED, POSITION, REPEAT, SILENT, count_of
+from ennui.evidence.conditions import CLICKED, LIFT, POSITION, REPEAT, SIGNAL, SILENT, WORTH, count_of
 from ennui.evidence.counting import delay_bin
 from ennui.evidence.records import DELAY_BINS, DELAY_EDGES, INSTANT, LARGEST_REWARDS, Bucket, History, Totals
+from ennui.evidence.signals import LEVEL_STARTS, SIGNALS
 from ennui.evidence.silences import silent_share
 from ennui.policies.auto.fast_math import exp
 from ennui.policies.auto.state import Belief, Model, Posterior
@@ -97,10 +98,22 @@ def factor_weight(model: Model, bucket: Bucket, start: int, stop: int) -> tuple[
 
 
 @inner
-def mean_weight(model: Model, bucket: Bucket) -> float:
+def signal_weight(model: Model, bucket: Bucket, signal: int) -> float:
+    """The same sum for a signal, whose level of 0 has a weight of 1 and is not counted."""
+    weighted, total = factor_weight(model, bucket, SIGNAL + LEVEL_STARTS[signal], SIGNAL + LEVEL_STARTS[signal + 1])
+    return float(weighted + max(bucket.conditions[WORTH] - total, 0.0))
+
+
+@inner
+def mean_weight(model: Model, totals: Totals, bucket: Bucket) -> float:
     positions, seen = factor_weight(model, bucket, POSITION, REPEAT)
     repeats, repeat_total = factor_weight(model, bucket, REPEAT, CLICKED)
-    return positions * repeats * factor_weight(model, bucket, CLICKED, SILENT)[0] / (repeat_total * seen**2)
+    weight = positions * repeats * factor_weight(model, bucket, CLICKED, SILENT)[0] / (repeat_total * seen**2)
+    if totals.signalled and bucket.conditions[WORTH]:
+        weight *= max(1 + bucket.conditions[LIFT] / bucket.conditions[WORTH], 0.01)
+        for signal in range(SIGNALS):
+            weight *= signal_weight(model, bucket, signal) / bucket.conditions[WORTH]
+    return weight
 
 
 @inner
@@ -129,7 +142,7 @@ def gather(
         bucket = buckets[first + place]
         seen, weight, arrived, heard = count_of(bucket.conditions), 1.0, arrived_share(model, totals, bucket), 1.0
         if seen > 0:
-            weight = mean_weight(model, bucket)
+            weight = mean_weight(model, totals, bucket)
             heard = heard_share(model, totals, bucket)
         belief.in_flight += (seen + (bucket.served - bucket.seen) * confirmed_share) * weight * (1 - arrived)
         item.exposure[place] = seen * weight * heard * arrived

@@ -6,15 +6,17 @@ import numpy as np
 
 from ennui.compiled import Record, Table, as_int, digest_of, dtype_of, entry, inner
 from ennui.evidence.conditions import POSITION, POSITION_PLACES, weight_of
+from ennui.evidence.contexts import Contexts
 from ennui.evidence.counting import FULL, NO_ROW, Lookup, count
-from ennui.evidence.events import ASIDE, IMPRESSION, MUTED, OPENS, REVIVE, REWARD, UNCONFIRMED, Event
+from ennui.evidence.events import ASIDE, DESCRIBE, IMPRESSION, MUTED, OPENS, REVIVE, REWARD, UNCONFIRMED, Event
 from ennui.evidence.records import Bucket, History, Totals
 from ennui.policies.auto.exposure import fit_delay, fit_rewards
 from ennui.policies.auto.population import FEW_REWARDS, add_item, fit_buckets, fit_curves, refit_prior
+from ennui.policies.auto.priors import MOST_ROWS, fit_priors, set_prior
 from ennui.policies.auto.ranking import Ranking, rerank
 from ennui.policies.auto.selector import assess, deciding_window, priority, retires, streak_cost, track_threshold
 from ennui.policies.auto.signed import scale_bonus
-from ennui.policies.auto.state import BUSY_ROWS, Belief, Model, Posterior
+from ennui.policies.auto.state import BUSY_ROWS, Belief, Model, Posterior, TagEffects
 from ennui.policies.auto.weights import add_conditions, refit_weights
 
 SOURCE: Final = digest_of("evidence", "policies/auto")
@@ -24,6 +26,7 @@ STALE_SHARE: Final = 0.35  # or its exposure has grown by this share of its evid
 SWEEPS: Final = 6  # while the slot's events grow e-fold
 FASTEST_SWEEP, SLOWEST_SWEEP = 20, 64  # events between visits
 SCAN_PACE: Final = 16  # events between looks at as many rows, for one that is due
+PRIOR_PACE: Final = 3  # events between fits of the priors, for each item
 REFIT_ROWS: Final = 2000
 MOST_STALENESS: Final = 2000.0
 LONGEST_STREAK: Final = 6  # rewards
@@ -46,6 +49,20 @@ def _fit_fresh(model: Model, totals: Totals, buckets: Table[Bucket], item: Poste
     assess(model, totals, item.no_history, buckets, model.fresh, item)
     scale_bonus(model, totals, buckets, item)
     model.next_fit = model.events + min(32 + model.events // 32, 4096)
+
+
+@inner
+def _reassess(
+    model: Model,
+    totals: Totals,
+    history: History,
+    buckets: Table[Bucket],
+    belief: Belief,
+    tags: Table[TagEffects],
+    item: Posterior,
+) -> None:
+    set_prior(model, tags, history.description, belief)
+    assess(model, totals, history, buckets, belief, item)
 
 
 @inner
@@ -85,6 +102,7 @@ def _refit(
     buckets: Table[Bucket],
     beliefs: Table[Belief],
     ranking: Ranking,
+    tags: Table[TagEffects],
     item: Posterior,
     sweeps: int,
 ) -> None:
@@ -94,11 +112,13 @@ def _refit(
     _fit_fresh(model, totals, buckets, item)
     for _ in range(sweeps):
         for row in range(totals.items - 1, -1, -1 - totals.items // REFIT_ROWS):
-            assess(model, totals, histories[row], buckets, beliefs[row], item)
+            _reassess(model, totals, histories[row], buckets, beliefs[row], tags, item)
             _add_to_sweep(model, totals, histories[row], buckets, beliefs[row], item)
+        if totals.rewards > FEW_REWARDS:
+            fit_priors(model, totals, histories, beliefs, tags, item)
         _finish_sweep(model, totals, buckets, item)
     for row in range(totals.items):
-        assess(model, totals, histories[row], buckets, beliefs[row], item)
+        _reassess(model, totals, histories[row], buckets, beliefs[row], tags, item)
         beliefs[row].heap_place, model.ranked = row, row + 1
         _rank(model, beliefs, ranking, row)
 
@@ -118,9 +138,11 @@ def _note_showing(model: Model, totals: Totals, belief: Belief, event: Event, is
 
 
 @inner
-def _note_event(model: Model, totals: Totals, belief: Belief, event: Event, is_new: bool) -> bool:
+def _note_event(model: Model, totals: Totals, history: History, belief: Belief, event: Event, is_new: bool) -> bool:
     """Say whether enough has happened for the item to be assessed again."""
-    if event.kind == REVIVE:
+    if event.kind == DESCRIBE and history.revived_at != event.at:
+        return True
+    if event.kind in (REVIVE, DESCRIBE):
         belief.prior_rate = max(belief.mean, model.fresh.mean) + model.offset
         belief.revived, belief.retired, belief.retired_exposure = 1, 0, 0.0
         return True
@@ -153,15 +175,22 @@ def _row_due(model: Model, totals: Totals, beliefs: Table[Belief]) -> int:
     return NO_ROW
 
 
+@inner
+def wants_tags(totals: Totals) -> bool:
+    return totals.tagged > 0 and totals.rewards >= FEW_REWARDS
+
+
 @entry(SOURCE)
 def learn(
     all_totals: Table[Totals],
     histories: Table[History],
     buckets: Table[Bucket],
     lookup: Lookup,
+    contexts: Table[Contexts],
     models: Table[Model],
     beliefs: Table[Belief],
     ranking: Ranking,
+    tags: Table[TagEffects],
     events: Table[Event],
     retired: Table[Retired],
     refit_sweeps: int,
@@ -169,10 +198,11 @@ def learn(
     """Count events and learn from them. Returns how many, which is fewer when an array is full, and the retirements."""
     totals, model, item, retirements = all_totals[0], models[0], np.zeros(1, POSTERIOR)[0], 0
     if refit_sweeps >= 0:
-        _refit(model, totals, histories, buckets, beliefs, ranking, item, refit_sweeps)
+        _refit(model, totals, histories, buckets, beliefs, ranking, tags, item, refit_sweeps)
     for done in range(len(events)):
         event, rewards = events[done], totals.rewards
-        row = FULL if retirements == len(retired) else count(totals, histories, buckets, lookup, event)
+        is_full = retirements == len(retired) or (len(tags) == 0 and wants_tags(totals))
+        row = FULL if is_full else count(totals, histories, buckets, lookup, contexts, event)
         if row == FULL:
             return done, retirements
         if row == NO_ROW:
@@ -181,8 +211,8 @@ def learn(
         if is_new:
             beliefs[row] = model.fresh
             beliefs[row].heap_place, model.ranked = row, row + 1
-        if not event.flags & MUTED and _note_event(model, totals, beliefs[row], event, is_new):
-            assess(model, totals, histories[row], buckets, beliefs[row], item)
+        if not event.flags & MUTED and _note_event(model, totals, histories[row], beliefs[row], event, is_new):
+            _reassess(model, totals, histories[row], buckets, beliefs[row], tags, item)
             if item.count > 4:
                 model.busy_rows[row % BUSY_ROWS] = row
         if (
@@ -194,8 +224,11 @@ def learn(
 
         model.events += 1
         if rewards < totals.rewards <= 2 * FEW_REWARDS and totals.rewards & rewards == 0:  # the first, and doublings
-            _refit(model, totals, histories, buckets, beliefs, ranking, item, as_int(1))
+            _refit(model, totals, histories, buckets, beliefs, ranking, tags, item, as_int(1))
         if model.events >= model.next_fit:
+            if model.events >= model.next_prior_fit and totals.rewards > FEW_REWARDS:
+                fit_priors(model, totals, histories, beliefs, tags, item)
+                model.next_prior_fit = model.events + PRIOR_PACE * min(totals.items, MOST_ROWS)
             _fit_fresh(model, totals, buckets, item)
         row = _row_due(model, totals, beliefs) if model.events % SCAN_PACE == 0 else NO_ROW
         if row != NO_ROW:
@@ -204,7 +237,7 @@ def learn(
         if model.events < model.next_visit and not is_new:
             continue
         row = model.sweep_row
-        assess(model, totals, histories[row], buckets, beliefs[row], item)
+        _reassess(model, totals, histories[row], buckets, beliefs[row], tags, item)
         if retires(model, totals, beliefs[row]):
             record, retirements = retired[retirements], retirements + 1
             record.at, record.item, record.threshold = totals.now, histories[row].item, model.threshold

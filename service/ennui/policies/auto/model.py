@@ -2,10 +2,11 @@
 
     rate = level × wear × Π weight(condition)        clicks in a bucket ~ Poisson(rate × impressions × share arrived)
 
-- `level` is the item's own, drawn from the slot's prior for fresh items.
+- `level` is the item's own, drawn from a prior that its description sets (priors.py).
 - `wear` is `floor + (1 − floor) · 2^(−x / life)`, where x is the item's use or its age (wear.py), unless the rate has
   changed all at once (changes.py).
-- The conditions are position, repeat, an earlier click and silence (exposure.py).
+- The conditions are position, repeat, an earlier click and silence; the context; and how the item suits the page and
+  the reader (exposure.py, weights.py).
 
 Under a gamma prior each curve and each change has a closed form, and the posterior is their average. The level is then
 worked out again on a grid, under the shape that the slot's items really have. population.py fits all that the items
@@ -52,9 +53,9 @@ def fit_log_level(centre: float, spread: float, clicks: float, exposure: float) 
 @inner
 def weigh_levels(model: Model, item: Posterior, centre: float, spread: float, clicks: float, exposure: float) -> None:
     """Set the level's posterior on a grid that covers it."""
-    item.log_level, item.log_variance = fit_log_level(centre, spread, clicks, exposure)
-    width = 8.5 * math.sqrt(item.log_variance) / POINTS
-    lowest = min(item.log_level - width * POINTS * 0.42, log(model.limit + model.offset) - width * (POINTS - 1))
+    log_level, log_variance = fit_log_level(centre, spread, clicks, exposure)
+    width = 8.5 * math.sqrt(log_variance) / POINTS
+    lowest = min(log_level - width * POINTS * 0.42, log(model.limit + model.offset) - width * (POINTS - 1))
     for point in range(POINTS):
         item.levels[point] = exp(lowest + width * point)
         item.deviations[point] = (lowest + width * point - centre) / spread
@@ -117,14 +118,17 @@ def last_change(item: Posterior) -> int:
 @inner
 def estimate(model: Model, belief: Belief, item: Posterior) -> None:
     """Set the belief's mean and deviation from the item's counts, and leave the posterior's parts in `item`."""
-    centre, spread, change_shape = model.centre, model.spread, model.change_shape
+    centre, spread, change_shape = model.centre + belief.shift, model.spread * exp(belief.widening), model.change_shape
     if belief.prior_rate > 0:
         centre, spread = log(belief.prior_rate) - 0.5 / change_shape, 1 / math.sqrt(change_shape)
     _set_gamma_prior(item, centre, spread)
     item.scale = score_curves(model.constants.floor, item)
     level, intact = _average_curves(model, item)
     shape = item.shape + item.weighted_clicks
-    weigh_levels(model, item, centre, spread, item.weighted_clicks, max(shape / level - item.rate, 0.0))
+    exposure = max(shape / level - item.rate, 0.0)
+    weigh_levels(model, item, centre, spread, item.weighted_clicks, exposure)
+    is_sample = belief.prior_rate == 0 and belief.exposure > belief.in_flight  # of the slot's prior
+    belief.level_clicks, belief.level_exposure = item.weighted_clicks, exposure * is_sample
     if last_change(item):
         score_changes(model, item, intact)
 

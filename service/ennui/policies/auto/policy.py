@@ -1,5 +1,6 @@
 """The rule behind the policy interface. A call to `choose` or `observe` is one call into compiled code."""
 
+from dataclasses import dataclass, field
 from typing import ClassVar, cast
 from weakref import WeakKeyDictionary
 
@@ -7,18 +8,23 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ennui.compiled import Table, dtype_of, table
+from ennui.evidence.conditions import GUESSED_WEIGHTS
+from ennui.evidence.descriptions import Description
 from ennui.evidence.events import EVENT, Event, Events
+from ennui.evidence.signals import NO_READERS
 from ennui.evidence.tables import Evidence, copied
 from ennui.policies.auto import reports
 from ennui.policies.auto.choice import choose
 from ennui.policies.auto.constants import Constants
-from ennui.policies.auto.learning import SOURCE, Retired, learn
+from ennui.policies.auto.learning import SOURCE, Retired, learn, wants_tags
 from ennui.policies.auto.population import NORMAL
-from ennui.policies.auto.state import Belief, Model
-from ennui.policies.auto.weights import GUESSED_WEIGHTS
+from ennui.policies.auto.shortlist import WHOLE_POOL, Listed, cut, sample, score
+from ennui.policies.auto.state import Belief, Model, TagEffects
+from ennui.policies.auto.weights import GUESSED_SLOPES
 from ennui.policies.base import (
     SMALL_POOL,
     Choices,
+    Effect,
     Explanation,
     Items,
     Learned,
@@ -36,6 +42,8 @@ BLIND_RATE = 0.02  # until a reward arrives, only the order of the indices matte
 SMALL_CATALOGUE = 4096
 REFIT_SWEEPS = 30
 NO_MEMBERS = np.zeros(0, np.bool_)
+SOONEST_LIST = 64  # events
+NOTHING_LISTED, NO_TAGS = table(Listed, 0), table(TagEffects, 0)
 NO_EVENTS = np.zeros(0, EVENT)
 
 
@@ -44,10 +52,26 @@ def blank_model(constants: Constants) -> Table[Model]:
     models["constants"], models["weights"], models["log_shape"] = constants, GUESSED_WEIGHTS, np.log(NORMAL)
     model = models[0]
     model.size, model.limit, model.centre, model.spread = 1, 1, np.log(BLIND_RATE), constants.spread
-    model.bonus_scale = 1
+    model.bonus_scale, model.tag_spread = 1, constants.tag_spread
+    model.slopes[:] = GUESSED_SLOPES * (1 - constants.meaningless)
+    model.hint_slopes[:] = np.multiply(
+        [constants.hint_slope, constants.hint_slope, constants.age_slope], 1 - constants.meaningless
+    )
     model.change_shape = constants.change_shape
     model.ceiling, model.threshold, model.lowest_before, model.fresh.index = np.inf, -np.inf, np.inf, BLIND_RATE
     return models
+
+
+@dataclass(slots=True)
+class _View:
+    """What is kept of a pool between calls."""
+
+    member: NDArray[np.bool_]
+    untried_below: int
+    shortlist: Table[Listed] = field(default_factory=lambda: NOTHING_LISTED)
+    prospects: int = 0
+    by_tag: bool = False
+    expires: int = 0  # in events
 
 
 class Auto(Policy):
@@ -55,7 +79,8 @@ class Auto(Policy):
 
     def __init__(self, constants: Constants = DEFAULTS) -> None:
         self._constants = constants
-        self._retired = table(Retired, 4)
+        self._tags: Table[TagEffects] = NO_TAGS
+        self._retired, self._events = table(Retired, 4), 0
         self.start_from(Evidence())
 
     def start_from(self, evidence: Evidence, saved: Snapshot | None = None) -> None:
@@ -66,33 +91,69 @@ class Auto(Policy):
             self.restore(saved)
 
     def _make_room(self) -> None:
-        totals, histories, buckets, lookup = self.evidence.arrays
+        totals, histories, buckets, lookup, contexts = self.evidence.arrays
         self._beliefs.resize(len(histories), refcheck=False)
         self._ranking.resize(len(histories), refcheck=False)
-        self._learns_with = totals, histories, buckets, lookup, self._models, self._beliefs, self._ranking
-        self._chooses_with = totals, histories, lookup, self._models, self._beliefs, self._ranking
+        if not len(self._tags) and wants_tags.py_func(totals[0]):  # type: ignore[attr-defined]
+            self._tags = table(TagEffects, 1)
+        fitted = self._models, self._beliefs, self._ranking
+        self._learns_with = totals, histories, buckets, lookup, contexts, *fitted, self._tags
+        self._chooses_with = totals, histories, lookup, contexts, *fitted
+        self.weights = self._models["weights"][0]
 
     def choose(self, requests: Requests, rng: np.random.Generator) -> Choices:
-        _, pool, slot_pool, positions, starts, viewer_items, _ = requests
-        if pool is not self._pool:
-            self._look_at(pool, is_lasting=pool is slot_pool)
+        _, pool, slot_pool, positions, starts, viewer_items, _, readers, _ = requests
+        view = self._view if pool is self._pool else self._look_at(pool, is_lasting=pool is slot_pool)
+        if len(slot_pool.traits) and (self._events >= view.expires or (readers is not NO_READERS and not view.by_tag)):
+            self._list(view, requests, rng)
         shape = len(starts) - 1, len(positions)
         items, flags = np.empty(shape, np.int32), np.empty(shape, np.uint8)
-        choose(
-            *self._chooses_with, pool.items, self._member, self._untried, positions, starts,
-            cast("Table[ViewerItem]", viewer_items), rng.random(), items, flags,
+        view.untried_below = choose(
+            *self._chooses_with, pool.items, view.member, view.shortlist, view.untried_below, positions, starts,
+            cast("Table[ViewerItem]", viewer_items), readers, rng.random(), items, flags,
         )  # fmt: skip
+        if view.prospects and 0 <= view.untried_below < len(pool.items):  # they have all been tried
+            view.expires = min(view.expires, self._events + SOONEST_LIST)
         return Choices(items, flags)
 
-    def _look_at(self, pool: Pool, *, is_lasting: bool) -> None:
+    def _look_at(self, pool: Pool, *, is_lasting: bool) -> "_View":
         """A mask of the pool saves reading it whole, but is as long as the catalogue."""
-        masked = len(pool.items) > SMALL_POOL or (is_lasting and pool.items.max(initial=0) < SMALL_CATALOGUE)
+        view = self._views.get(pool)
+        if view is None:
+            masked = len(pool.items) > SMALL_POOL or (is_lasting and pool.items.max(initial=0) < SMALL_CATALOGUE)
+            view = self._views[pool] = _View(pool.member if masked else NO_MEMBERS, len(pool.items) - 1)
         self._pool: Pool | None = pool
-        self._member, self._untried = pool.member if masked else NO_MEMBERS, np.array([len(pool.items) - 1])
-        if masked:
-            self._untried = self._untried_below.setdefault(pool, self._untried)
+        self._view = view
+        return view
+
+    def _list(self, view: "_View", requests: Requests, rng: np.random.Generator) -> None:
+        totals, histories, _, lookup, _ = self.evidence.arrays
+        items, traits, norms = requests.pool.items, requests.slot_pool.traits, requests.slot_pool.norms
+        if len(items) > WHOLE_POOL:
+            items = np.unique(
+                sample(
+                    histories,
+                    self._models,
+                    self._ranking,
+                    items,
+                    view.member,
+                    traits,
+                    norms,
+                    view.shortlist,
+                    rng.random(),
+                )
+            )
+        view.by_tag |= requests.readers is not NO_READERS
+        listed, keys = score(
+            histories, lookup, self._models, self._beliefs, self._tags, items, traits, norms, requests.source,
+            requests.now, view.by_tag,
+        )  # fmt: skip
+        view.shortlist, view.prospects = cut(listed, keys.argsort(kind="stable"), totals)
+        view.untried_below = len(requests.pool.items) + view.prospects - 1
+        view.expires = self._events + SOONEST_LIST + min(len(listed), self._events // 8)
 
     def observe(self, events: Events) -> list[Retirement]:
+        self._events += len(events)
         return self._learn(events, -1)
 
     def _learn(self, events: Events, refit_sweeps: int) -> list[Retirement]:
@@ -112,7 +173,10 @@ class Auto(Policy):
         return reports.explain(self.evidence, self._models, self._beliefs, item, now)
 
     def learned(self) -> Learned:
-        return reports.learned(self.evidence.totals[0], self._models[0])
+        return reports.learned(self.evidence, self._models[0], self._tags)
+
+    def prior(self, description: Description) -> list[Effect]:
+        return reports.prior(self._models[0], self._tags, description)
 
     def forget(self, items: Items) -> None:
         kept = self.evidence.forget(items)
@@ -125,12 +189,20 @@ class Auto(Policy):
         """Only a cache, which saves the next worker a refit and lets it agree with this one."""
         beliefs = copied(self._beliefs[: self.evidence.size])
         beliefs["heap_place"] = 0
-        return {"source": np.array(SOURCE), "model": self._models.copy(), "beliefs": beliefs}
+        return {
+            "source": np.array(SOURCE),
+            "model": self._models.copy(),
+            "beliefs": beliefs,
+            "tags": copied(self._tags),
+        }
 
     def restore(self, snapshot: Snapshot) -> None:
         beliefs = snapshot.get("beliefs", NO_EVENTS)
         if snapshot.get("source") == SOURCE and len(beliefs) == self.evidence.size:
-            self._models = table(Model, 1)
+            self._models, self._tags = (
+                table(Model, 1),
+                cast(Table[TagEffects], snapshot["tags"].astype(dtype_of(TagEffects))),
+            )
             self._models[:] = snapshot["model"]
             self._hold(cast(Table[Belief], beliefs.astype(dtype_of(Belief))))
         else:
@@ -138,7 +210,7 @@ class Auto(Policy):
             self._beliefs["retired_exposure"] = self._beliefs["exposure"]  # earlier retirements are not news again
 
     def _refit(self) -> None:
-        self._models = blank_model(self._constants)
+        self._models, self._tags = blank_model(self._constants), NO_TAGS
         self._models[0].inherited = self.evidence.totals[0].seen
         self._hold(table(Belief, self.evidence.size))
         self._learn(NO_EVENTS, REFIT_SWEEPS if self.evidence.totals[0].rewards else 0)
@@ -148,6 +220,6 @@ class Auto(Policy):
         self._beliefs, self._ranking = beliefs, np.argsort(-beliefs["priority"]).astype(np.int32)
         beliefs["heap_place"][self._ranking] = np.arange(len(beliefs))
         self._models[0].ranked = len(beliefs)
-        self._untried_below: WeakKeyDictionary[Pool, NDArray[np.int64]] = WeakKeyDictionary()
+        self._views: WeakKeyDictionary[Pool, _View] = WeakKeyDictionary()
         self._pool = None
         self._make_room()

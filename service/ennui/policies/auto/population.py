@@ -71,13 +71,8 @@ def fit_buckets(model: Model, item: Posterior) -> None:
 
 
 @inner
-def _add_level(model: Model, item: Posterior) -> None:
-    sums, offset = model.sums, (item.log_level - model.centre) / model.spread
-    known = max(1 - item.log_variance / model.spread**2, 0.0)
-    sums.centre_score += offset
-    sums.centre_weight += known
-    sums.spread_score += offset * offset - known
-    sums.spread_weight += known * known
+def _add_shape(model: Model, item: Posterior) -> None:
+    sums = model.sums
     for point in range(POINTS):
         cell, beyond = shape_cell(item.deviations[point])
         sums.shape[cell] += item.mass[point] * (1 - beyond)
@@ -125,22 +120,10 @@ def add_item(model: Model, belief: Belief, item: Posterior) -> None:
     for rank in range(BEST_LEVELS):
         if level > sums.best_levels[rank]:
             sums.best_levels[rank], level = level, sums.best_levels[rank]
-    if belief.prior_rate == 0 and belief.exposure > belief.in_flight:
-        _add_level(model, item)
+    if belief.level_exposure:
+        _add_shape(model, item)
     if item.total_clicks > 0.3 * item.shape and item.count > 1:
         _add_wear(model, item)
-
-
-@inner
-def _fit_levels(model: Model, sums: Sums) -> None:
-    """Newton's steps for the centre and the spread."""
-    constants, variance = model.constants, model.spread**2
-    model.centre += min(max(model.spread * sums.centre_score / (sums.centre_weight + 0.5), -0.5), 0.5)
-    model.centre = min(max(model.centre, log(model.size) - 25), log(model.size) + 1)
-    guess = constants.spread * (1 - model.offset / (model.offset + exp(model.centre)))
-    score = variance * sums.spread_score + constants.spread_items * (guess**2 - variance)
-    step = score / (sums.spread_weight + constants.spread_items) / 2
-    model.spread = min(max(math.sqrt(variance + min(max(step, -variance / 3), variance / 2)), 0.03), 1.5)
 
 
 @inner
@@ -185,7 +168,6 @@ def fit_curves(model: Model, sums: Sums) -> None:
 def refit_prior(model: Model, totals: Totals) -> None:
     sums, constants, steps = model.sums, model.constants, totals.step - totals.first_step + 1000
     if totals.rewards > FEW_REWARDS:
-        _fit_levels(model, sums)
         _fit_shape(model, sums)
     elif sums.exposure > 0:
         model.centre = log(max(sums.reward, model.size / 4) / (sums.exposure + 1)) - model.spread**2 / 2

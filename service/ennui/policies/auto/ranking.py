@@ -1,4 +1,4 @@
-"""Binary heaps: one of all tried items by priority, and one of a call's candidates."""
+"""Binary heaps: one of all tried items by priority, and one of a call's leads to candidates."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,12 +9,10 @@ from ennui.policies.auto.state import Belief, Model
 Ranking = NDArray[np.int32]  # rows
 
 
-class Candidate(Record):
+class Lead(Record):
     value: float
-    added: float  # the exposure that this call has given it
-    item: int
-    row: int
-    node: int  # its place in the ranking, until its children there have become candidates too
+    kind: int  # what `place` is a place in
+    place: int
 
 
 @inner
@@ -34,18 +32,17 @@ def rerank(model: Model, beliefs: Table[Belief], ranking: Ranking, row: int) -> 
 
 
 @inner
-def push(heap: Table[Candidate], size: int, value: float, item: int, row: int, node: int, added: float) -> int:
-    place = size
-    while place > 0 and heap[(place - 1) >> 1].value < value:
-        heap[place] = heap[(place - 1) >> 1]
-        place = (place - 1) >> 1
-    entry = heap[place]
-    entry.value, entry.item, entry.row, entry.node, entry.added = value, item, row, node, added
+def push(heap: Table[Lead], size: int, value: float, kind: int, place: int) -> int:
+    hole = size
+    while hole > 0 and heap[(hole - 1) >> 1].value < value:
+        heap[hole] = heap[(hole - 1) >> 1]
+        hole = (hole - 1) >> 1
+    heap[hole].value, heap[hole].kind, heap[hole].place = value, kind, place
     return size + 1
 
 
 @inner
-def drop_top(heap: Table[Candidate], size: int) -> int:
+def drop_top(heap: Table[Lead], size: int) -> int:
     size -= 1
     place = 0
     while 2 * place + 1 < size:

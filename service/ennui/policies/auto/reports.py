@@ -1,17 +1,26 @@
 """What the rule can tell people about an item and about its slot."""
 
 import math
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
 from ennui.compiled import Floats, Table, entry, table
 from ennui.evidence.conditions import CLICKED, POSITION, POSITION_PLACES, REPEAT, REPEAT_PLACES
+from ennui.evidence.contexts import OWN_COLUMN, Contexts
+from ennui.evidence.descriptions import AGE, ELSEWHERE, HINT_STEP, PAST, Description
 from ennui.evidence.records import DELAY_EDGES, Bucket, History, Totals
+from ennui.evidence.signals import KINSHIP, PAGE, RECENT, TASTE
 from ennui.evidence.tables import Evidence
+from ennui.policies.auto.fast_math import LN_2
 from ennui.policies.auto.learning import SOURCE
 from ennui.policies.auto.selector import assess
-from ennui.policies.auto.state import Belief, Model, Posterior
-from ennui.policies.base import Explanation, Learned, Window
+from ennui.policies.auto.state import Belief, Model, Posterior, TagEffects
+from ennui.policies.base import Cause, Effect, Explanation, Learned, Window
+
+SURE = 3  # deviations
+NOTABLE = 0.2  # as a logarithm
+MOST_EFFECTS = 8  # of one cause
 
 
 @entry(SOURCE)
@@ -54,11 +63,71 @@ def _weights(model: Model, start: int, stop: int, places: Floats) -> list[float]
     return list(np.interp(values, range(stop - start), model.weights[start:stop]).tolist())
 
 
-def learned(totals: Totals, model: Model) -> Learned:
+def _tag_effects(tags: Table[TagEffects]) -> Iterator[Effect]:
+    for each in tags:
+        sure = np.abs(each.effects) > np.maximum(SURE * np.sqrt(each.variances), NOTABLE)
+        for cell in np.flatnonzero(sure & (each.tags > 0)):
+            yield Effect("tag", math.exp(each.effects[cell]), tag=int(each.tags[cell]))
+
+
+def _context_effects(contexts: Table[Contexts]) -> Iterator[Effect]:
+    for each in contexts:
+        effects = np.log(np.where(each.weights > 0, each.weights, 1))
+        clicks = each.strengths[:, None] + each.rewarded / np.minimum(np.exp(effects), 1)
+        sure = (np.abs(effects) * np.sqrt(clicks) > SURE + 1) & (np.abs(effects) > NOTABLE)
+        for row, column in zip(*np.nonzero(sure), strict=True):
+            name, factor, value = int(each.tags[column]), float(each.weights[row, column]), int(each.values[row])
+            tag, item = (name, None) if name < OWN_COLUMN else (0, name - OWN_COLUMN)
+            yield Effect("context", factor, tag, item, value)
+
+
+def _slope_effects(model: Model) -> Iterator[Effect]:
+    """A slope is told once it is clearly not 0, or clearly small."""
+    slopes: tuple[tuple[Cause, float, float, float], ...] = (
+        ("past", model.hint_slopes[PAST], model.hint_variances[PAST], LN_2),
+        ("elsewhere", model.hint_slopes[ELSEWHERE], model.hint_variances[ELSEWHERE], LN_2),
+        ("age", model.hint_slopes[AGE], model.hint_variances[AGE], math.log(5)),
+        ("kinship", model.slopes[KINSHIP], model.slope_variances[KINSHIP], 1),
+        ("taste", model.slopes[TASTE], model.slope_variances[TASTE], LN_2),
+        ("page", model.slopes[PAGE], model.slope_variances[PAGE], 1),
+        ("recent", model.slopes[RECENT], model.slope_variances[RECENT], 1.7),
+    )
+    for cause, slope, variance, value in slopes:
+        effect, error = slope * value, math.sqrt(variance) * value
+        if variance and abs(effect) > max(SURE * error, NOTABLE / 2):
+            yield Effect(cause, math.exp(effect))
+        elif variance and abs(effect) + 2 * error < NOTABLE and cause in ("past", "elsewhere", "kinship", "taste"):
+            yield Effect(cause, 1.0)
+
+
+def _strongest(effects: Iterable[Effect]) -> list[Effect]:
+    return sorted(effects, key=lambda effect: -abs(math.log(effect.factor)))[:MOST_EFFECTS]
+
+
+def prior(model: Model, tags: Table[TagEffects], description: Description) -> list[Effect]:
+    causes: tuple[Cause, ...] = ("past", "elsewhere", "age")
+    factors = np.exp(model.hint_slopes * description.hints * HINT_STEP).tolist()
+    effects = [
+        Effect(cause, factor) for cause, factor, known in zip(causes, factors, description.known, strict=True) if known
+    ]
+    for each in tags:
+        for cell in np.flatnonzero(np.isin(each.tags, description.tags) & (each.tags > 0)):
+            effects.append(Effect("tag", math.exp(each.effects[cell]), tag=int(each.tags[cell])))
+    return _strongest(effects)
+
+
+def learned(evidence: Evidence, model: Model, tags: Table[TagEffects]) -> Learned:
+    totals = evidence.totals[0]
+    effects = [
+        *_slope_effects(model),
+        *_strongest(_tag_effects(tags)),
+        *_strongest(_context_effects(evidence.contexts)),
+    ]
     return Learned(
         threshold=_threshold(totals, model),
         click_delay_seconds=float(np.interp(-0.5, -model.slower, DELAY_EDGES)) if totals.rewards else None,
         position_weights=_weights(model, POSITION, REPEAT, POSITION_PLACES),
         repeat_weights=_weights(model, REPEAT, CLICKED, REPEAT_PLACES),
         clicked_weight=float(model.weights[CLICKED + 1]) if model.expected[CLICKED + 1] else None,
+        effects=effects,
     )

@@ -160,7 +160,9 @@ def assess(
     belief.mean, belief.index = mean - model.offset, index - model.offset
     belief.hope = min(max(index, retest_index(model, totals, mean, item)), highest) - model.offset
 
-    trial = min(constants.trial_clicks * model.size / (model.fresh.index + model.offset), LONGEST_TRIAL)
+    trial = min(
+        constants.trial_clicks * model.size / (model.fresh.index + model.offset) * exp(-belief.promise), LONGEST_TRIAL
+    )
     belief.owed = (trial if totals.rewards else BLIND_TRIAL) - belief.exposure
     belief.revived &= belief.owed > 0
     belief.new_exposure = belief.surprise = 0.0
@@ -176,6 +178,12 @@ def streak_cost(model: Model) -> float:
 
 
 @inner
+def promised(model: Model, value: float, promise: float) -> float:
+    """A plain untried item's index or priority, for one with this promise."""
+    return (value + model.offset) * exp(promise) - model.offset if promise else value
+
+
+@inner
 def priority(model: Model, belief: Belief, added: float) -> float:
     """The index, less the optimism that exposure in flight is already testing. So a burst spreads over candidates."""
     constants, growth = model.constants, 1 + (belief.in_flight + belief.new_exposure + added) / belief.evidence
@@ -184,7 +192,11 @@ def priority(model: Model, belief: Belief, added: float) -> float:
     is_owed = belief.owed > belief.new_exposure + added
     if (is_owed and belief.revived) or belief.streak > added * streak_cost(model):
         return math.inf
-    return max(value, model.fresh.index + 1e-3 * model.fresh.deviation) if is_owed else value
+    return (
+        max(value, promised(model, model.fresh.index + 1e-3 * model.fresh.deviation, belief.promise))
+        if is_owed
+        else value
+    )
 
 
 @inner

@@ -9,9 +9,12 @@ from typing import TYPE_CHECKING, Annotated, Final
 import numpy as np
 from numpy.typing import NDArray
 
-from ennui.compiled import Floats, Record
-from ennui.evidence.conditions import CONDITIONS
+from ennui.compiled import Floats, Record, Singles
+from ennui.evidence.conditions import CONDITIONS, SILENT
+from ennui.evidence.contexts import COLUMNS
+from ennui.evidence.descriptions import TAGS, Tags
 from ennui.evidence.records import DELAY_BINS, MOST_BUCKETS, History
+from ennui.evidence.signals import SIGNALS
 from ennui.policies.auto.constants import Constants
 
 LIVES: Final = 16  # half-lives, each half the one before
@@ -20,6 +23,7 @@ SHAPE_CELLS: Final = 56
 POINTS: Final = 16
 BEST_LEVELS: Final = 8
 BUSY_ROWS: Final = 8
+TAG_CELLS: Final = 2048
 FALL, RENEWAL, HEALING = range(3)
 
 PerCurve = Annotated[Floats, ("<f8", CURVES)]
@@ -28,6 +32,9 @@ PerCell = Annotated[Floats, ("<f8", SHAPE_CELLS)]
 PerPoint = Annotated[Floats, ("<f8", POINTS)]
 PerDelay = Annotated[Floats, ("<f8", DELAY_BINS + 1)]
 PerChange = Annotated[Floats, ("<f8", 3)]
+PerSignal = Annotated[Floats, ("<f8", SIGNALS)]
+PerHint = Annotated[Floats, ("<f8", 3)]
+PerTag = Annotated[Singles, ("<f4", TAG_CELLS)]
 PerBucket = Annotated[Floats, ("<f8", MOST_BUCKETS + 1)]
 PerChangeAndBucket = Annotated[Floats, ("<f8", (3, MOST_BUCKETS + 1))]
 
@@ -45,6 +52,12 @@ class Belief(Record):
     evidence: float  # the exposure that would leave this much doubt
     exposure: float  # settled or not
     in_flight: float  # the part whose rewards are still to come
+    # What its description adds to the logarithms of the slot's prior: of its centre, of its spread, and of its index.
+    shift: float
+    widening: float
+    promise: float
+    level_clicks: float  # what its history says of its level, as if it had not worn
+    level_exposure: float
     # After a renewal or a revival, only the buckets since then count.
     since_step: int
     prior_rate: float  # 0 for the slot's prior
@@ -73,10 +86,6 @@ class Sums(Record):
 
     reward: float
     exposure: float
-    centre_score: float
-    centre_weight: float
-    spread_score: float
-    spread_weight: float
     shape: PerCell
     best_levels: Annotated[Floats, ("<f8", BEST_LEVELS)]
     curve_support: PerCurve  # the log likelihood of each curve being the slot's typical one
@@ -86,7 +95,19 @@ class Sums(Record):
     excess_weight: float
     rewarded: PerCondition
     expected: PerCondition  # had the condition's weight been 1
-    absorbed: PerCondition  # the part of that which the items' own levels would explain as well
+    absorbed: Annotated[Floats, ("<f8", SILENT)]  # the part of that which the items' own levels would explain as well
+    precisions: PerSignal  # of their slopes, beyond what the levels would explain
+
+
+class TagEffects(Record):
+    """A hash table, which a slot gets once it has tags and rewards."""
+
+    count: int
+    tags: Annotated[NDArray[np.uint16], ("<u2", TAG_CELLS)]
+    effects: PerTag  # on the logarithm of a level
+    variances: PerTag
+    scores: PerTag  # these two are sums for a fit
+    precisions: PerTag
 
 
 class Model(Record):
@@ -101,12 +122,19 @@ class Model(Record):
     weights: PerCondition
     rewarded: PerCondition  # the last sweep's sums
     expected: PerCondition
+    slopes: PerSignal  # a signal multiplies a rate by exp(slope × its value)
+    slope_variances: PerSignal
     slower: PerDelay  # the share of rewards that come later than each edge
     slower_area: PerDelay  # its integral
     longest_delay: float
     # Items.
     centre: float  # of the logarithms of their levels
     spread: float
+    tag_spread: float
+    hint_slopes: PerHint
+    hint_variances: PerHint
+    hint_means: PerHint  # where the slopes were measured
+    narrowing: PerHint  # the share of the levels' variance that a well-known hint explains
     log_shape: PerCell  # their density, by deviations from the centre
     ceiling: float  # the highest level that is worth hoping for
     curve_prior: PerCurve
@@ -129,6 +157,7 @@ class Model(Record):
     # Pacing, by events.
     events: int
     next_fit: int
+    next_prior_fit: int
     next_visit: int
     sweep_row: int  # a sweep runs down from the newest row, so that new items cannot hold it up
     scan_row: int
@@ -176,8 +205,6 @@ class Posterior(Record):
     deviations: PerPoint  # from the prior's centre
     mass: PerPoint
     level: float
-    log_level: float
-    log_variance: float
     level_variance: float  # this and the next as shares of the mean's square
     upward_variance: float  # between curves
     curve_odds: float
@@ -185,6 +212,19 @@ class Posterior(Record):
     # The rest.
     fitted: PerBucket
     expected: PerCondition
+    hint_sums: Annotated[Floats, ("<f8", (3, 4))]
     windows: Annotated[Floats, ("<f8", (MOST_BUCKETS, 3))]  # from each bucket on: exposure, reward and bound
     no_history: History  # these two stay blank
     no_sums: Sums
+
+
+class Suiting(Record):
+    """Scratch space for one request."""
+
+    is_personal: int
+    in_context: int
+    usual_lift: float  # over the columns
+    own_lift: float  # the greatest of an item that has no tags
+    lifts: Annotated[Singles, ("<f4", COLUMNS)]
+    variances: Annotated[Singles, ("<f4", COLUMNS)]
+    one_tag: Annotated[Tags, ("<u2", TAGS)]

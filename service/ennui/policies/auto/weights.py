@@ -9,21 +9,24 @@ from ennui.compiled import Floats, Table, as_bool, as_int, inner
 from ennui.evidence.conditions import (
     CLICKED,
     CONDITIONS,
+    GUESSED_WEIGHTS,
     LATE,
     POSITION,
-    POSITION_KNOTS,
     REPEAT,
-    REPEAT_KNOTS,
+    SIGNAL,
     SILENT,
+    WORTH,
     count_of,
 )
 from ennui.evidence.records import Bucket, History, Totals
+from ennui.evidence.signals import LEVEL_STARTS, LEVELS, SIGNALS
 from ennui.evidence.silences import silent_share
-from ennui.policies.auto.exposure import FACTORS, arrived_share, factor_weight, heard_share
+from ennui.policies.auto.exposure import FACTORS, arrived_share, factor_weight, heard_share, signal_weight
+from ennui.policies.auto.priors import shrunk
 from ennui.policies.auto.state import Model, Posterior, Sums
 
-GUESSED_WEIGHTS: Final = np.ones(CONDITIONS)
-GUESSED_WEIGHTS[POSITION:SILENT] = [*(POSITION_KNOTS + 1.0) ** -0.6, *(REPEAT_KNOTS + 1.0) ** -0.4, 1, 0.5]
+GUESSED_SLOPES: Final = np.array([0.6, -0.05, -0.05, 0.6, 0.6])  # by signal
+SLOPE_DOUBTS: Final = np.array([0.5, 0.2, 0.2, 0.4, 0.4])
 LONGEST_STEP: Final = 4
 BUSY: Final = 20  # rewards
 
@@ -47,6 +50,7 @@ def add_conditions(model: Model, totals: Totals, history: History, buckets: Tabl
         clicks += abs(buckets[number].reward) / item.dispersion
     # A busy item's forecasts are scaled to its rewards, or a slight misfit would pass for its position's weight.
     rewards_a_click = (count_of(history.rewarded) + BUSY) / (clicks + BUSY * model.size / item.dispersion)
+    total = clicks * rewards_a_click
     for number in range(first, item.first + item.count):
         bucket, place = buckets[number], number - item.first
         if count_of(bucket.conditions) == 0:
@@ -56,6 +60,10 @@ def add_conditions(model: Model, totals: Totals, history: History, buckets: Tabl
             share = clicks * rewards_a_click / factor_weight(model, bucket, start, stop)[0]
             for knot in range(start, stop):
                 item.expected[knot] += share * bucket.conditions[knot]
+        for signal in range(SIGNALS if totals.signalled and bucket.conditions[WORTH] else 0):
+            share = clicks * rewards_a_click / signal_weight(model, bucket, signal)
+            for knot in range(SIGNAL + LEVEL_STARTS[signal], SIGNAL + LEVEL_STARTS[signal + 1]):
+                item.expected[knot] += share * bucket.conditions[knot]
         late = silent_share(totals, bucket, as_bool(True))
         if late > 0 and arrived_share(model, totals, bucket) > 0.5:
             sums.expected[LATE] += clicks * rewards_a_click * late / heard_share(model, totals, bucket)
@@ -64,6 +72,29 @@ def add_conditions(model: Model, totals: Totals, history: History, buckets: Tabl
         sums.absorbed[knot] += (
             item.expected[knot] ** 2 * model.weights[knot] / (count_of(history.rewarded) + item.shape)
         )
+    for signal in range(SIGNALS if totals.signalled else 0):
+        first_moment = 0.0
+        for level in range(LEVEL_STARTS[signal], LEVEL_STARTS[signal + 1]):
+            sums.expected[SIGNAL + level] += item.expected[SIGNAL + level]
+            moment = item.expected[SIGNAL + level] * model.weights[SIGNAL + level] * LEVELS[level]
+            first_moment += moment
+            sums.precisions[signal] += moment * LEVELS[level]
+        sums.precisions[signal] -= first_moment**2 / (total + item.shape)
+
+
+@inner
+def fit_slope(model: Model, signal: int) -> None:
+    sums, score, before = model.sums, 0.0, model.slopes[signal]
+    for level in range(LEVEL_STARTS[signal], LEVEL_STARTS[signal + 1]):
+        knot = SIGNAL + level
+        score += LEVELS[level] * (sums.rewarded[knot] - sums.expected[knot] * model.weights[knot])
+    precision = max(sums.precisions[signal], 0.0)
+    slope, model.slope_variances[signal] = shrunk(
+        model, score + before * precision, precision, GUESSED_SLOPES[signal], SLOPE_DOUBTS[signal]
+    )
+    model.slopes[signal] = slope = min(max(slope, before - 0.5), before + 0.5)
+    for level in range(LEVEL_STARTS[signal], LEVEL_STARTS[signal + 1]):
+        model.weights[SIGNAL + level] = math.exp(slope * LEVELS[level])
 
 
 @inner
@@ -86,6 +117,8 @@ def refit_weights(model: Model) -> None:
     fit_declining(weights, sums, as_int(POSITION), as_int(REPEAT), constants.condition_clicks)
     fit_declining(weights, sums, as_int(REPEAT), as_int(CLICKED), constants.condition_clicks)
     fit_declining(weights, sums, as_int(CLICKED), as_int(SILENT), 1.0)
+    for signal in range(SIGNALS):
+        fit_slope(model, signal)
     guess = constants.silence_clicks
     late = (sums.rewarded[LATE] + guess * constants.silence_weight) / (sums.expected[LATE] + guess)
     weights[SILENT] = min(max(late**1.5, 1e-3), 1.0)  # the forecasts were lowered by these very silences

@@ -1,0 +1,93 @@
+"""What a request's page and its viewer's memory say about topics. Tastes are kept nowhere else, and go with that."""
+
+import math
+from typing import Final
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ennui.compiled import Table, as_int, entry, inner
+from ennui.engine.rules import NO_MEMORY, SOURCE, Records
+from ennui.engine.viewer_memory import faded, hour_of
+from ennui.evidence.descriptions import Norms, Traits, copy_tags, holds
+from ennui.evidence.records import Totals
+from ennui.evidence.signals import LATEST_ITEMS, RECENCY, TOPIC_CELLS, Reader, topic_cell
+from ennui.policies.base import NO_ITEM
+
+MOST_TOPICS: Final = TOPIC_CELLS * 3 // 4
+TASTE_CLICKS: Final = 1.5  # what the prior of a viewer's liking for a tag is worth, and that of their activity
+ACTIVITY_CLICKS: Final = 3.0
+
+
+@inner
+def _add(reader: Reader, traits: Traits, norms: Norms, exposure: float, clicks: float, recency: float) -> None:
+    """Until the end, `evidence` holds exposure and `taste` holds clicks."""
+    for tag in traits.tags:
+        if tag == 0:
+            break
+        cell = topic_cell(reader, as_int(tag))
+        if reader.tags[cell] == 0:
+            if reader.topics == MOST_TOPICS or holds(norms.common_tags, tag):
+                continue
+            reader.tags[cell], reader.topics = tag, reader.topics + 1
+        reader.evidence[cell] += exposure
+        reader.taste[cell] += clicks
+        reader.recent[cell] += recency
+
+
+@inner
+def _read_memory(
+    reader: Reader, entries: Records, first_item: int, hour: int, traits: Table[Traits], norms: Norms, rate: float
+) -> None:
+    """Of every slot. The latest items and the clicked come first, in case the table fills."""
+    clicks = exposure = 0.0
+    for is_leading in (True, False):
+        rank = 0
+        for at in range(len(entries) - 1, -1, -1):
+            item = entries[at]["item"]
+            if not first_item <= item < len(traits):
+                continue
+            _, seen, clicked = faded(entries[at], hour)
+            if seen == 0 and not clicked:
+                continue
+            if is_leading == (clicked or rank < LATEST_ITEMS):
+                if rank < LATEST_ITEMS:
+                    reader.latest[rank] = item
+                showings = math.sqrt(max(seen, 1))
+                _add(
+                    reader, traits[item], norms, showings, 1.0 * clicked, RECENCY[rank] if rank < LATEST_ITEMS else 0.0
+                )
+                clicks, exposure = clicks + clicked, exposure + showings
+            rank += 1
+    reader.activity = math.log((clicks + ACTIVITY_CLICKS) / (exposure * rate + ACTIVITY_CLICKS))
+    for cell in range(TOPIC_CELLS if clicks else 0):
+        if reader.tags[cell]:
+            own, expected = reader.taste[cell], reader.evidence[cell] * clicks / exposure
+            reader.taste[cell] = math.log((own + TASTE_CLICKS) / (expected + TASTE_CLICKS))
+            reader.evidence[cell] = (own + expected) / 2
+    for cell in range(0 if clicks else TOPIC_CELLS):
+        reader.evidence[cell] = 0
+
+
+@entry(SOURCE, allocates=False)
+def fill_readers(
+    rules: Records,
+    entries: Records,
+    sizes: NDArray[np.int32],
+    requesters: Records,
+    traits: Table[Traits],
+    norms: Table[Norms],
+    totals: Table[Totals],
+    now: float,
+    readers: Table[Reader],
+) -> None:
+    rate = (totals[0].rewards + 1) / (totals[0].seen + 50)
+    for request in range(len(requesters)):
+        row, about, reader = requesters[request]["memory"], requesters[request]["about"], readers[request]
+        for rank in range(LATEST_ITEMS):
+            reader.latest[rank] = NO_ITEM
+        if 0 <= about < len(traits):
+            copy_tags(traits[about], norms[0], reader.about)
+        if row != NO_MEMORY:
+            first_item = as_int(rules[0]["click_item"] + 1)
+            _read_memory(reader, entries[row][: sizes[row]], first_item, hour_of(now), traits, norms[0], rate)
