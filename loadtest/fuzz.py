@@ -13,7 +13,7 @@ from pathlib import Path
 import atheris
 import xlsxwriter
 
-from ennui.errors import EnnuiError, InvalidError
+from ennui.errors import InvalidError, TooLargeError
 from loadtest.harness.command import run
 
 Harness = tuple[Callable[[bytes], None], list[bytes]]
@@ -38,6 +38,20 @@ _TEXTS = (
     "<g:availability>in stock</g:availability><description><![CDATA[<p>x</p>]]></description></item></channel></rss>",
     '<feed xmlns="http://www.w3.org/2005/Atom" xml:base="https://a.example/"><entry><id>1</id>'
     '<title type="html">A</title><link href="1"/><updated>2027-01-02T10:00:00Z</updated></entry></feed>',
+    '<rss xmlns:wp="urn:wp"><channel><item><wp:post_id>1</wp:post_id><wp:post_type>product</wp:post_type>'
+    '<category domain="product_type">simple</category><wp:postmeta><wp:meta_key>_price</wp:meta_key>'
+    "<wp:meta_value>1.5</wp:meta_value></wp:postmeta></item></channel></rss>",
+    "<urlset><url><loc>https://a.example/1</loc><news><title>A</title></news><image><loc>/a</loc></image></url></urlset>",
+    "<sitemapindex><sitemap><loc>https://a.example/1.xml</loc></sitemap></sitemapindex>",
+    '{"db": [{"data": {"posts": [{"id": 1, "title": "A", "status": "published", "published_at": "2027-01-02"}],'
+    ' "tags": [{"id": 2, "name": "B"}], "posts_tags": [{"post_id": 1, "tag_id": 2}]}}]}',
+    '{"entries": [{"sys": {"id": "e", "contentType": {"sys": {"id": "post"}}}, "fields": {"title": {"en": "A"},'
+    ' "hero": {"en": {"sys": {"linkType": "Asset", "id": "a"}}}}}], "locales": [{"code": "en", "default": true}],'
+    ' "assets": [{"sys": {"type": "Asset", "id": "a"}, "fields": {"file": {"en": {"url": "//a.example/a"}}}}]}',
+    "ID,Typ,SKU,Name,Veröffentlicht,Sichtbar,Vorrätig?,Regulärer Preis,Parent\n"
+    '1,variable,k,A,1,visible,1,,\n2,variation,,B,1,visible,1,"1.299,50",k\n',
+    "Top pages,Clicks,Impressions,CTR,Position\nhttps://a.example/1,3,1.200,0.25%,4\nhttps://a.example/1#b,0,9,0%,4\n",
+    "# ------\n# Pages\nLanding page,Clicks,Impressions\n,4,9,Grand total\n/a?utm_source=b,3,8\n(not set),1,1\n",
 )
 
 
@@ -67,7 +81,7 @@ def _importer() -> Harness:
 
     def read(data: bytes) -> None:
         """The first byte chooses the file's name."""
-        with suppress(EnnuiError):
+        with suppress(InvalidError, TooLargeError):
             items, report = read_catalogue(data[1:], ImportOptions(filename=_FILENAMES[sum(data[:1]) % 8]))
             for model in (*items, report):  # whatever is read must also be fit to send
                 model.model_dump_json()
@@ -85,7 +99,7 @@ def _importer() -> Harness:
 
 
 def fuzz(target: Target, seconds: int = 300, seed: int = 1) -> None:
-    """Fail on any exception but the service's own errors. The input that caused it is left in this folder."""
+    """Fail on any exception but a refusal. The input that caused it is left in this folder."""
     with atheris.instrument_imports(include=["ennui"], exclude=["ennui.policies"]):  # Numba cannot read traced code
         read, seeds = _tokens() if target is Target.tokens else _importer()
     with tempfile.TemporaryDirectory(prefix="ennui-corpus-") as corpus:

@@ -24,6 +24,9 @@ FORMS = {
     "RSS": RSS,
     "RSS with bare ampersands and HTML entities": RSS.replace("&amp;", "&").replace("<title>F", "<title>&nbsp;F"),
     "RSS with an undeclared prefix and a script after it": RSS.replace("xmlns:media", "x") + "<script>1 < 2</script>",
+    "RSS with an element that feedparser trips over": RSS.replace("<link>", "<links>3</links><link>").replace(
+        "&lt;chips>", "&amp;lt;chips>"
+    ),
     "Atom": ATOM,
     "JSON Feed": json.dumps({"version": "1.1", "title": "The site", "authors": [{"name": "A"}], "items": [RECORD]}),
     "JSON": json.dumps([RECORD], indent=2),
@@ -137,3 +140,9 @@ def test_a_feed_with_a_tag_left_open_is_read_as_a_part():
     feed = rss(*(f"<title>A</title><description>a<br>b</description><guid>{number}</guid>" for number in (1, 2)))
     assert ids(feed, filename="https://x.example/feed") == ["1", "2"]
     assert not read(feed)[1].complete
+
+
+def test_a_json_feeds_posts_need_no_titles():
+    assert ids({"version": "https://jsonfeed.org/version/1.1", "items": [{"id": "1", "content_text": "Hello"}]}) == [
+        "1"
+    ]

@@ -116,7 +116,7 @@ PRODUCTS = [
     {"type": "variable", "sku": "pot", "categories": "Kitchen", "tags": "tea", "images": "https://x.example/1"},
     {"type": "variation", "parent": "pot", "regular": "9,90", "instock": "0"},
     {"type": "variation, virtual", "parent": "id:0", "regular": "12,50", "sale": "11,50"},
-    *({"published": mark} for mark in ("'-1", "0", "2")),
+    *({"published": mark} for mark in ("'-1", "-1.0", "0", "2")),
     *({"visibility": mark} for mark in ("hidden", "search")),
     {"instock": "0"},
 ]
@@ -135,7 +135,7 @@ def test_a_whole_woocommerce_export_is_read_in_a_language_that_nothing_knows():
     (item,), report = read(woocommerce(header))
     assert (item.id, item.tags, item.price) == ("0", ["tea", "Kitchen"], 11.5)
     assert (item.data["title"], item.data["image"]) == ("Pot", "https://x.example/1")
-    assert report.skipped == {"variation": 2, "draft": 2, "unpublished": 3, "out of stock": 1}
+    assert report.skipped == {"variation": 2, "draft": 3, "unpublished": 3, "out of stock": 1}
 
 
 SOME_COLUMNS = ("id", "type", "name", "published", "visibility", "instock", "categories")

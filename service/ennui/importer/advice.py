@@ -63,5 +63,5 @@ def _untaken(entries: Entries, roles: Roles) -> Iterator[tuple[str, list[str]]]:
 
 
 def _is_text(value: str) -> bool:
-    is_date = len(value) < 36 and value[0].isdigit() and looks_like_date(value)
+    is_date = len(value) < 36 and value[:1].isdigit() and looks_like_date(value)
     return bool(_WORD.search(value)) and not (is_address(value) or is_date or mark(value) in (*YES, "false", "no"))

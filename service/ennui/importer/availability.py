@@ -6,7 +6,7 @@ from functools import lru_cache
 from unicodedata import normalize
 
 from ennui.contract.imports import Affirmation
-from ennui.importer.columns import Columns, looks_like_date, plain
+from ennui.importer.columns import Columns, plain
 from ennui.importer.records import Fields
 
 OUT_OF_STOCK = "out of stock"
@@ -61,7 +61,9 @@ TRACKERS = ("variantinventorytracker", "inventorytracker", "inventorymanagement"
 _POLICIES = ("variantinventorypolicy", "inventorypolicy", "continuesellingwhenoutofstock")
 _BACKORDERS = (*_POLICIES, "backordersallowed")
 _OVERSOLD = (*YES, "continue", "notify")
-_NUMBER = re.compile(r"'?[>≥]? ?(-?\d+(?:[.,]\d+)*)")
+_NUMBER = re.compile(r"'?[>≥]? ?([-−]?\d+(?:[.,]\d+)*)")
+# WooCommerce guards a leading minus with an apostrophe, and spreadsheets have other ways to write one.
+_WHOLE = re.compile(r"'?([-−(])?(\d+)(?:[.,]0+)?(?:e\+00)?(?:(-)|\))?")
 
 
 class Availability:
@@ -95,8 +97,7 @@ class Availability:
     def understands(self, column: str, value: object) -> bool:
         if column in self.columns["stock"]:
             return is_positive(value) or mark(value) in _NONE_LEFT or (column in self._quantities and _is_number(value))
-        is_date = plain(column) == "published" and looks_like_date(value)
-        return mark(value) in _SHOWN or mark(value) in self._marks[column] or is_date
+        return mark(value) in _SHOWN or mark(value) in self._marks[column]
 
     def affirms(self, fields: Fields) -> list[Affirmation]:
         """Of a row that is not skipped: what it says outright, and does not merely leave unsaid."""
@@ -155,7 +156,7 @@ def sells_without_stock(data: Fields) -> bool:
 def is_positive(value: object) -> bool:
     """It can only mean that an item is there to be shown."""
     if number := _NUMBER.match(str(value)):
-        return not number[1].startswith("-") and bool(number[1].strip("0.,"))
+        return not number[1].startswith(("-", "−")) and bool(number[1].strip("0.,"))
     return mark(value) in _SHOWN
 
 
@@ -170,5 +171,6 @@ def mark(value: object) -> str:
 @lru_cache(maxsize=1024)
 def _plain_mark(written: str) -> str:
     text = normalize("NFKC", written).lower()
-    # WooCommerce guards a leading minus with an apostrophe, and schema.org's values are addresses.
-    return "-1" if text.lstrip("'") == "-1" else plain(text.removesuffix(".0").rpartition("schema.org/")[2])
+    if number := _WHOLE.fullmatch(text):
+        return "-" * bool(number[1] or number[3]) + number[2]
+    return plain(text.rpartition("schema.org/")[2])  # whose values are addresses

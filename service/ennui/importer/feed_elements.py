@@ -83,14 +83,14 @@ def _text(element: Element, name: str, text: str) -> str:
     if len(element):
         inner = element.findtext("{*}name") or element.findtext("{*}url")
         return str(inner or " ".join("".join(element.itertext()).split())).strip()
-    if name != "title":
-        return text
-    # Publishers escape a title's entities twice, but mean a `<` as it stands.
-    return (
-        without_markup(text)
-        if element.get("type") == "html"
-        else _ENTITY.sub(lambda found: html.unescape(found[0]), text)
-    )
+    return title_as_text(text, element.get("type", ""), "w3.org/2005/Atom" in element.tag) if name == "title" else text
+
+
+def title_as_text(title: str, kind: str, is_atom: bool) -> str:
+    if "html" in kind:
+        return without_markup(title)
+    # RSS leaves open whether a title is HTML. Publishers escape entities in it twice, but mean a `<` as it stands.
+    return title if is_atom else _ENTITY.sub(lambda entity: html.unescape(entity[0]), title)
 
 
 def _purpose(element: Element, name: str, target: str) -> str | None:

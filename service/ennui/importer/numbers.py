@@ -17,6 +17,7 @@ _PRICE = re.compile(rf"'?({_CURRENCY})? ?([.,]?\d(?:[\d.,' ]*\d)?)(?:[.,:][-\u20
 _GROUPS = r"[1-9]\d{0,2}(?:(?P<group>[,.' ])(?:\d{2,3}(?P=group))*\d{3})"  # India's are of two digits, but for the last
 _AMOUNT = re.compile(rf"(?P<whole>{_GROUPS}|\d*)(?:(?!(?P=group))(?P<mark>[.,])(?P<part>\d+))?")
 _COUNT = re.compile(rf"{_GROUPS}|(?P<plain>\d+)(?:[.,]0+)?")
+_SCIENTIFIC = re.compile(r"\d(?:[.,]\d{1,15})?[eE]\+\d\d")  # as spreadsheets write
 _EITHER = re.compile(r"[1-9]\d{0,2}([.,])\d{3}")
 # Those who write these never put a comma before the cents.
 _GROUPED_BY_COMMAS = {"$", "US$", "£", "¥", "₹", "₩", "円", "元", "원", "USD", "GBP", "JPY", "INR", "KRW", "CNY"}
@@ -43,6 +44,8 @@ class PriceReader:
         return value
 
     def _parse(self, text: str) -> float:
+        if _SCIENTIFIC.fullmatch(text):
+            return float(text.replace(",", "."))
         price = _PRICE.fullmatch(_tidy(text))
         if not price or not (amount := _AMOUNT.fullmatch(price[2])):
             raise ValueError("is not a price")
@@ -74,7 +77,9 @@ def _mark_beside(separator: str, before: str | None, after: str | None) -> str |
 
 def read_count(value: object) -> int:
     """Counts are whole, so a mark before three digits groups thousands in any locale."""
-    count = _COUNT.fullmatch(_tidy(str(value)))
+    if _SCIENTIFIC.fullmatch(text := _tidy(str(value))):
+        return round(float(text.replace(",", ".")))
+    count = _COUNT.fullmatch(text)
     if not count:
         raise ValueError(f"{quoted(value)} is not a whole count")
     return int(count["plain"] or _NO_DIGIT.sub("", count[0]))

@@ -39,7 +39,8 @@ class Offering:
         is_shop = bool(roles.price or columns.among(_SHOPS_COLUMNS)) and not is_exported(entries.records[0].fields)
         for kind, names in self.availability.columns.items():
             for name in names:
-                self._check_values(entries, name, kind, is_shop)
+                if name not in roles.published_at:
+                    self._check_values(entries, name, kind, is_shop)
             if is_shop and not (names or kind in chosen or any(_kind_of(name) == kind for name in self._shown)):
                 self._check_names(entries, kind, self.columns.union(*vars(roles).values()), columns)
 

@@ -21,7 +21,8 @@ _COMMA = re.compile(r"(?<!\\),")
 _PLACEHOLDER = re.compile(r"\{([^{}]+)\}")
 _ESCAPED_TWICE = re.compile(r"%25(?=[89A-Fa-f][0-9A-Fa-f])")
 _ADDRESS = re.compile(r"(?:https?://|/)\S*(?:\?.*)?", re.IGNORECASE)
-_CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f]")
+_CONTROLS = re.compile(r"\x1b\[[\d;]{0,20}m|[\x00-\x08\x0b-\x1f]")
+_HTML = lxml.etree.HTMLParser(encoding="utf-8")
 _INNER_KEYS = ("url", "src", "href", "source_url", "name", "title", "term", "slug", "$oid")
 
 
@@ -64,7 +65,7 @@ def picture_in(markup: str) -> str | None:
 
 
 def _parse_html(markup: str) -> Any:
-    return lxml.etree.HTML(f"<p>{markup}".encode(errors="replace"), lxml.etree.HTMLParser(encoding="utf-8"))
+    return lxml.etree.HTML(f"<p>{markup}".encode(errors="replace"), _HTML)
 
 
 def is_address(text: str) -> bool:

@@ -47,10 +47,26 @@ def test_an_upload_loads_the_good_rows_and_names_the_bad(visit, service):
     assert service.http.get("/items/c").json()["tags"] == ["news"]
 
 
+def test_an_upload_says_what_is_unclear_and_the_form_settles_it(visit, service, console_errors):
+    page = visit()
+    press(page, "Upload a file")
+    table = b"id,Story heading,Desk,price\na,First,Town,1.299\n"
+    page.get_by_label("File", exact=True).set_input_files({"name": "a.csv", "mimeType": "text/csv", "buffer": table})
+    press(page, "Upload")
+    expect(page.get_by_role("dialog").get_by_role("alert")).to_contain_text("'Story heading', 'Desk'")
+    assert "422" in console_errors.pop()
+    page.get_by_text("More options").click()
+    page.get_by_label("Columns").fill("title=Story heading\ntags=Desk")
+    press(page, "Upload")
+    expect(page.get_by_role("dialog")).to_contain_text("Line 2: no price was taken: price '1.299' is ambiguous")
+    item = service.http.get("/items/a").json()
+    assert (item["data"]["title"], item["tags"]) == ("First", ["Town"])
+
+
 def test_an_items_page_shows_what_the_catalogue_knows(visit, service):
     put_items(service, "a", published_at="2020-06-15T12:00:00Z", past={"impressions": 1200, "clicks": 31}, price=1299.5)
     cells = visit("item", id="a").get_by_role("region", name="What the catalogue knows").get_by_role("cell")
-    expect(cells).to_contain_text(["Jun 15, 2020", "31 clicks in 1,200 views", "1,299.5"])
+    expect(cells).to_contain_text(["Jun 15, 2020", "31 clicks in 1,200 views", "1,299.50"])
 
 
 def test_an_item_is_pinned_retired_revived_and_taken_down(visit, service):

@@ -10,6 +10,7 @@ from ennui.importer.sources import (
     contentful,
     ga4,
     ghost,
+    json_feed,
     merchant,
     shopify,
     sitemaps,
@@ -20,6 +21,7 @@ from ennui.importer.sources import (
 JSON = (
     contentful.read,
     ghost.read,
+    json_feed.read,
 )
 XML = (
     sitemaps.read,

@@ -23,7 +23,7 @@ _TITLES = re.compile(r"pagetitle.*|seitentitel.*|titredelapage.*|títulodepágin
 
 def adapt(entries: Entries, options: ImportOptions) -> None:
     names, top = entries.columns, entries.records[:100]
-    link = next((name for name in names[:5] if are_addresses([row.fields.get(name) for row in top])), None)
+    link = next((name for name in names[:50] if are_addresses([row.fields.get(name) for row in top])), None)
     # A catalogue may have counts too, and is read as a catalogue.
     is_catalogue = (
         any(is_usual_name(name) for name in names if name != link) or plain(link or "") in USUAL_NAMES["image"]

@@ -4,6 +4,7 @@ import re
 from typing import Any
 
 from ennui.contract.imports import ImportOptions
+from ennui.importer.availability import mark
 from ennui.importer.columns import USUAL_NAMES, Columns, is_id_name
 from ennui.importer.documents import Document, record
 from ennui.importer.paging import json_paging
@@ -55,9 +56,10 @@ class _Space:
         self.locales: list[str] = []
         """In the order to try them; none if fields are not wrapped in locales."""
         values = [value for each in entries if _is_entry(each) for value in each["fields"].values()]
-        if values and all(isinstance(value, dict) and all(map(_is_locale, value)) for value in values):
+        wrapped = [value for value in values if isinstance(value, dict) and all(map(_is_locale, value))]
+        if wrapped and 2 * len(wrapped) >= len(values) and not _at(entries[0], "sys", "locale"):
             self._choose_locale(
-                dict.fromkeys(code for value in values for code in value), _objects(top, "locales"), wanted
+                dict.fromkeys(code for value in wrapped for code in value), _objects(top, "locales"), wanted
             )
 
     def _choose_locale(self, used: dict[str, None], declared: list[Fields], wanted: str | None) -> None:
@@ -131,7 +133,7 @@ def _is_entry(value: Any) -> bool:
     return (
         isinstance(_at(value, "fields"), dict)
         and bool(_at(value, "sys", "id"))
-        and value["sys"].get("type", "Entry") == "Entry"
+        and mark(value["sys"].get("type", "Entry")) == "entry"
     )
 
 

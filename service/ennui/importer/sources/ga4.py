@@ -5,7 +5,7 @@ from ennui.errors import InvalidError
 from ennui.importer.delimited import Row
 from ennui.importer.records import Entries, choose, listed
 from ennui.importer.tables import Grid
-from ennui.importer.values import are_addresses
+from ennui.importer.values import are_addresses, is_address
 
 _RULE = "# -----"
 
@@ -31,10 +31,10 @@ def _tables(rows: list[Row]) -> list[list[Row]]:
         if row.cells[0].lstrip().startswith("#"):
             tables.append([])
         # An exploration's totals have no page, and a label after their last column.
-        elif not (len(tables[-1]) == 1 and not row.cells[0].strip()):
+        elif len(tables[-1]) != 1 or row.cells[0].strip() or any(map(is_address, row.cells)):
             tables[-1].append(row)
     return [table for table in tables if table]
 
 
 def _lists_pages(table: list[Row]) -> bool:
-    return any(are_addresses([row.cells[at] for row in table[1:100] if at < len(row.cells)]) for at in range(5))
+    return any(are_addresses([row.cells[at] for row in table[1:100] if at < len(row.cells)]) for at in range(50))

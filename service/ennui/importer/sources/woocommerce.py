@@ -11,6 +11,7 @@ from ennui.importer.records import Entries, Fields, listed
 
 _TYPES = {"simple", "variable", "variation", "grouped", "external", "subscription", "bundle", "composite", "booking"}
 _VISIBILITIES = {"visible", "catalog", "search", "hidden"}
+_MOST_COLUMNS = 50
 _FLAGS = {"1", "0", "-1", "2", "backorder"}
 # For an export of only some columns.
 _TRANSLATIONS = {
@@ -26,11 +27,13 @@ _AFTER_HEIGHT = {"Sale price": 3, "Regular price": 4, "Categories": 5, "Tags": 6
 def adapt(entries: Entries, options: ImportOptions) -> None:
     names = entries.columns
     kinds = next(
-        (name for name in (*Columns(names).among(["type"]), *names[:2]) if _holds(entries, name, _TYPES)), None
+        (name for name in (*Columns(names).among(["type"]), *names[:_MOST_COLUMNS]) if _holds(entries, name, _TYPES)),
+        None,
     )
-    visibility = next((name for name in names[:10] if _holds(entries, name, _VISIBILITIES)), None)
+    visibility = next((name for name in names[:_MOST_COLUMNS] if _holds(entries, name, _VISIBILITIES)), None)
     found = _by_name(names)
-    if not (kinds or {"Published", "In stock?"} <= found.keys() or (visibility and len(found) > 1)):
+    is_typed = kinds and (plain(kinds) == "type" or kinds in names[:2])
+    if not (is_typed or {"Published", "In stock?"} <= found.keys() or (visibility and len(found) > 1)):
         return
     if visibility:
         found |= {_VISIBILITY: visibility} | _by_place(entries, names.index(visibility))

@@ -15,7 +15,11 @@ export function path(parts, ...values) {
 }
 
 export const queryOf = (values) =>
-  new URLSearchParams(Object.entries(values).filter(([, value]) => value != null && value !== ""));
+  new URLSearchParams(
+    Object.entries(values)
+      .flatMap(([name, value]) => [value].flat().map((each) => [name, each]))
+      .filter(([, value]) => value != null && value !== ""),
+  );
 
 export async function call(method, route, body, query = {}, headers = {}) {
   // A header holds bytes, and the service compares the key's UTF-8.

@@ -71,7 +71,7 @@ function hints({ published_at: published, past, price }) {
   const known = [
     published && ["Published", date(Date.parse(published) / 1000)],
     past && ["Counted elsewhere", `${count(past.clicks, "click")} in ${count(past.impressions, "view")}`],
-    price !== undefined && ["Price", price.toLocaleString("en", { maximumFractionDigits: 4 })],
+    price !== undefined && ["Price", price.toLocaleString("en", { minimumFractionDigits: 2, maximumFractionDigits: 4 })],
   ].filter(Boolean);
   return known.length > 0 &&
     card({ title: "What the catalogue knows", hint: "Readers are not shown these, and they are no part of this slot's totals." },
