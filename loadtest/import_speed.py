@@ -4,6 +4,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from datetime import UTC, datetime
 from pathlib import Path
 
 from loadtest.harness.processes import Service
@@ -13,10 +14,11 @@ ROWS = 100_000
 
 def write_catalogue(path: Path) -> None:
     rows = (
-        f'a{n},"Story {n}, with some words",https://x.example/{n},https://x.example/{n}.jpg,t{n % 50}|u{n % 7},{n % 99}'
+        f'a{n},"Story {n}, with some words",https://x.example/{n},https://x.example/{n}.jpg,t{n % 50}|u{n % 7},'
+        f"{n % 9973 / 100:.2f},{datetime.fromtimestamp(1.7e9 + 601 * n, UTC).isoformat()}"
         for n in range(ROWS)
     )
-    path.write_text("\n".join(["id,title,url,image,tags,price", *rows, ""]))
+    path.write_text("\n".join(["id,title,url,image,tags,price,published_at", *rows, ""]))
 
 
 def main() -> None:

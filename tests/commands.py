@@ -1,6 +1,7 @@
 """Running `ennui` in this process, which spares each call an interpreter's start-up."""
 
 import gc
+import os
 import sys
 from typing import NamedTuple
 
@@ -26,6 +27,7 @@ def run_ennui(env, capfd, *arguments):
             patch.setenv(name, value)
         patch.setattr(sys, "argv", ["ennui", *map(str, arguments)])
         patch.setattr(sys, "excepthook", sys.excepthook)  # Typer replaces it.
+        patch.setattr(os, "setpriority", lambda *_: None)  # It could not be raised again for the tests that follow.
         capfd.readouterr()
         with pytest.raises(SystemExit) as stop:
             main()

@@ -19,6 +19,7 @@ from loadtest.harness.processes import Service, wait_until
 ITEMS, MANY_ITEMS, MANY_SLOTS = 5000, 1_000_000, 1000
 _TOKENS_PER_SECOND = 45_000
 _DASHBOARD_POLL_SECONDS = 0.2  # as ten people with the dashboard open
+_ENNUI = (sys.executable, "-m", "ennui")
 _import_rounds = count()
 
 Bodies = Callable[[Service, int], list[Any]]
@@ -68,42 +69,56 @@ def dashboard(service: Service) -> Iterator[None]:
 
 
 @contextmanager
-def _command(service: Service, route: str, *arguments: str) -> Iterator[None]:
-    """Runs the command over and over, from its first call to `route` until the block ends."""
-
-    def calls() -> list[str]:
-        return [line for line in service.http.get("/metrics").text.splitlines() if f'total{{route="{route}"' in line]
-
-    before, stop = calls(), threading.Event()
+def _repeating(work: Callable[[], object], progress: Callable[[], object]) -> Iterator[None]:
+    """Does the work over and over, from when `progress` first changes until the block ends."""
+    before, stop = progress(), threading.Event()
 
     def repeat() -> None:
         while not stop.is_set():
-            command = ["nice", sys.executable, "-m", "ennui", *arguments]
-            subprocess.run(command, env=service.env, check=True, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+            work()
 
     thread = threading.Thread(target=repeat)
     thread.start()
     try:
-        wait_until(lambda: calls() != before, 120, f"a call to {route}")
+        wait_until(lambda: progress() != before, 120, "the work being under way")
         yield
     finally:
         stop.set()
         thread.join()
 
 
+def _command(service: Service, route: str, *command: str) -> AbstractContextManager[None]:
+    return _repeating(
+        lambda: subprocess.run(command, env=service.env, check=True, capture_output=True),
+        lambda: [line for line in service.http.get("/metrics").text.splitlines() if f'total{{route="{route}"' in line],
+    )
+
+
+def _catalogue() -> bytes:
+    edition = next(_import_rounds)  # so that every row changes
+    items = shop.items(range(ITEMS, ITEMS + 100_000))
+    return b"\n".join(orjson.dumps({"id": item["id"], **item["data"], "edition": edition}) for item in items)
+
+
 @contextmanager
 def importing(service: Service) -> Iterator[None]:
-    rows = [{"id": item["id"], **item["data"]} for item in shop.items(range(ITEMS, ITEMS + 100_000))]
     with tempfile.NamedTemporaryFile(suffix=".jsonl") as file:
-        edition = next(_import_rounds)  # so that every row changes
-        file.write(b"\n".join(orjson.dumps(row | {"edition": edition}) for row in rows))
+        file.write(_catalogue())
         file.flush()
-        with _command(service, "/items/merge", "import", file.name):
+        with _command(service, "/items/merge", *_ENNUI, "import", file.name):
             yield
 
 
+def uploading(service: Service) -> AbstractContextManager[None]:
+    catalogue, watched = _catalogue(), [shop.item_id(ITEMS + number) for number in range(20)]
+    return _repeating(
+        lambda: service.http.post("/items/import?filename=shop.jsonl", content=catalogue).raise_for_status(),
+        lambda: [service.http.get(f"/items/{item_id}").headers.get("ETag") for item_id in watched],
+    )
+
+
 def exporting(service: Service) -> AbstractContextManager[None]:
-    return _command(service, "/slots/{name}/events", "export", "events", "--slot", "default")
+    return _command(service, "/slots/{name}/events", "nice", *_ENNUI, "export", "events", "--slot", "default")
 
 
 @dataclass(frozen=True)
@@ -151,5 +166,6 @@ SCENARIOS = [
     _policy("ucb-threshold-exp3", horizon=1_000_000),
     Scenario("dashboard", against="recommend", target=2, measure="p99_ms", meanwhile=dashboard),
     Scenario("import", against="recommend", target=2, measure="p99_ms", server="edited", meanwhile=importing),
+    Scenario("upload", against="recommend", target=2, measure="p99_ms", server="edited", meanwhile=uploading),
     Scenario("export", against="recommend", target=2, measure="p99_ms", meanwhile=exporting),
 ]

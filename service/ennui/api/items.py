@@ -1,13 +1,12 @@
 """The catalogue's admin routes."""
 
-import asyncio
-from typing import Annotated
+from typing import Annotated, Any
 
 from fastapi import Query, Request, Response
 from pydantic import ConfigDict, RootModel
 
 from ennui import limits
-from ennui.api.access import TheCache, admin_router
+from ennui.api.access import TheCache, TheWorker, admin_router
 from ennui.api.bodies import Model, as_list, json_body, read_json, validated
 from ennui.api.merging import merge_rows
 from ennui.api.patches import IfMatch, patch_body, patched_item, read_patch
@@ -17,9 +16,10 @@ from ennui.contract.items import Item, ItemId, ItemPage, ItemsRemoved, ItemsWrit
 from ennui.reports import catalogue
 from ennui.serving.catalogue_cache import CatalogueCache
 from ennui.serving.editing import unknown_item
+from ennui.serving.pace import Pace
 from ennui.store import items
 
-_ITEMS_PER_TURN = 50  # of the event loop, so that requests get theirs
+_ITEMS_PER_TURN = 100  # of the event loop, so that requests get theirs
 
 router = admin_router("items")
 
@@ -29,9 +29,9 @@ class Ids(RootModel[list[ItemId]]):
 
 
 @router.put("/items", openapi_extra=json_body(list[Item]))
-async def put_items(cache: TheCache, request: Request) -> ItemsWritten:
+async def put_items(worker: TheWorker, cache: TheCache, request: Request) -> ItemsWritten:
     """Adds or replaces items, and keeps their histories. If any item is invalid, none is written."""
-    checked = await _read_list(request, Item)
+    checked = await _checked(await _read_list(request), Item, worker.recommender.pace)
     await cache.refresh()
     written = await items.write(cache.link, checked)
     await cache.refresh()
@@ -59,13 +59,17 @@ async def remove_items(cache: TheCache, request: Request) -> ItemsRemoved:
 
 @router.post("/items/merge", openapi_extra=json_body(list[Row]))
 async def merge_items(
-    cache: TheCache, request: Request, overwrite: bool = False, update_only: bool = False, dry_run: bool = False
+    worker: TheWorker, request: Request, overwrite: bool = False, update_only: bool = False, dry_run: bool = False
 ) -> Merged:
     """Lays rows over the stored items, as `ennui import` does. What a row leaves out is kept."""
-    rows = await _read_list(request, Row)
-    await cache.refresh()
-    merged = await merge_rows(cache.link, rows, overwrite=overwrite, update_only=update_only, dry_run=dry_run)
-    await cache.refresh()
+    values, cache, pace = await _read_list(request), worker.cache, worker.recommender.pace
+    async with pace.one_at_a_time:
+        rows = await _checked(values, Row, pace)
+        await cache.refresh()
+        merged = await merge_rows(
+            cache.link, rows, overwrite=overwrite, update_only=update_only, dry_run=dry_run, rest=pace.rest
+        )
+        await cache.refresh()
     return merged
 
 
@@ -102,12 +106,16 @@ async def delete_item(cache: TheCache, item_id: str, check: IfMatch, request: Re
     return ItemsRemoved(removed=removed)
 
 
-async def _read_list(request: Request, model: type[Model]) -> list[Model]:
+async def _read_list(request: Request) -> list[Any]:
+    return as_list(await read_json(request), limits.ITEMS_PER_CALL, "items")
+
+
+async def _checked(values: list[Any], model: type[Model], pace: Pace) -> list[Model]:
     checked = []
-    for place, value in enumerate(as_list(await read_json(request), limits.ITEMS_PER_CALL, "items"), 1):
+    for place, value in enumerate(values, 1):
         checked.append(validated(model, value, str(place - 1)))
         if place % _ITEMS_PER_TURN == 0:
-            await asyncio.sleep(0)
+            await pace.rest()
     return checked
 
 

@@ -17,7 +17,15 @@ class _CollisionError(ValueError):
     pass
 
 
-async def merge_rows(link: Link, rows: Sequence[Row], *, overwrite: bool, update_only: bool, dry_run: bool) -> Merged:
+async def merge_rows(
+    link: Link,
+    rows: Sequence[Row],
+    *,
+    overwrite: bool,
+    update_only: bool,
+    dry_run: bool,
+    rest: items.Rest | None = None,
+) -> Merged:
     by_id, refused = {row.id: row for row in rows}, dict[str, str]()
     changes, withheld, absent = dict[str, Change](), dict[str, NamedItem](), set[str]()
 
@@ -41,7 +49,7 @@ async def merge_rows(link: Link, rows: Sequence[Row], *, overwrite: bool, update
             changes[item_id] = Change.of(old, fields=_differences(old, new))
         return new
 
-    written = await items.update(link, by_id, change, dry_run=dry_run)
+    written = await items.update(link, by_id, change, dry_run=dry_run, rest=rest)
     written.changed -= len(withheld)
     return Merged(
         **dict(written),

@@ -58,10 +58,10 @@ class _StoredCatalogue:
 
 async def _run(job: Job, data: bytes) -> ImportReport:
     # Imported here, since the workers import this module and have no use for the readers.
-    from ennui.importer.loading import collect_garbage_seldom, load
+    from ennui.importer.loading import load, prepare_process
     from ennui.importer.reading import Reading
 
-    collect_garbage_seldom()
+    prepare_process()
     reading, link = Reading.of_file(data, job.options), Link(job.redis_url)
     try:
         return await asyncio.to_thread(load, reading, reading.rows(shuffled=True), _StoredCatalogue(link))

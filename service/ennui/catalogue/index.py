@@ -114,23 +114,21 @@ class Index:
         return known.compress(~self.terms["listed"][known])
 
     def _replace(self, number: int, listing: Listing | None) -> tuple[bool, bool, bool, int, int]:
-        old_id = self.ids[number]
-        if old_id is not None:
+        old_id, tags = self.ids[number], _shared(tuple(listing[1])) if listing else ()
+        if tags != self.tags[number]:  # Most edits keep them, and removals make a tag's items be sorted again.
             self.postings.remove(number, self.tags[number])
-            if self.numbers.get(old_id) == number:
-                del self.numbers[old_id]
+            self.postings.add(number, tags)
+            self.tags[number] = tags
         if listing is None:
-            self.ids[number], self.tags[number], self.links[number] = None, (), b""
+            if old_id is not None and self.numbers.get(old_id) == number:
+                del self.numbers[old_id]
+            self.ids[number], self.links[number] = None, b""
             self.removals += 1
             return _ABSENT
-        item_id, tags, starts, ends, link, withheld, hidden = listing[:7]
+        item_id, _, starts, ends, link, withheld, hidden = listing[:7]
         self.ids[number], self.links[number] = item_id, link.encode()
         self.numbers[item_id] = number
-        self.tags[number] = _shared(tuple(tags))
-        private = False
-        if tags:
-            self.postings.add(number, tags)
-            private = PRIVATE_TAG_PREFIX in "".join(tags) and is_private(tags)
+        private = PRIVATE_TAG_PREFIX in "".join(tags) and is_private(tags)
         hidden = hidden or withheld is not None
         return True, hidden, private, -_NEVER if starts is None else starts, _NEVER if ends is None else ends
 

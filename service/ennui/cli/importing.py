@@ -15,7 +15,7 @@ from ennui.contract.imports import Change, ImportOptions, ImportReport, NamedIte
 from ennui.contract.items import Item, ItemsWritten
 from ennui.errors import EnnuiError, InvalidError, UnauthorizedError, blaming_the_reader
 from ennui.importer.fetching import Source
-from ennui.importer.loading import collect_garbage_seldom, load
+from ennui.importer.loading import load, prepare_process
 from ennui.importer.reading import Reading
 from ennui.importer.records import quoted
 
@@ -24,7 +24,7 @@ _LINES_SHOWN = 1000
 
 @blaming_the_reader()
 def import_once(origin: Source, options: ImportOptions, as_json: bool) -> ImportReport:
-    collect_garbage_seldom()
+    prepare_process()
     read = partial(_read, origin, options)
     if options.dry_run:
         return _try_out(read(), read, as_json)

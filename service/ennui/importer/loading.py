@@ -1,6 +1,7 @@
 """Puts a reading into the catalogue, for the command and the upload route alike."""
 
 import gc
+import os
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -16,8 +17,9 @@ from ennui.importer.links import Page
 from ennui.importer.reading import Reading
 from ennui.importer.records import listed
 
-_CHUNK_ROWS = 1000
-_CALLS_AT_ONCE = 3
+_CHUNK_ROWS = 500
+_CALLS_AT_ONCE = 2
+_NICENESS = 5
 _ABSENT = "not in the catalogue"
 
 
@@ -31,9 +33,11 @@ class Catalogue(Protocol):
     def remove_items(self, ids: Sequence[str]) -> int: ...
 
 
-def collect_garbage_seldom() -> None:
-    """For a process that only imports: it makes millions of objects, and none is garbage."""
-    gc.set_threshold(2_000_000)
+def prepare_process() -> None:
+    """For one that only imports."""
+    gc.set_threshold(2_000_000)  # It makes millions of objects, and none is garbage.
+    # At the usual priority, a worker or Redis that shares its core waits milliseconds for each of its turns.
+    os.setpriority(os.PRIO_PROCESS, 0, max(os.getpriority(os.PRIO_PROCESS, 0), _NICENESS))
 
 
 def load(

@@ -33,6 +33,7 @@ class Batcher(Generic[J]):
         self._batch_size = batch_size
         self._waiting: deque[J] = deque()
         self._aside = 0
+        self.taken = 0  # jobs, ever
         self._running: asyncio.Task[None] | None = None
         self._idle: asyncio.Future[None] | None = None
         self._side_tasks: set[asyncio.Task[None]] = set()
@@ -106,6 +107,7 @@ class Batcher(Generic[J]):
                     self._idle = loop.create_future()
                     await self._idle
                 jobs = [waiting.popleft() for _ in range(min(len(waiting), self._batch_size))]
+                self.taken += len(jobs)
                 await _guarded(jobs, self._handle(jobs))
                 if len(waiting) >= self._batch_size:
                     # uvloop accepts one connection a turn, and those left waiting could not even be refused.

@@ -21,7 +21,7 @@ from ennui.store.link import Link
 
 DEFAULT_SLOT = "default"
 REFRESH_SECONDS = 0.1
-_ITEMS_PER_READ = 200
+_ITEMS_PER_READ = 100
 _NOWHERE = b"0-0"
 
 logger = logging.getLogger(__name__)

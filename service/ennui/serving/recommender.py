@@ -19,6 +19,7 @@ from ennui.serving.catalogue_cache import CatalogueCache
 from ennui.serving.deciding import decide
 from ennui.serving.draft import Draft
 from ennui.serving.fallback import degraded_answer
+from ennui.serving.pace import Pace
 from ennui.serving.pending import PendingRequest
 from ennui.serving.remembering import remember_impressions
 from ennui.serving.signing import Signer
@@ -48,6 +49,7 @@ class Recommender:
         self._signer = Signer()
         self._batcher = Batcher(self._serve, self._fail, _BATCH_SIZE)
         self.submit, self.require_room = self._batcher.submit, self._batcher.require_room
+        self.pace = Pace(lambda: self._batcher.taken)
 
     async def _serve(self, requests: list[PendingRequest]) -> None:
         keyring = self._cache.keyring

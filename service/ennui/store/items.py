@@ -5,7 +5,7 @@ An item has a number, a listing (what decides whether it is eligible, which ever
 
 import hashlib
 import random
-from collections.abc import AsyncIterator, Callable, Iterable, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Sequence
 from datetime import UTC, datetime, timedelta
 from typing import NamedTuple, TypeVar, cast
 
@@ -25,11 +25,12 @@ _NO_HINTS = (None, None, None)
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MICROSECOND = timedelta(microseconds=1)
 # Redis runs one script at a time, so a short one keeps /recommend from waiting.
-_ITEMS_PER_SCRIPT = 50
+_ITEMS_PER_SCRIPT = 25
 _ITEMS_PER_SCAN = 2000
 _ATTEMPTS = 20
 
 T = TypeVar("T")
+Rest = Callable[[], Awaitable[None]]
 
 
 class Stored(NamedTuple):
@@ -55,6 +56,7 @@ async def update(
     *,
     dry_run: bool = False,
     even_when_full: bool = False,
+    rest: Rest | None = None,
 ) -> ItemsWritten:
     """Writes what `change` makes of each stored item, unless that is None. It runs again after a conflict."""
     written, script = ItemsWritten(), _WRITE_WHEN_FULL if even_when_full else _WRITE
@@ -76,6 +78,8 @@ async def update(
                 break
         else:
             raise _contended(waiting[0])
+        if rest:
+            await rest()
     return written
 
 
