@@ -223,3 +223,10 @@ def test_a_report_on_pages_sets_only_the_past_of_the_items_that_link_to_them(ser
     (bad,) = load("Landing page,Clicks,Impressions\n/café,1,2\n")["bad_rows"]
     assert "'quay.example', 'x.example'" in bad["cause"]
     assert load("Page,Clicks,Impressions\n/café,1,2\n", url="https://x.example{Page}")["changed"] == 1
+
+
+def test_a_report_on_an_items_old_address_does_not_bring_that_back(service, load):
+    put_items(service, {"id": "/old", "data": {"url": "/new"}})
+    load("Page,Clicks,Impressions\n/old,1,2\n")
+    (stored,) = ok(service.http.get("/items"))["items"]
+    assert (stored["data"], stored["past"]["clicks"]) == ({"url": "/new"}, 1)

@@ -48,6 +48,7 @@ def test_lists_that_cannot_be_the_items_are_no_choice(content):
         ("Disponibilité", "en stock", "épuisé", {"show_if": ["Disponibilité=En stock"]}),
         ("availability", "lieferbar", "ausverkauft", {"show_if": ["availability=lieferbar"]}),
         ("Status", "Aktiv", "Entwurf", {"show_if": ["status=aktiv"]}),
+        ("Lieferbar", "✓", "✗", {"show_if": ["Lieferbar=✓"]}),
         ("Remark", "New", "Sold out", {"show_if": ["Remark=New"]}),
     ],
 )
@@ -69,6 +70,7 @@ def test_columns_that_only_sound_like_availability_stop_nothing():
     assert ids("sku,name,price,Tax status,Publisher,State,Pack quantity\n1,Hat,5,none,Quay,Texas,6\n") == ["1"]
     items, report = read("id,title,status\n1,Heat,Released\n")
     assert (len(items), "'Released'" in report.notes[0]) == (1, True)
+    assert "--column status='Sichtbar'" in read("id,title,Sichtbar\n1,A,nein\n")[1].notes[0]
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,7 @@
 
 import gc
 import os
-from collections import defaultdict, deque
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
@@ -16,6 +16,7 @@ from ennui.errors import EnnuiError, InvalidError
 from ennui.importer.links import Page
 from ennui.importer.reading import Reading
 from ennui.importer.records import listed
+from ennui.importer.values import is_address
 
 _CHUNK_ROWS = 500
 _CALLS_AT_ONCE = 2
@@ -88,11 +89,13 @@ def load(
 
 def _match_pages(reading: Reading, rows: Iterable[Row], stored: Iterable[Item]) -> Iterator[Row]:
     """A row for a page that items link to gives them its `past` and nothing else. Any other row is an item."""
-    pages = [(Page.at(row.data["url"]), row) for row in rows]
-    paths, linking = {page.path for page, _ in pages}, defaultdict[str, list[tuple[str, str]]](list)
+    pages = [(Page.at(row.data.get("url", row.id)), row) for row in rows]
+    linking: dict[str, list[tuple[str, str]]] = {page.path: [] for page, _ in pages}  # hosts and ids, by path
     for item in stored:
-        if (link := link_of(item.data)) and (page := Page.at(link)).path in paths:
-            linking[page.path].append((page.host, item.id))
+        # An id is often the address that its item once had.
+        for page in {Page.at(address) for address in (link_of(item.data), item.id) if is_address(address)}:
+            if page.path in linking:
+                linking[page.path].append((page.host, item.id))
     unmatched = 0
     for page, row in pages:
         found = [
@@ -103,7 +106,7 @@ def _match_pages(reading: Reading, rows: Iterable[Row], stored: Iterable[Item]) 
                 row.id, f"items on {listed(sorted(hosts))} have this path; give the whole address with --url"
             )
         elif found:
-            for _, item_id in found:
+            for item_id in {item_id for _, item_id in found}:
                 reading.offered.setdefault(item_id, reading.offered[row.id])
                 yield Row(id=item_id, past=row.past)
         else:

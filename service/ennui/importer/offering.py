@@ -1,6 +1,7 @@
 """Which of a source's rows are offered. A mark that is not understood is never taken to mean yes."""
 
 import re
+from itertools import filterfalse, islice
 
 from ennui.contract.imports import ImportOptions
 from ennui.errors import InvalidError
@@ -22,7 +23,7 @@ _SOUNDS_LIKE = {
 }
 _PLAIN_MARKS = {"stock": ("outofstock", "soldout"), "status": ("draft", "unpublished")}  # under any column's name
 _OF_SOMETHING_ELSE = re.compile(r"tax|steuer|comment|ping|attribut|scope|location|meta|(?<![a-z])(low|min|max|id|sold)")
-_SHOPS_COLUMNS = ("sku", "variantsku", "stock", "instock", "stockstatus")
+_OF_A_SHOP = re.compile(r".*sku|(in)?stock(status|level)?|availability|(lager)?bestand|vorrätig|voorraad|estoque")
 _MOST_MARKS = 12
 
 
@@ -36,19 +37,22 @@ class Offering:
         self.notes: list[str] = []
         self.columns = {name for names in self.availability.columns.values() for name in names}
         self.columns |= {*self.availability.others, *self._shown}
-        is_shop = bool(roles.price or columns.among(_SHOPS_COLUMNS)) and not is_exported(entries.records[0].fields)
-        for kind, names in self.availability.columns.items():
+        self._is_shop = bool(roles.price) or any(_OF_A_SHOP.fullmatch(plain(name)) for name in columns.names)
+        taken = self.columns.union(*vars(roles).values(), entries.layout.meanings)
+        for kind, names in () if is_exported(entries.records[0].fields) else self.availability.columns.items():
             for name in names:
                 if name not in roles.published_at:
-                    self._check_values(entries, name, kind, is_shop)
-            if is_shop and not (names or kind in chosen or any(_kind_of(name) == kind for name in self._shown)):
-                self._check_names(entries, kind, self.columns.union(*vars(roles).values()), columns)
+                    self._check_values(entries, name, kind)
+            if not (names or kind in chosen or any(_kind_of(name) == kind for name in self._shown)):
+                for name in columns.names:
+                    if name not in taken and not _OF_SOMETHING_ELSE.search(name.casefold()):
+                        self._check_unknown(entries, name, kind)
 
     def judge(self, rows: list[Record]) -> tuple[Fields, str | None]:
         """An item's row, or those of its variants, as one; and any reason to skip it. Raises ValueError if unclear."""
         fields, reason = (rows[0].fields, self._reason(rows[0])) if len(rows) == 1 else self._join(rows)
         for name, values in self._shown.items():
-            if not reason and values.isdisjoint(mark(row.fields.get(name, "")) for row in rows):
+            if not reason and values.isdisjoint(_spelling(row.fields.get(name, "")) for row in rows):
                 reason = OUT_OF_STOCK if _kind_of(name) == "stock" else "unpublished"
         for name, unclear in () if reason else self._unclear.items():
             if name in fields and str(fields[name]) in unclear:
@@ -75,31 +79,34 @@ class Offering:
         pictures = {name: value for name, value in rows[0].fields.items() if "image" in name.lower()}
         return product | (on_sale or {}) | pictures, withdrawn or (None if on_sale else OUT_OF_STOCK)
 
-    def _check_values(self, entries: Entries, name: str, kind: str, is_shop: bool) -> None:
+    def _check_values(self, entries: Entries, name: str, kind: str) -> None:
         rows = (record.fields for record in entries.records if not record.skipped)
         values = {str(fields[name]): fields[name] for fields in rows if name in fields}
         unclear = [text for text, value in values.items() if not self.availability.understands(name, value)]
         if len(unclear) < len(values):
             self._unclear |= {name: set(unclear)} if unclear else {}
         elif unclear and plain(name) != "state":  # as in Texas
-            doubt = f"{quoted(name)} holds {listed(unclear, _MOST_MARKS)}, which is not understood"
-            if is_shop:
-                raise InvalidError(f"{doubt}; {_ways_out(name, kind)}")
-            self.notes.append(f"{doubt} and skips no row; {_ways_out(name, kind)}.")
+            values_named = listed(unclear, _MOST_MARKS)
+            self._doubt(f"{quoted(name)} holds {values_named}, which is not understood; {_ways_out(name, kind)}")
 
-    def _check_names(self, entries: Entries, kind: str, taken: set[str], columns: Columns) -> None:
-        for name in columns.names:
-            if name in taken or name in entries.layout.meanings or _OF_SOMETHING_ELSE.search(name.casefold()):
-                continue
-            values = {str(value) for value in entries.values(name) if not isinstance(value, list | dict)}
-            doubtful = sorted(value for value in values if not is_positive(value))
-            are_marks = 0 < len(doubtful) <= _MOST_MARKS and not any(map(looks_like_date, doubtful))
-            says_so = any(mark(value) in _PLAIN_MARKS[kind] for value in doubtful)
-            if are_marks and (_SOUNDS_LIKE[kind].search(name.casefold()) or says_so):
-                raise InvalidError(
-                    f"{quoted(name)} may tell what is on sale, as it holds {listed(doubtful)}. For quantities, or"
-                    f" yes and no, give --column {kind}={quoted(name)}; else {_ways_out(name, kind)}"
-                )
+    def _check_unknown(self, entries: Entries, name: str, kind: str) -> None:
+        sounds_so = _SOUNDS_LIKE[kind].search(name.casefold())
+        if not (sounds_so or self._is_shop):
+            return
+        values = {str(value) for value in entries.values(name) if not isinstance(value, list | dict)}
+        doubtful = list(islice(filterfalse(is_positive, values), _MOST_MARKS + 1))
+        are_marks = 0 < len(doubtful) <= _MOST_MARKS and not any(map(looks_like_date, doubtful))
+        if are_marks and (sounds_so or any(mark(value) in _PLAIN_MARKS[kind] for value in doubtful)):
+            self._doubt(
+                f"{quoted(name)} may tell what is to be shown, as it holds {listed(sorted(doubtful))}. For quantities,"
+                f" or yes and no, give --column {kind}={quoted(name)}; else {_ways_out(name, kind)}"
+            )
+
+    def _doubt(self, doubt: str) -> None:
+        """Outside a shop, a status is as likely to be a film's or a ticket's."""
+        if self._is_shop:
+            raise InvalidError(doubt)
+        self.notes.append(f"{doubt}. It skipped no row.")
 
 
 def group_variants(entries: Entries, roles: Roles) -> list[list[Record]]:
@@ -118,8 +125,12 @@ def _values_shown(columns: Columns, options: ImportOptions) -> dict[str, set[str
         name, equals, value = choice.partition("=")
         if not equals:
             raise InvalidError(f"--show-if takes COLUMN=VALUE, not {quoted(choice)}")
-        shown.setdefault(columns.named(name, "--show-if"), set()).add(mark(value.strip()))
+        shown.setdefault(columns.named(name, "--show-if"), set()).add(_spelling(value.strip()))
     return shown
+
+
+def _spelling(value: object) -> str:
+    return mark(value) or str(value)  # A tick and a cross have no letters.
 
 
 def _kind_of(name: str) -> str:

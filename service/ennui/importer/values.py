@@ -20,7 +20,7 @@ _NEXT_ADDRESS = re.compile(r"(?:,\s{1,9}|[,;|\n]\s{0,9}(?=https?://))")
 _COMMA = re.compile(r"(?<!\\),")
 _PLACEHOLDER = re.compile(r"\{([^{}]+)\}")
 _ESCAPED_TWICE = re.compile(r"%25(?=[89A-Fa-f][0-9A-Fa-f])")
-_ADDRESS = re.compile(r"(?:https?://|/)\S*(?:\?.*)?", re.IGNORECASE)
+_ADDRESS = re.compile(r"https?://|/", re.IGNORECASE)
 _CONTROLS = re.compile(r"\x1b\[[\d;]{0,20}m|[\x00-\x08\x0b-\x1f]")
 _HTML = lxml.etree.HTMLParser(encoding="utf-8")
 _INNER_KEYS = ("url", "src", "href", "source_url", "name", "title", "term", "slug", "$oid")
@@ -69,7 +69,7 @@ def _parse_html(markup: str) -> Any:
 
 
 def is_address(text: str) -> bool:
-    return bool(_ADDRESS.fullmatch(text[:2000]))
+    return bool(_ADDRESS.match(text))
 
 
 def are_addresses(values: Sequence[Any]) -> bool:
