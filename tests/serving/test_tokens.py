@@ -8,7 +8,7 @@ IMPRESSION = Impression(
 
 
 def test_a_token_carries_its_impression():
-    assert KEYRING.read(KEYRING.sign(*IMPRESSION).decode()) == IMPRESSION
+    assert KEYRING.read(KEYRING.sign(*IMPRESSION[:-3]).decode()) == IMPRESSION
 
 
 def test_tokens_and_viewers_hashes_stay_the_same_across_releases():

@@ -15,7 +15,7 @@ from ennui import limits
 from ennui.api.bodies import as_list, json_body, parse_json, read_body, validated
 from ennui.api.crawlers import is_crawler
 from ennui.api.problems import described
-from ennui.contract.public import Answer, Ask, Feedback, Receipt, Status
+from ennui.contract.public import Answer, Ask, Feedback, FlatAsk, Receipt, Status
 from ennui.errors import EnnuiError, InvalidError
 from ennui.serving.pending import Caller, PendingFeedback, PendingRequest
 from ennui.serving.worker import Worker
@@ -25,6 +25,7 @@ Handler = Callable[[Worker, Scope, Headers, Receive], Awaitable[bytes]]
 Result = TypeVar("Result")
 
 _LIST_PARAMETERS = ("tags", "exclude", "candidates")
+_CONTEXT_PREFIX = "context."
 _RECEIPTS = {status: orjson.dumps({"status": status}) for status in get_args(Status)}
 _READER, _CRAWLER = Caller(), Caller(counted=False)
 
@@ -52,7 +53,9 @@ async def recommend_by_query(worker: Worker, scope: Scope, headers: Headers, rec
     for name, value in pairs:
         if name in _LIST_PARAMETERS:
             fields.setdefault(name, []).extend([value] if value else [])
-        elif value and name in Ask.model_fields:  # others are cache busters and campaign marks
+        elif name.startswith(_CONTEXT_PREFIX):
+            fields.setdefault("context", {})[name.removeprefix(_CONTEXT_PREFIX)] = value
+        elif value and name in FlatAsk.model_fields:  # others are cache busters and campaign marks
             fields[name] = value
     return await _ask(worker, validated(Ask, fields), _caller(worker, scope, headers))
 
@@ -135,8 +138,8 @@ def post_recommend() -> None:
 
 
 @router.get("/recommend", response_model=Answer)
-def get_recommend(_: Annotated[Ask, Query()]) -> None:
-    """The same by query string. Repeat a parameter to give a list."""
+def get_recommend(_: Annotated[FlatAsk, Query()]) -> None:
+    """The same by query string. Repeat a parameter to give a list, and give a context as `context.device=phone`."""
 
 
 @router.post(

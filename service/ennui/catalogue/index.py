@@ -8,15 +8,18 @@ from functools import lru_cache
 import numpy as np
 
 from ennui.catalogue.postings import Postings
-from ennui.contract.items import Listing
+from ennui.catalogue.traits import traits_of
+from ennui.compiled import table
+from ennui.contract.items import PRIVATE_TAG_PREFIX, Listing
+from ennui.evidence.descriptions import Traits
 from ennui.policies.base import Items
 
-PRIVATE_TAG_PREFIX = "only:"
 _STARTS_REMEMBERED = 1000
 _NEVER = np.iinfo(np.int64).max
 
 _TERMS = np.dtype([("listed", "?"), ("hidden", "?"), ("private", "?"), ("starts", "i8"), ("ends", "i8")])
 _ABSENT = (False, False, False, 0, 0)
+_LISTED_TRAITS = ["published_at", "tags", "past_impressions", "past_clicks", "looks"]
 
 
 def is_private(tags: Iterable[str]) -> bool:
@@ -60,6 +63,7 @@ class Index:
         self.links = Links()  # held here, so that /click redirects while Redis is out
         self.postings = Postings()
         self.terms = np.zeros(0, _TERMS)
+        self.traits = table(Traits, 0)
         self.live = np.zeros(0, np.bool_)  # listed, not hidden and within its schedule
         self.public = np.zeros(0, np.bool_)  # live, and with no private tag
         self.started_lately = np.zeros(0, np.int32)  # scheduled items, in the order that they started
@@ -74,6 +78,7 @@ class Index:
         rows = [self._replace(number, listing) for number, listing in zip(numbers, listings, strict=True)]
         changed = np.array(numbers, np.int32)
         self.terms[changed] = terms = np.array(rows, _TERMS)
+        self.traits.view(np.ndarray)[_LISTED_TRAITS][changed] = traits_of(listings).view(np.ndarray)[_LISTED_TRAITS]
         timed = terms["listed"] & ((terms["starts"] != -_NEVER) | (terms["ends"] != _NEVER))
         if timed.any():
             self._scheduled = np.concatenate([self._scheduled, changed[timed]])
@@ -147,4 +152,6 @@ class Index:
         if number >= len(self.live):
             more = number + number // 4 + 1 - len(self.live)
             self.terms = np.concatenate([self.terms, np.zeros(more, _TERMS)])
+            old, self.traits = self.traits, table(Traits, len(self.terms))  # its spare room takes no memory
+            self.traits[: len(old)] = old
             self.live, self.public = np.pad(self.live, (0, more)), np.pad(self.public, (0, more))

@@ -25,7 +25,7 @@ class Pools:
         key = (slot_tags, without, frozenset(tags) - slot_tags)
         pool = self._cached.get(key)
         if pool is None:
-            pool = self._cached[key] = Pool(self._find(*key))
+            pool = self._cached[key] = Pool(self._find(*key), self.index.traits)
             mask_bytes = len(self.index.live) if len(pool.items) > SMALL_POOL else 0
             self._bytes += _BYTES_PER_ENTRY + pool.items.nbytes + mask_bytes
         return pool

@@ -1,7 +1,8 @@
 """Items as the admin routes take and give them."""
 
 import re
-from typing import Annotated, Any, Self, TypeAlias
+from typing import Annotated, Any, Self, TypeAlias, cast
+from zlib import crc32
 
 import orjson
 from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, StringConstraints, model_validator
@@ -15,11 +16,13 @@ Count = Annotated[int, Field(ge=0, le=limits.PAST_COUNT)]
 # As stored: when it was published, in Unix microseconds; its past impressions and clicks; its price.
 Hints: TypeAlias = tuple[int | None, tuple[int, int] | None, float | None]
 # An item without its data, as stored: id, tags, start and end in Unix microseconds, link, withheld, hidden, source,
-# and then its hints, if it has any.
+# and then what `extras_of` reads.
 Listing: TypeAlias = tuple[
-    str, list[str], int | None, int | None, str, str | None, bool, str | None, *tuple[Hints, ...]
+    str, list[str], int | None, int | None, str, str | None, bool, str | None, *tuple[Hints | int, ...]
 ]
 
+NO_HINTS: Hints = (None, None, None)
+PRIVATE_TAG_PREFIX = "only:"
 SHOWN_FIELDS = ("title", "url", "image")  # of `data`
 HINTS = ("published_at", "past", "price")
 
@@ -82,6 +85,20 @@ def link_of(data: dict[str, Any]) -> str:
     url = data.get("url")
     link = url.strip() if isinstance(url, str) else ""
     return link if _WEB_ADDRESS.match(link) and len(link) <= limits.LINK_LENGTH else ""
+
+
+def looks_of(data: dict[str, Any]) -> int:
+    """A digest of the title and picture, never 0. A picture's query may be a signature, new in each export."""
+    image = data.get("image")
+    shown = data.get("title"), image.partition("?")[0] if isinstance(image, str) else image
+    return crc32(orjson.dumps(shown, option=orjson.OPT_SORT_KEYS)) % 0xFFFF + 1
+
+
+def extras_of(listing: Listing) -> tuple[Hints, int, int]:
+    """Its hints, its looks, and when it was added, in Unix milliseconds. Older listings lack the last two."""
+    extras = listing[8:]
+    hints = extras[0] if len(extras) % 2 else NO_HINTS
+    return cast("tuple[Hints, int, int]", (hints, extras[-2], extras[-1]) if len(extras) > 1 else (hints, 0, 0))
 
 
 def _deeper_than(value: dict[str, Any] | list[Any], levels: int) -> bool:

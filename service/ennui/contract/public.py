@@ -2,19 +2,42 @@
 
 from typing import Annotated, Any, Literal, TypeAlias
 
-from pydantic import BaseModel, ConfigDict, Field, StringConstraints
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints
 
 from ennui import limits
 from ennui.contract.items import ItemId, Tag
+from ennui.evidence.signals import CONTEXT_KEYS
 
 Decision: TypeAlias = Literal["fresh", "kept", "returned", "pinned", "fallback"]
 Status: TypeAlias = Literal["recorded", "duplicate", "late", "ignored", "invalid"]
 
 Viewer = Annotated[str, StringConstraints(max_length=limits.VIEWER_LENGTH)]
 ItemIds = Annotated[tuple[ItemId, ...], Field(max_length=limits.FILTER_IDS)]
+ContextKey = Annotated[str, StringConstraints(min_length=1, max_length=limits.CONTEXT_KEY_LENGTH)]
+ContextValue = Annotated[str, StringConstraints(max_length=limits.CONTEXT_VALUE_LENGTH)]
 
 
-class Ask(BaseModel):
+def _spelled_out(context: Any) -> Any:
+    """Booleans become their words, and a key with no value is dropped. Pydantic turns numbers into text."""
+    if not isinstance(context, dict):
+        return context
+    return {
+        key: "true" if value is True else "false" if value is False else value
+        for key, value in context.items()
+        if value is not None and value != ""
+    }
+
+
+Context = Annotated[
+    dict[ContextKey, ContextValue],
+    Field(max_length=CONTEXT_KEYS),
+    BeforeValidator(_spelled_out, json_schema_input_type=dict[ContextKey, ContextValue | float | bool | None]),
+]
+
+
+class FlatAsk(BaseModel):
+    """What a query can hold under its own names."""
+
     model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
 
     slot: str = Field(default="default", max_length=limits.NAME_LENGTH)
@@ -24,6 +47,16 @@ class Ask(BaseModel):
     tags: tuple[Tag, ...] = Field(default=(), max_length=limits.FILTER_TAGS, description="An item needs them all.")
     exclude: ItemIds = ()
     candidates: ItemIds | None = Field(default=None, description="Choose only among these.")
+    about: str | None = Field(
+        default=None, max_length=limits.ID_LENGTH, description="The item whose page this is. It is never offered."
+    )
+
+
+class Ask(FlatAsk):
+    context: Context | None = Field(
+        default=None,
+        description=f"Up to {CONTEXT_KEYS} keys that describe the request, such as `device`. They need no declaring.",
+    )
 
 
 class Served(BaseModel):

@@ -7,13 +7,15 @@ import numpy as np
 from ennui.catalogue.index import Index
 from ennui.catalogue.pools import Pools, among
 from ennui.contract.public import Ask, Decision
-from ennui.engine.deciding import MUST_WAIT, Engine, Pins, uncapped
+from ennui.engine.deciding import MUST_WAIT, Engine, Pins, logged, uncapped
 from ennui.engine.rules import NO_MEMORY, REQUESTER, Records, anonymous
 from ennui.engine.viewer_memory import Memories
-from ennui.evidence.events import CROWD, EVENT, MUTED, OPENS, UNCOUNTED
+from ennui.evidence.contexts import Names
+from ennui.evidence.events import CROWD, MUTED, OPENS, UNCOUNTED
 from ennui.policies.base import NO_ITEM, Choices, Pool
 from ennui.replica.crowds import is_placeholder
 from ennui.replica.state import Replica
+from ennui.serving.contexts import as_rows
 from ennui.serving.draft import Draft
 from ennui.serving.pending import PendingRequest
 from ennui.serving.slot import Slot
@@ -60,7 +62,7 @@ def _decide_groups(
     config, index, now = draft.config, pools.index, draft.now
     exact_learners: set[int] = set()
     shown: set[int] = set()
-    events, step = [], draft.replica.offset
+    events, log, step = [], [], draft.replica.offset
     for (route, count, tags, candidates, pins), group in _group(draft, engine, requests, rows, index).items():
         policy = draft.replica.policy(route.learner)
         if policy.exact:
@@ -73,15 +75,20 @@ def _decide_groups(
         without = config.retired_or_pinned if policy.exact else config.retired_by_hand
         slot_pool = pools.eligible(config.tags, without)
         pool = _narrow(pools.eligible(config.tags, without, tags) if tags else slot_pool, route, candidates, index)
-        requesters = _requesters(group, rows)
-        choices = engine.choose(policy, rng, now, pool, slot_pool, count, pins, requesters, _excluded(group, index))
-        packed = engine.answer(
-            choices, requesters, now, step, route.learner, config.experiment, route.variant_index
-        ).tobytes()
-        events.append(packed)
-        step += len(packed) // EVENT.itemsize
+        requesters, evidence = _requesters(group, rows, index), draft.replica.evidence_of(route.learner)
+        contexts = _contexts(group)
+        readers = engine.readers(requesters, contexts, slot_pool, evidence, now)
+        choices = engine.choose(
+            policy, rng, now, pool, slot_pool, count, pins, requesters, _excluded(group, index), readers, route.source
+        )
+        answers = engine.answer(choices, requesters, now, step, route.learner, config.experiment, route.variant_index)
+        described = logged(answers, readers, slot_pool, policy, evidence, route.source)
+        events.append(answers.tobytes())
+        log.append(described.tobytes())
+        step += len(described)
+        draft.has_signals |= slot_pool.has_tags or contexts is not None
         _add_rows(draft, group, route, choices, pins, shown)
-    draft.events = b"".join(events)
+    draft.events, draft.logged = b"".join(events), b"".join(log)
 
 
 def _group(
@@ -90,7 +97,7 @@ def _group(
     config, capped = draft.config, None
     if rows and config.rules.frequency_cap:
         pins = tuple((position, index.numbers.get(item_id, NO_ITEM)) for position, item_id in config.pins)
-        capped = engine.capped(_requesters(requests, rows), pins, draft.now)
+        capped = engine.capped(_requesters(requests, rows, index), pins, draft.now)
     groups: dict[Likeness, list[PendingRequest]] = {}
     for number, request in enumerate(requests):
         ask, barred = request.ask, capped[number] if capped else 0
@@ -118,17 +125,29 @@ def _narrow(pool: Pool, route: LearnerRoute, candidates: tuple[str, ...] | None,
     return Pool(np.array([number for number in numbers if number < len(member) and member[number]], np.int32))
 
 
-def _requesters(requests: list[PendingRequest], rows: Mapping[bytes, int]) -> Records:
+def _requesters(requests: list[PendingRequest], rows: Mapping[bytes, int], index: Index) -> Records:
     for each in requests:
-        if each.viewer or each.crowd or not each.counted:
+        if each.viewer or each.crowd or each.ask.about or not each.counted:
             break
     else:
         return anonymous(len(requests))
     fields = [
-        (rows.get(each.viewer, NO_MEMORY), event_viewer(each.viewer or each.crowd), _flags(each), NO_ITEM)
+        (
+            rows.get(each.viewer, NO_MEMORY),
+            event_viewer(each.viewer or each.crowd),
+            _flags(each),
+            index.numbers.get(each.ask.about or "", NO_ITEM),
+        )
         for each in requests
     ]
     return np.array(fields, REQUESTER)
+
+
+def _contexts(requests: list[PendingRequest]) -> Names | None:
+    for request in requests:
+        if request.context:
+            return as_rows([each.context for each in requests])
+    return None
 
 
 def _flags(request: PendingRequest) -> int:
@@ -172,7 +191,7 @@ def passes(ask: Ask, number: int, config: SlotConfig, index: Index) -> bool:
     if not index.admits(number, ask.tags):
         return False
     item_id = index.ids[number]
-    barred = item_id in ask.exclude or item_id in config.retired_by_hand
+    barred = item_id == ask.about or item_id in ask.exclude or item_id in config.retired_by_hand
     return not barred and (ask.candidates is None or item_id in ask.candidates)
 
 

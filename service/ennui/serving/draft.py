@@ -25,6 +25,8 @@ class Draft:
         self.now = slot.clock.now()
         self.rows: list[Row] = []
         self.events = b""  # in the order of the rows: an impression for each item, or an empty answer
+        self.logged = b""  # the same, among their contexts and items' descriptions
+        self.has_signals = False  # whether any event may have `signals` or a `handicap`
         self.items: list[int] = []  # these three have an element for each impression
         self.decisions: list[Decision] = []
         self.tokens: list[bytes] = []
@@ -41,7 +43,7 @@ class Draft:
         must_be_current = not just_synced and (self.exact or monotonic() - self.slot.synced_at > _STALE_SECONDS)
         return self.slot.log.append_call(
             self.log_position,
-            self.events,
+            self.logged,
             impressions=len(self.items),
             version=self.config.record.version,
             most_unseen=0 if must_be_current else _STALE_EVENTS,

@@ -22,6 +22,7 @@ class PendingRequest:
         "arrived",
         "ask",
         "chance",
+        "context",
         "counted",
         "crowd",
         "has_refreshed",
@@ -37,6 +38,7 @@ class PendingRequest:
         self.viewer_id = ask.viewer or gateway_viewer
         self.viewer = b""  # the keyed hash
         self.crowd = b""  # the same, in its place, for an id that many readers share
+        self.context = b""  # its keyed hashes
         # Drawn once. A request that is decided again must not drift to the variant that answers at the first try.
         self.chance = random()
         self.arrived = monotonic()

@@ -73,6 +73,8 @@ class Recommender:
         work: Work = {}
         viewers: set[bytes] = set()
         for request in requests:
+            if request.ask.context:
+                request.context = keyring.contexts.pack(request.ask.context)
             groups.setdefault((request.ask.slot, request.counted), []).append(request)
         for (name, counted), waiting in groups.items():
             slot = self._cache.slots.get(name)
@@ -164,7 +166,7 @@ class Recommender:
             return self._requeue_after(slot.catch_up, draft.requests + draft.postponed)
         log_position, unseen = news
         draft.replica.apply(
-            log_position, offset(log_position), unseen + draft.events if verdict == b"stored" else unseen
+            log_position, offset(log_position), unseen + draft.logged if verdict == b"stored" else unseen
         )
         slot.synced_at = monotonic()
         if verdict == b"stale":
@@ -209,7 +211,7 @@ class Recommender:
         bodies: dict[tuple[object, ...], bytes] = {}  # a whole queue may go at once, and most of it asks alike
         for request in requests:
             ask = request.ask
-            alike = (ask.slot, ask.count, ask.segment, ask.tags, ask.exclude, ask.candidates)
+            alike = (ask.slot, ask.count, ask.segment, ask.tags, ask.exclude, ask.candidates, ask.about)
             if alike not in bodies:
                 bodies[alike] = degraded_answer(ask, self._cache)
             answer(request, bodies[alike])

@@ -11,9 +11,10 @@ from ennui.engine.events import feedback_events
 from ennui.engine.rules import Rules
 from ennui.engine.viewer_memory import is_memorable
 from ennui.errors import EnnuiError, InvalidError, NotFoundError, UnavailableError
-from ennui.evidence.events import REWARD, UNCOUNTED, VIEW, pack_event
+from ennui.evidence.events import EVENT, REWARD, UNCOUNTED, VIEW, pack_event
 from ennui.serving.batching import Batcher, answer, refuse
 from ennui.serving.catalogue_cache import CatalogueCache
+from ennui.serving.contexts import in_context
 from ennui.serving.pending import PendingFeedback
 from ennui.serving.remembering import remember_feedback
 from ennui.serving.slot import Slot
@@ -69,7 +70,7 @@ class Recorder:
                     if pending:
                         outcomes.append((pending, _STATUSES[letter]))
                     if viewer and letter == _RECORDED:
-                        memorable.setdefault(viewer, []).append((slot.config.rules, claim[-1]))
+                        memorable.setdefault(viewer, []).append((slot.config.rules, claim[-1][-EVENT.itemsize :]))
         if memorable:
             await remember_feedback(self._viewers, memorable)
         for pending, status in outcomes:
@@ -120,20 +121,30 @@ class Recorder:
             viewer = b"" if impression.viewer == NO_VIEWER else impression.viewer
             event = pack_event(
                 kind, flags, position, repeat, item, now, served_at, reward, impression.step,
-                event_viewer(viewer) if viewer else 0, learner, experiment, variant, 0, 0,
+                event_viewer(viewer) if viewer else 0, learner, experiment, variant, impression.signals,
+                impression.handicap,
             )  # fmt: skip
             sent.append(event)
-            terms.append((pending, serial, served_at + impression.wait, kind, flags, reward, viewer))
+            terms.append(
+                (pending, serial, served_at + impression.wait, kind, flags, reward, viewer, impression.context)
+            )
         events = iter(feedback_events(sent))
         claims: list[Claim] = []
         purposes: list[Purpose] = []
-        for (pending, serial, deadline, kind, flags, reward, viewer), event in zip(terms, events, strict=True):
+        contexts: dict[int, bytes] = {}  # by claim
+        for (pending, serial, deadline, kind, flags, reward, viewer, context), event in zip(terms, events, strict=True):
+            if context:
+                contexts[len(claims)] = contexts[len(claims) + (event[0] != kind)] = context
             if event[0] != kind:
                 claims.append((serial, IMPLIED_VIEW_CLAIM, deadline, 0.0, event))
                 purposes.append((None, viewer))
                 event = next(events)
             claims.append((serial, REWARD_CLAIM if kind == REWARD else VIEW_CLAIM, deadline, reward, event))
             purposes.append((pending, viewer if viewer and is_memorable(kind, flags, reward) else b""))
+        if contexts:
+            logged = in_context([claims[place][-1] for place in contexts], contexts.values())
+            for place, run in zip(contexts, logged, strict=True):
+                claims[place] = (*claims[place][:-1], run)
         return claims, purposes
 
     def _answer(self, pending: PendingFeedback, status: Status) -> None:

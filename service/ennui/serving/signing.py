@@ -20,9 +20,11 @@ class Signer:
         slot, wait, rows, marks = draft.slot, draft.config.settings.wait, iter(draft.rows), self._marks
         serial = slot.next_serial
         for event in unpack_events(draft.events):
-            kind, flags, position, repeat, item, at, _, _, step, _, learner, experiment, variant, _, _ = event
+            kind, flags, position, repeat, item, at, _, _, step, _, learner, experiment, variant, signals, handicap = (
+                event
+            )
             if not position:
-                viewer = next(rows)[0].viewer
+                request = next(rows)[0]
             if kind != IMPRESSION:
                 continue
             if item not in marks:
@@ -30,7 +32,8 @@ class Signer:
             of_id, of_link = marks[item]
             token = keyring.sign(
                 slot.number, serial, learner, item, experiment, variant, position, repeat, flags, at, wait, step,
-                viewer, of_id, of_link,
+                request.viewer, of_id, of_link,
+                tail=keyring.tail(serial, signals, handicap, request.context) if draft.has_signals else b"",
             )  # fmt: skip
             draft.tokens.append(token)
             serial += 1

@@ -21,6 +21,7 @@ class LearnerRoute(NamedTuple):
     """The learner that decides for one variant and segment."""
 
     learner: int
+    source: int  # names its slot's evidence in that segment, among all slots'
     variant_index: int
     variant: str | None
     segment: str | None
@@ -49,13 +50,13 @@ class SlotConfig:
             seed = record.experiments[-1].seed or name
             self._split = Split(seed, [each.name for each in variants], [each.weight for each in variants])
         self._open_variants = {variant.name: index for index, variant in enumerate(variants) if variant.weight}
+        self.evidence_of = record.evidence_finder()
         self._routes = [
             {segment: self._route(index, lineage, segment) for segment in (COMMON, *settings.segments)}
             for index, lineage in enumerate(record.lineages[: len(variants) or 1])
         ]
         self.routes = [route for by_segment in self._routes for route in by_segment.values()]
         self.variants = record.learners
-        self.evidence_of = record.evidence_finder()
         roles: dict[int, dict[int, Role]] = {each.number: {} for each in record.evidence}
         for lineage in record.lineages:
             for learner in lineage.learners.values():
@@ -95,9 +96,9 @@ class SlotConfig:
 
     def _route(self, index: int, lineage: PolicyLineage, segment: str) -> LearnerRoute:
         fixed_ids = lineage.policy.items if isinstance(lineage.policy, FixedSettings) else None
-        return LearnerRoute(
-            lineage.learners[segment], index, lineage.variant, segment or None, lineage.policy.name, fixed_ids
-        )
+        learner = lineage.learners[segment]
+        source = (self.record.number * 1024 + self._evidence_number(learner)) % 0xFFFFFFFF + 1
+        return LearnerRoute(learner, source, index, lineage.variant, segment or None, lineage.policy.name, fixed_ids)
 
 
 def etag_of(stored: bytes) -> str:

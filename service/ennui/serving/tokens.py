@@ -8,16 +8,26 @@ from typing import NamedTuple
 from zlib import crc32
 
 from ennui.errors import InvalidError
+from ennui.evidence.signals import CONTEXT_KEYS
+from ennui.serving.contexts import HASH_BYTES, ContextHasher
 from ennui.store.meta import Secrets
 
 NO_VIEWER = bytes(8)
 
-_PAYLOAD = struct.Struct("<HIQIiHBBBBdfq8sI3s")  # the key's id, then an Impression
-_PAYLOAD_SIZES = (_PAYLOAD.size, 60)  # format 1's tokens end before `link_mark`, and live on in sent email
+_PAYLOAD = struct.Struct("<HIQIiHBBBBdfq8sI3s")  # the key's id, then an Impression up to `link_mark`
+_FORMAT_1_SIZE = 60  # its tokens end before `link_mark`, and live on in sent email
+_MASKED_BYTES = 3  # `signals` and `handicap`
+_MASKS_A_DIGEST = 16
+_PAYLOAD_SIZES = (
+    _FORMAT_1_SIZE,
+    _PAYLOAD.size,
+    *(_PAYLOAD.size + _MASKED_BYTES + keys * HASH_BYTES for keys in range(CONTEXT_KEYS + 1)),
+)
 _SIGNATURE_BYTES = 12
 _SIGNATURE_LENGTH = 2 * _SIGNATURE_BYTES
-_TOKEN_LENGTHS = [size // 3 * 4 + _SIGNATURE_LENGTH for size in _PAYLOAD_SIZES]
+_TOKEN_LENGTHS = {(size * 4 + 2) // 3 + _SIGNATURE_LENGTH for size in _PAYLOAD_SIZES}
 _URL_SAFE, _STANDARD = bytes.maketrans(b"+/", b"-_"), bytes.maketrans(b"-_", b"+/")
+_NO_TAIL = (0, 0, b"")
 _NOT_OURS = "impression: this service did not issue that token"
 
 
@@ -37,6 +47,9 @@ class Impression(NamedTuple):
     viewer: bytes
     id_mark: int
     link_mark: bytes
+    signals: int = 0
+    handicap: int = 0
+    context: bytes = b""
 
     def is_of(self, item_id: str | None) -> bool:
         """False if a restore or a failover has given the item's number to another."""
@@ -68,25 +81,44 @@ class Keyring:
         }
         self._newest = max(self._signers)
         self._viewer_hasher = blake2b(key=secrets.viewer_key, digest_size=len(NO_VIEWER))
+        self._masker = blake2b(key=secrets.viewer_key, person=b"mask")
+        self._masks = -1, b""  # the latest digest, which consecutive serials share
+        self.contexts = ContextHasher(secrets.viewer_key)
 
     def hash_viewer(self, viewer: str) -> bytes:
         hasher = self._viewer_hasher.copy()
         hasher.update(viewer.encode())
         return hasher.digest()
 
-    def sign(self, *impression: object) -> bytes:
-        """The token for the fields of an `Impression`."""
-        text = b2a_base64(_PAYLOAD.pack(self._newest, *impression), newline=False).translate(_URL_SAFE)
+    def tail(self, serial: int, signals: int, handicap: int, context: bytes) -> bytes:
+        """The last fields of an `Impression`. Signals tell of private tags and of tastes, so they are masked."""
+        return ((signals | handicap << 16) ^ self._mask(serial)).to_bytes(_MASKED_BYTES) + context
+
+    def sign(self, *impression: object, tail: bytes = b"") -> bytes:
+        """The token for the fields of an `Impression` up to `link_mark`."""
+        text = b2a_base64(_PAYLOAD.pack(self._newest, *impression) + tail).translate(_URL_SAFE, b"=\n")
         return text + self._signature(self._newest, text)
 
     def read(self, token: str) -> Impression:
-        fields = unsigned(token)
+        payload = unsigned(token)
+        fields = _PAYLOAD.unpack_from(payload)
         if (key_id := fields[0]) not in self._signers:
             raise UnconfirmedError(_NOT_OURS)
         text = token.encode()
         if not compare_digest(self._signature(key_id, text[:-_SIGNATURE_LENGTH]), text[-_SIGNATURE_LENGTH:]):
             raise InvalidError(_NOT_OURS)
-        return Impression._make(fields[1:])
+        if not (tail := payload[_PAYLOAD.size :]):
+            return Impression._make(fields[1:] + _NO_TAIL)
+        masked = int.from_bytes(tail[:_MASKED_BYTES]) ^ self._mask(fields[2])
+        return Impression._make((*fields[1:], masked & 0xFFFF, masked >> 16, tail[_MASKED_BYTES:]))
+
+    def _mask(self, serial: int) -> int:
+        block, place = divmod(serial, _MASKS_A_DIGEST)
+        if block != self._masks[0]:
+            masker = self._masker.copy()
+            masker.update(block.to_bytes(8))
+            self._masks = block, masker.digest()
+        return int.from_bytes(self._masks[1][place * _MASKED_BYTES : (place + 1) * _MASKED_BYTES])
 
     def _signature(self, key_id: int, text: bytes) -> bytes:
         # The text is signed, since base64 has several spellings of the same bytes.
@@ -95,12 +127,12 @@ class Keyring:
         return signer.hexdigest().encode()
 
 
-def unsigned(token: str) -> tuple[int, ...]:
+def unsigned(token: str) -> bytes:
     """What a token claims, unchecked."""
     if len(token) not in _TOKEN_LENGTHS or not token.isascii():
         raise InvalidError(_NOT_OURS)
     try:
-        payload = a2b_base64(token[:-_SIGNATURE_LENGTH].encode().translate(_STANDARD))
-        return _PAYLOAD.unpack(payload.ljust(_PAYLOAD.size, b"\0"))
+        payload = a2b_base64(token[:-_SIGNATURE_LENGTH].encode().translate(_STANDARD) + b"==")
+        return payload.ljust(_PAYLOAD.size, b"\0")
     except ValueError:
         raise InvalidError(_NOT_OURS) from None

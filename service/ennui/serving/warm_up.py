@@ -5,13 +5,17 @@ from typing import get_args
 
 import numpy as np
 
+from ennui.compiled import table
 from ennui.engine.warm_up import warm_up_engine
+from ennui.evidence.descriptions import Traits
 from ennui.evidence.events import EVENT, IMPRESSION, OPENS, REWARD, pack_event
+from ennui.policies.auto.shortlist import WHOLE_POOL
 from ennui.policies.base import SMALL_POOL, VIEWER_ITEM, Pool, Requests
 from ennui.policies.published import PublishedSettings
 from ennui.policies.registry import AnyPolicy
 from ennui.replica.segments import Role
 from ennui.replica.state import Plan, Replica
+from ennui.serving.contexts import in_context
 
 _REQUIRED = {"horizon": 100, "delta": 0.1, "items": ["any"]}
 _EVENTS = b"".join(
@@ -21,7 +25,9 @@ _EVENTS = b"".join(
 
 def warm_up() -> None:
     warm_up_engine()
-    pool = Pool(np.arange(1, SMALL_POOL + 2, dtype=np.int32))  # a large pool takes more code than a small one
+    next(in_context([_EVENTS[: EVENT.itemsize]], [b""]))
+    size = max(SMALL_POOL, WHOLE_POOL) + 1  # a large pool takes more code than a small one
+    pool = Pool(np.arange(size, dtype=np.int32), table(Traits, size))
     requests = Requests(1.0, pool, pool, np.arange(2, dtype=np.uint8), np.zeros(2, np.int32), np.zeros(0, VIEWER_ITEM))
     for kind in get_args(get_args(AnyPolicy)[0]):
         settings = kind(**{name: value for name, value in _REQUIRED.items() if name in kind.model_fields})

@@ -11,7 +11,7 @@ from typing import NamedTuple, TypeVar, cast
 
 import orjson
 
-from ennui.contract.items import Item, ItemsWritten, Listing, Past, link_of
+from ennui.contract.items import NO_HINTS, Item, ItemsWritten, Listing, Past, extras_of, link_of, looks_of
 from ennui.errors import UnavailableError
 from ennui.store import keys
 from ennui.store.link import Link
@@ -21,7 +21,6 @@ _WRITE, _WRITE_WHEN_FULL = Script("write_items"), Script("write_items", even_whe
 _REMOVE, _READ, _READ_BY_ID = Script("remove_items"), Script("read_fields"), Script("read_items")
 _KEYS = (keys.META, keys.CHANGES, keys.NUMBERS, keys.LISTINGS, keys.DATA)
 _KEEP = _ANY_DIGEST = ""
-_NO_HINTS = (None, None, None)
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MICROSECOND = timedelta(microseconds=1)
 # Redis runs one script at a time, so a short one keeps /recommend from waiting.
@@ -190,14 +189,15 @@ def _fields(item: Item, expected: str = "") -> tuple[Argument, ...]:
         orjson.dumps([item.id, list(dict.fromkeys(item.tags)), starts, ends, link_of(item.data), item.withheld])[1:-1],
         _KEEP if item.hidden is None else orjson.dumps(item.hidden),
         _KEEP if item.source is None and not expected else orjson.dumps(item.source),
-        b"" if hints == _NO_HINTS else orjson.dumps(hints),
+        b"" if hints == NO_HINTS else orjson.dumps(hints),
+        looks_of(item.data),
         orjson.dumps(item.data, option=orjson.OPT_SORT_KEYS),
     )
 
 
 def _item(listing: Listing, data: bytes) -> Item:
-    item_id, tags, starts, ends, _, withheld, hidden, source, *hints = listing
-    published, past, price = hints[0] if hints else _NO_HINTS
+    item_id, tags, starts, ends, _, withheld, hidden, source = listing[:8]
+    published, past, price = extras_of(listing)[0]
     return Item.model_construct(
         id=item_id,
         data=orjson.loads(data),

@@ -16,14 +16,15 @@ _FORGET = Script("forget")
 
 # What a claim is for. Both kinds of view share a bit.
 REWARD_CLAIM, VIEW_CLAIM, IMPLIED_VIEW_CLAIM = range(3)
-_CLAIM = struct.Struct(f"<HHBdd{EVENT.itemsize}s")
-_CLAIM_IN_LUA = f"<HHBddc{EVENT.itemsize}"
+_CLAIM = struct.Struct("<HHBddH")  # the last is the length of the events that follow
+_CLAIM_IN_LUA = f"{_CLAIM.format}c0"
 _BLOCK_BITS = 13
 _FIRST_BLOCK_KEY = 4
 _ENTRIES_PER_READ = 500
 _TOTALS = ("impressions", "views", "feedback", "reward", "duplicate", "late", "duplicate_share")
 
-# A request to count an event once: the impression's serial, the kind, the deadline, the reward and the event itself.
+# A request to count an event once: the impression's serial, the kind, the deadline, the reward, and the event itself
+# after those of its context.
 Claim = tuple[int, int, float, float, bytes]
 
 
@@ -85,13 +86,13 @@ class SlotLog:
     def record_call(self, claims: Iterable[Claim], version: int) -> Call:
         """Replies with the time and, unless `version` is outdated, a letter for each claim."""
         blocks: dict[int, int] = {}
-        packed = []
+        packed: list[bytes] = []
         for serial, kind, deadline, reward, event in claims:
             block, within = divmod(serial, 1 << _BLOCK_BITS)
             key = blocks.setdefault(block, _FIRST_BLOCK_KEY + len(blocks))
-            packed.append(_CLAIM.pack(key, 2 * within + (kind != REWARD_CLAIM), kind, deadline, reward, event))
+            packed += _CLAIM.pack(key, 2 * within + (kind != REWARD_CLAIM), kind, deadline, reward, len(event)), event
         keys = (*self._record_keys, *map(self.keys.counted, blocks))
-        return _RECORD(keys, f"{next(self._batches)}:", b"".join(packed), version, _CLAIM_IN_LUA)
+        return _RECORD(keys, f"{next(self._batches)}:", b"".join(packed), version, _CLAIM_IN_LUA, EVENT.itemsize)
 
     async def forget(self, log_position: bytes, events: bytes) -> bool:
         """Append `FORGET` events, unless others came after this position."""

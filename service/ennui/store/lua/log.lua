@@ -20,6 +20,8 @@ local function since(log, log_position, most)
   local last = string.format('%d', offset(log_position) + EVENTS_PER_READ)
   local entries = redis.call('XRANGE', log, log_position, last, 'COUNT', most + 1)
   if #entries == 0 or entries[1][1] ~= log_position then return nil end
+  -- One batch, with its items' descriptions, may be longer than a read.
+  if #entries == 1 then entries = redis.call('XRANGE', log, log_position, '+', 'COUNT', 2) end
   local data = {}
   for i = 2, #entries do data[i - 1] = entries[i][2][2] end
   return data, entries[#entries][1]

@@ -3,7 +3,7 @@
 -- KEYS from the fourth on are blocks of bits, which outlive the last deadline of any bit set in them.
 --include log
 local state, log, receipt = KEYS[1], KEYS[2], KEYS[3]
-local batch, claims, version, layout = ARGV[1], ARGV[2], tonumber(ARGV[3]), ARGV[4]
+local batch, claims, version, layout, event_bytes = ARGV[1], ARGV[2], tonumber(ARGV[3]), ARGV[4], tonumber(ARGV[5])
 local REWARD, VIEW, CLOCK_MARGIN, LATEST_CLAIMS = 0, 1, 120, 300
 
 local now = microseconds()
@@ -42,7 +42,8 @@ for key, deadline in pairs(deadlines) do
   if redis.call('EXPIRETIME', KEYS[key]) < expiry then redis.call('EXPIREAT', KEYS[key], expiry + 30) end
 end
 for name, amount in pairs(totals) do redis.call('HINCRBYFLOAT', state, name, string.format('%.17g', amount)) end
-local head = #events > 0 and append(log, stored[2], #events, table.concat(events), now) or stored[2]
+events = table.concat(events)
+local head = #events > 0 and append(log, stored[2], #events / event_bytes, events, now) or stored[2]
 redis.call('HSET', state, 'head', head, 'duplicate_share', string.format('%.9f', duplicate_share))
 statuses = table.concat(statuses)
 redis.call('SET', receipt, batch .. statuses, 'EX', 10)
