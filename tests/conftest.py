@@ -63,7 +63,7 @@ def instances(shared_redis, shared_instances):
 def leaked_keys(redis):
     """Those that would stay for ever, and belong to no catalogue, viewers or present slot."""
     slots = [keys.SlotKeys(json.loads(record)["number"]) for record in redis.hvals(keys.SLOTS)]
-    owned = {key for slot in slots for key in (slot.state, slot.log, slot.snapshot)}
+    owned = {key for slot in slots for key in (slot.state, slot.log, slot.snapshot, slot.context_names)}
     others = {key.decode() for key in redis.keys("*") if not key.startswith((b"ennui:{catalogue}", b"ennui:{viewers:"))}
     return [key for key in others - owned if redis.ttl(key) == -1]
 

@@ -131,6 +131,9 @@ class Recommender:
         again: Work = {}
         for draft, reply in zip(drafts, replies, strict=True):
             self._settle(draft, reply, stored, again)
+        for draft in stored:
+            if draft.slot.context_watch.watched:
+                draft.slot.context_watch.note(draft.requests, keyring.contexts)
         await self._deliver(stored, cards, memories, deadline)
         if all(isinstance(reply, UnavailableError) for reply in replies):
             self._give_up_waiting(replies[0])

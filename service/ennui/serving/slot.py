@@ -11,7 +11,9 @@ from ennui.evidence.events import forgetting, forgotten
 from ennui.policies.base import Items, Snapshot
 from ennui.replica.state import Replica
 from ennui.serving.clock import Clock
+from ennui.serving.context_watch import ContextWatch
 from ennui.serving.slot_config import SlotConfig
+from ennui.store.context_names import ContextNameStore
 from ennui.store.link import Link
 from ennui.store.log import SlotLog, offset
 from ennui.store.snapshots import Snapshots, pack, unpack
@@ -31,6 +33,8 @@ class Slot:
         self.config = config
         self.number = config.record.number
         self.log = SlotLog(link, self.number)
+        self.context_names = ContextNameStore(link, self.log.keys)
+        self.context_watch = ContextWatch()
         self.clock = Clock(now)
         self.replica: Replica | None = None
         self.synced_at = 0.0

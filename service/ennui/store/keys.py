@@ -18,6 +18,7 @@ class SlotKeys:
         self.state = self._prefix + "state"
         self.log = self._prefix + "log"
         self.snapshot = self._prefix + "snapshot"
+        self.context_names = self._prefix + "context-names"
         self.draft = self._prefix + "draft"
         self.draft_owner = self._prefix + "draft-owner"
 

@@ -56,7 +56,7 @@ class SlotLog:
     async def drop(self) -> None:
         """The slot's other keys expire."""
         async with self._link.client() as redis:
-            await redis.unlink(self.keys.state, self.keys.log, self.keys.snapshot)
+            await redis.unlink(self.keys.state, self.keys.log, self.keys.snapshot, self.keys.context_names)
 
     def append_call(
         self,
