@@ -21,7 +21,7 @@ from ennui.simulation.contenders import compete, contender
 from ennui.simulation.report import plus_minus, progress_bar
 from ennui.simulation.run import BATCH, play
 from ennui.simulation.study import standard_error
-from ennui.simulation.world import World, load_world, shipped_worlds
+from ennui.simulation.world import PLAIN_WORLDS, World, load_world
 from loadtest.edge.random_worlds import FIRST_UNSEEN_WORLD, describe, random_world
 
 PEERS = ("epsilon-greedy", "thompson")
@@ -69,7 +69,7 @@ def measure(case: Case) -> dict[str, Any]:
 
 
 def _cases(names: list[str], random: int, seeds: int, first_seed: int) -> Iterator[Case]:
-    for name in names or ([] if random else [name for name in shipped_worlds() if name != "paper"]):
+    for name in names or (() if random else PLAIN_WORLDS):
         if (world := load_world(name)).is_paper:
             raise InvalidError(f"{name} has no clicks; use `ennui simulate`")
         yield Case(name, world, range(first_seed, first_seed + seeds))

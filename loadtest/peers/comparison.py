@@ -17,7 +17,7 @@ from ennui.simulation.contenders import build, compete, contender
 from ennui.simulation.report import progress_bar
 from ennui.simulation.run import BATCH, play
 from ennui.simulation.study import standard_error
-from ennui.simulation.world import World, load_world, shipped_worlds
+from ennui.simulation.world import PLAIN_WORLDS, World, load_world
 from loadtest.peers.policies import PEERS, Peer
 
 OURS = ("auto", "thompson", "epsilon-greedy", "random")
@@ -114,7 +114,7 @@ def clicks(world_name: str, world: World, name: str, seeds: int) -> dict[str, An
 
 
 def compare(
-    world: Annotated[list[str] | None, typer.Option(show_default="the shipped click worlds")] = None,
+    world: Annotated[list[str] | None, typer.Option(show_default="the ten click worlds without signals")] = None,
     policy: Annotated[list[str] | None, typer.Option(show_default=", ".join([*PEERS, *OURS]))] = None,
     seeds: Annotated[int, typer.Option(min=1, max=10_000)] = 2,
     requests: Annotated[int, typer.Option(help="Length of a run.")] = 50_000,
@@ -124,7 +124,7 @@ def compare(
 ) -> None:
     """Print a line of JSON for each policy and world, or with --speed each policy and size of catalogue."""
     names = policy or [*PEERS, *OURS]
-    worlds = world or [name for name in shipped_worlds() if name != "paper"]
+    worlds = world or PLAIN_WORLDS
     if speed:
         rows = (row for name in names for row in speeds(name, seconds))
     else:

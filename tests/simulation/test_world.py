@@ -8,8 +8,8 @@ from ennui.simulation.world import load_world, shipped_worlds
 ITEMS = "[items]\ncount = 3\nmedian_rate = 0.1\n"
 
 
-def test_the_eleven_shipped_worlds_load_by_name():
-    assert len([load_world(name) for name in shipped_worlds()]) == 11
+def test_the_shipped_worlds_load_by_name():
+    assert len([load_world(name) for name in shipped_worlds()]) == 18
     assert audience_of(load_world("headlines.toml"), 0).available(0) == 5000
 
 
@@ -46,6 +46,17 @@ def test_a_slots_pins_are_read_by_position(tmp_path):
         (ITEMS + "[audience]\npositions = [1, 1]\n[slot]\npinned = {1 = 0, 2 = 0}\n", "only one position"),
         ('[items]\nbeta = 1\n[rotting]\nkind = "paper"\n[slot]\nconfirm_views = true\n', "takes no slot"),
         ("[items\n", "line 2"),
+        (ITEMS + "[tags]\ncount = 2\nper_item = 3\n", "tags: per_item is more than count"),
+        (ITEMS + "[tags]\ncount = 10_001\n", "tags.count: .* 10000"),
+        (ITEMS + '[past]\nimpressions = 9\ntold = "badly"\n', "past.told: .*'shuffled'"),
+        (ITEMS + "[context]\ndevice = {values = 2, effect = 1}\n", "context.device.effect needs tags"),
+        (ITEMS + '[context]\n"a b" = {values = 2}\n', "context.a b"),
+        (ITEMS + "[context]\n" + "".join(f"k{n} = {{values = 2}}\n" for n in range(17)), "at most 16"),
+        (ITEMS + "[about]\nkinship = 2\n", "about.kinship needs tags"),
+        (ITEMS + "[tags]\ncount = 2\n[tastes]\neffect = 1\n", "tastes needs audience.viewers"),
+        (ITEMS + "[tags]\ncount = 2\n[fatigue]\nrecent = 0.5\n", "fatigue.recent needs audience.viewers"),
+        ('withheld = ["price"]\n' + ITEMS, "withheld.0"),
+        ('[items]\nbeta = 1\n[rotting]\nkind = "paper"\n[about]\n', "takes no signals"),
     ],
 )
 def test_a_bad_world_names_its_fault(tmp_path, text, cause):

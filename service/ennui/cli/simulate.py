@@ -25,6 +25,9 @@ def simulate(
         Path | None, typer.Option(help="Your own CSV of impressions and clicks, in place of the world's items.")
     ] = None,
     beta: Annotated[float | None, typer.Option(help="How rare good items are, in the paper's world.")] = None,
+    plain: Annotated[
+        bool, typer.Option("--plain", help="Withhold the world's tags, past counts, dates, context and about.")
+    ] = False,
     workers: Annotated[int, typer.Option(min=1, max=1024, help="Simulated workers, deciding on stale views.")] = 1,
     jobs: Annotated[int, typer.Option(min=1, max=256, help="Processes to run seeds in.")] = 1,
     as_json: Annotated[bool, typer.Option("--json", help="Print a line of JSON a policy.")] = False,
@@ -41,7 +44,7 @@ def simulate(
     from ennui.simulation.study import study
     from ennui.simulation.world import load_world
 
-    loaded, name = load_world(world, requests=requests, rates=rates, beta=beta), Path(world).stem
+    loaded, name = load_world(world, requests=requests, rates=rates, beta=beta, plain=plain), Path(world).stem
     contenders = [contender(text, loaded) for text in dict.fromkeys(policy or DEFAULT_POLICIES)]
     if plot:
         charts.check_destination(plot)

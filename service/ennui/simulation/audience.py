@@ -31,14 +31,16 @@ from ennui.simulation.chances import (
     worn_rate,
 )
 from ennui.simulation.rates import read_rates
-from ennui.simulation.world import SHIPPED, World
+from ennui.simulation.signals import Signals
+from ennui.simulation.suiting import best_suited, suit
+from ennui.simulation.world import DAY_SECONDS, SHIPPED, World
 
 HIGHEST_RATE = 0.9
 LIFE_SPREAD = 0.7
-DAY_SECONDS = 86_400
 MOST_MEETINGS = 10**8
 UNTRIED_IN_STOCK = 2048
 RESURGENCES = 50  # the moments at which items rise again
+_NO_FACTORS: Floats = np.empty((0, 0))
 
 
 class Audience(ABC):
@@ -46,6 +48,7 @@ class Audience(ABC):
         self.world = world
         self.earned = 0.0  # the sum of the true chances, or means, of all that was shown
         self.laws = np.zeros(1, LAWS)
+        self.signals: Signals | None = None
 
     def viewer(self, step: int) -> int | None:
         return viewer_at(self.laws, step) if self.world.audience.viewers else None
@@ -131,6 +134,9 @@ class ClickAudience(Audience):
         if world.rotting.kind == "stories":
             self._curves = _story_curves()
             items["story"], items["life"] = rng.integers(len(self._curves), size=len(fresh)), world.rotting.life
+        if world.has_signals:
+            self.signals = Signals(world, seed, fresh, items["arrives"].copy(), self.viewers)
+            fresh, items["ages_from"] = self.signals.rates, items["arrives"] - self.signals.ages
         self._highest = 1.0 if catalogue.rates_from else HIGHEST_RATE
         self._usual = fresh  # before any shift
         self._set_rates(fresh)
@@ -148,20 +154,34 @@ class ClickAudience(Audience):
         if self._changes:
             self._change_until(step)
         reactions = np.empty(shown.shape, REACTION)
+        factors = _NO_FACTORS
+        if self.signals:
+            factors = np.empty(shown.shape)
+            suit(self.signals.topics, self.laws, step, self.signals.visits(step, len(shown)), shown, factors)
         self.earned += react(
-            self.laws, self._curves, self._items, self._weights, self._pairs, self._meetings, step, shown, reactions
-        )
+            self.laws, self._curves, self._items, self._weights, self._pairs, self._meetings, step, shown, factors,
+            reactions,
+        )  # fmt: skip
         return reactions
 
     def best(self, step: int, requests: int) -> Items:
         """What the oracle shows: the likeliest item in the strongest position, and so on."""
         self._change_until(step)
         rows = np.empty((requests, len(self._weights)), np.int32)
-        likeliest(self.laws, self._curves, self._items, self._by_fresh_rate, self._pairs, self._meetings, step, rows)
+        truth = self.laws, self._curves, self._items, self._by_fresh_rate, self._pairs, self._meetings
+        if self.signals:
+            visits, rates = self.signals.visits(step, requests), np.full(len(self._items), -1.0)
+            best_suited(self.signals.topics, visits, *truth, step, rates, rows)
+        else:
+            likeliest(*truth, step, rows)
         return rows.take((-self._weights).argsort().argsort(), axis=1)
 
     def show_best(self, start: int, stop: int, batch: int) -> None:
         """`show` the `best` from step `start` to `stop`, deciding once a batch."""
+        if self.signals:
+            for step in range(start, stop, batch):
+                self.show(step, self.best(step, min(batch, stop - step)))
+            return
         weights, shape = -np.sort(-self._weights), (batch, len(self._weights))
         while start < stop:
             self._change_until(start)

@@ -114,9 +114,13 @@ def react(
     meetings: NDArray[np.int32],
     first_step: int,
     shown: Items,
+    factors: Floats,
     reactions: Records,
 ) -> float:
-    """Fill in `reactions`, wear the items, and return the sum of the chances. `meetings` counts by (viewer, item)."""
+    """Fill in `reactions`, wear the items, and return the sum of the chances. `meetings` counts by (viewer, item).
+
+    `factors` is empty, or multiplies the chance of each impression.
+    """
     law, total = laws[0], 0.0
     for row in range(len(shown)):
         step = first_step + row
@@ -129,6 +133,8 @@ def react(
                 continue
             item = items[number]
             chance = worn_rate(law, curves, item, step) * level * weights[column]
+            if len(factors):
+                chance *= factors[row, column]
             item["shown"] += 1
             item["wear"], item["worn_at"] = wear_at(law, item, step) + 1, step
             cell = 0
@@ -201,9 +207,9 @@ def show_likeliest(
     reactions: Records,
 ) -> float:
     """`likeliest` and `react` in turn, a batch of `rows` at a time. `weights` must fall."""
-    total = 0.0
+    total, no_factors = 0.0, np.empty((0, 0))
     for step in range(steps[0], steps[1], len(rows)):
         batch = rows[: steps[1] - step]
         likeliest(laws, curves, items, by_fresh_rate, pairs, meetings, step, batch)
-        total += react(laws, curves, items, weights, pairs, meetings, step, batch, reactions)
+        total += react(laws, curves, items, weights, pairs, meetings, step, batch, no_factors, reactions)
     return total

@@ -25,7 +25,7 @@ def follow_an_item(world: World, settings: PolicySettings, seed: int) -> list[Mo
     shown = [item for item in range(audience.available(world.requests)) if audience.times_shown(item)]
     if not shown:
         return []
-    end = world.requests / world.requests_per_second
+    end = world.epoch + world.requests / world.requests_per_second
     item = max(shown, key=lambda item: (policy.explain(item, end).state == "retired", audience.times_shown(item)))
     lifetime = audience.times_shown(item)
 
@@ -33,7 +33,7 @@ def follow_an_item(world: World, settings: PolicySettings, seed: int) -> list[Mo
     moments, due = [], 1
     for step in play(audience, policy, seed):
         if (impressions := audience.times_shown(item)) >= due:
-            explanation = policy.explain(item, step / world.requests_per_second)
+            explanation = policy.explain(item, world.epoch + step / world.requests_per_second)
             moments.append(Moment(impressions, audience.true_rate(item, step), explanation))
             if impressions == lifetime:
                 break

@@ -1,14 +1,17 @@
 """World files: a catalogue, how it wears out, and who reads it."""
 
+import math
 import tomllib
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, TypeAlias, get_args
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from ennui import limits
 from ennui.contract.slots import Position
 from ennui.errors import InvalidError, NotFoundError
+from ennui.evidence.descriptions import TAGS
+from ennui.evidence.signals import CONTEXT_KEYS
 from ennui.policies.base import RewardRange
 
 SHIPPED = Path(__file__).with_name("worlds")
@@ -16,6 +19,18 @@ MOST_REQUESTS = 10**10
 MOST_PAPER_REQUESTS = 10**8
 MOST_ITEMS = 10**7
 MOST_VIEWERS = 10**6
+MOST_TAGS = MOST_VALUES = 10**4
+DAY_SECONDS = 86_400
+# The shipped click worlds that have no signals.
+PLAIN_WORLDS = (
+    "abrupt", "banners", "front-page", "headlines", "late-clicks",
+    "news", "notifications", "regulars", "short-lived", "steady",
+)  # fmt: skip
+
+Signal: TypeAlias = Literal["tags", "past", "dates", "context", "about"]
+Truthfulness: TypeAlias = Literal["true", "shuffled", "reversed"]
+Spread: TypeAlias = Annotated[float, Field(ge=0, le=3)]
+KeyName: TypeAlias = Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]{1,32}$")]
 
 
 class _Table(BaseModel):
@@ -113,6 +128,50 @@ class Slot(_Table):
         return self
 
 
+class Tags(_Table):
+    count: int = Field(ge=1, le=MOST_TAGS)
+    per_item: int = Field(default=1, ge=1, le=TAGS)
+    spread: Spread = 0
+
+    @model_validator(mode="after")
+    def _has_enough(self) -> Self:
+        if self.per_item > self.count:
+            raise ValueError("per_item is more than count")
+        return self
+
+
+class Past(_Table):
+    share: float = Field(default=1, ge=0, le=1)
+    impressions: int = Field(ge=1, le=10**8)
+    level: float = Field(default=1, gt=0, le=1000)
+    noise: Spread = 0
+    told: Truthfulness = "true"
+
+
+class Dates(_Table):
+    backlog: int = Field(ge=0, le=MOST_REQUESTS)
+    told: Truthfulness = "true"
+
+
+class Likings(_Table):
+    effect: Spread = 0
+    main: Spread = 0
+
+
+class ContextKey(Likings):
+    values: int = Field(ge=1, le=MOST_VALUES)
+
+
+class About(_Table):
+    kinship: float = Field(default=1, ge=0.001, le=1000)
+
+
+class Fatigue(_Table):
+    page: float = Field(default=1, ge=0.001, le=1)
+    recent: float = Field(default=1, ge=0.001, le=1)
+    half_life: float = Field(default=1, gt=0, le=10**6)
+
+
 class World(_Table):
     requests: int = Field(ge=2, le=MOST_REQUESTS)
     requests_per_second: float = Field(default=20, ge=1e-6, le=1e9)
@@ -120,6 +179,31 @@ class World(_Table):
     rotting: Rotting = Rotting()
     audience: Readers = Readers()
     slot: Slot = Slot()
+    tags: Tags | None = None
+    past: Past | None = None
+    dates: Dates | None = None
+    context: dict[KeyName, ContextKey] = Field(default={}, max_length=CONTEXT_KEYS)
+    about: About | None = None
+    tastes: Likings | None = None
+    fatigue: Fatigue | None = None
+    withheld: tuple[Signal, ...] = ()
+
+    def __hash__(self) -> int:
+        """As for `Slot`."""
+        return hash((self.requests, self.items, self.rotting, self.audience, self.slot))
+
+    @property
+    def has_signals(self) -> bool:
+        return any((self.tags, self.past, self.dates, self.context, self.about, self.tastes, self.fatigue))
+
+    def sends(self, signal: Signal) -> bool:
+        return signal not in self.withheld
+
+    @property
+    def epoch(self) -> float:
+        """The time of the first request. A date of 0 is unknown, so the oldest item's must be later than that."""
+        backlog = self.dates.backlog / self.requests_per_second if self.dates else 0
+        return float(DAY_SECONDS * (1 + math.ceil(backlog / DAY_SECONDS)) if self.has_signals else 0)
 
     @property
     def is_paper(self) -> bool:
@@ -151,13 +235,31 @@ class World(_Table):
             raise ValueError("slot.pinned names a position that audience.positions lacks")
         return self
 
+    @model_validator(mode="after")
+    def _has_what_its_signals_need(self) -> Self:
+        if self.is_paper and self.has_signals:
+            raise ValueError("the paper's world takes no signals")
+        on_tags = {f"context.{name}.effect": key.effect for name, key in self.context.items()} | {
+            "about.kinship": self.about and self.about.kinship != 1,
+            "tastes.effect": self.tastes and self.tastes.effect,
+            "fatigue": self.fatigue,
+        }
+        on_viewers = {"tastes": self.tastes, "fatigue.recent": self.fatigue and self.fatigue.recent < 1}
+        for need, is_met, users in (
+            ("tags", self.tags, on_tags),
+            ("audience.viewers", self.audience.viewers, on_viewers),
+        ):
+            if not is_met and (user := next(filter(users.get, users), None)):
+                raise ValueError(f"{user} needs {need}")
+        return self
+
 
 def shipped_worlds() -> list[str]:
     return sorted(path.stem for path in SHIPPED.glob("*.toml"))
 
 
 def load_world(
-    name: str, *, requests: int | None = None, rates: Path | None = None, beta: float | None = None
+    name: str, *, requests: int | None = None, rates: Path | None = None, beta: float | None = None, plain: bool = False
 ) -> World:
     """Read a world file, or else the shipped world of that name. The other arguments replace what it says."""
     path = Path(name)
@@ -176,6 +278,8 @@ def load_world(
             table["requests"] = requests
         if beta is not None:
             table["items"]["beta"] = beta
+        if plain:
+            table["withheld"] = get_args(Signal)
         return World.model_validate(table)
     except ValidationError as error:
         raise InvalidError(f"{name}: {causes(error)}") from error
