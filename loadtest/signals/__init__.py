@@ -1,0 +1,1 @@
+"""What each signal earns `auto`, and what a false one costs."""
