@@ -17,7 +17,7 @@ from rich.table import Table
 
 from loadtest.harness import shop
 from loadtest.harness.processes import Process, RedisServer, Service, free_port
-from loadtest.speed.scenarios import ITEMS, MANY_ITEMS, SCENARIOS, Scenario
+from loadtest.speed.scenarios import CATALOGUES, SCENARIOS, Scenario
 from loadtest.speed.wrk import Timing, wrk
 
 _LEARNING_SECONDS = 4
@@ -49,7 +49,8 @@ class Bench:
         for database, name in enumerate({each.server for each in scenarios} - {"baseline"}, 1):
             service = Service(folder / name, ENNUI_REDIS_URL=f"{self._redis.url}/{database}")
             self._services[name] = stack.enter_context(service)
-            shop.stock(service, range(MANY_ITEMS if name == "large" else ITEMS))
+            items, topics = CATALOGUES[name]
+            shop.stock(service, range(items), topics)
         for scenario in scenarios:
             for slot, settings in scenario.slots.items():
                 self._services[scenario.server].http.put(f"/slots/{slot}", json=settings).raise_for_status()

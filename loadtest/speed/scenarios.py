@@ -17,6 +17,13 @@ from loadtest.harness import shop
 from loadtest.harness.processes import Service, wait_until
 
 ITEMS, MANY_ITEMS, MANY_SLOTS = 5000, 1_000_000, 1000
+CATALOGUES = {  # each server's items and topics
+    **dict.fromkeys(("small", "slots", "edited"), (ITEMS, 0)),
+    "large": (MANY_ITEMS, 0),
+    "topics": (ITEMS, 50),
+    "large-topics": (MANY_ITEMS, 5000),
+}
+_CONTEXT_VALUES = {"device": 3, "referrer": 8, "country": 40}
 _TOKENS_PER_SECOND = 45_000
 _DASHBOARD_POLL_SECONDS = 0.2  # as ten people with the dashboard open
 _ENNUI = (sys.executable, "-m", "ennui")
@@ -42,6 +49,18 @@ def pages(*_: object) -> list[Any]:
             "count": 5,
             "tags": [f"section-{random.randrange(5)}"],
             "exclude": [shop.item_id(random.randrange(ITEMS)) for _ in range(3)],
+        }
+        for _ in range(30_000)
+    ]
+
+
+def readers(items: int) -> Bodies:
+    return lambda *_: [
+        {
+            "viewer": f"viewer-{random.randrange(50_000)}",
+            "count": 5,
+            "about": shop.item_id(random.randrange(items)),
+            "context": {key: f"{key}-{random.randrange(values)}" for key, values in _CONTEXT_VALUES.items()},
         }
         for _ in range(30_000)
     ]
@@ -131,7 +150,7 @@ class Scenario:
     path: str = "/recommend"
     expected: str = '"degraded":false,"items":[{'
     connections: int = 64
-    server: Literal["baseline", "small", "large", "slots", "edited"] = "small"
+    server: Literal["baseline", "small", "large", "slots", "edited", "topics", "large-topics"] = "small"
     slots: dict[str, dict[str, Any]] = field(default_factory=dict)
     meanwhile: Callable[[Service], AbstractContextManager[None]] = lambda _: nullcontext()
 
@@ -146,6 +165,8 @@ SCENARIOS = [
     Scenario("recommend", target=2),
     Scenario("feedback", target=2, bodies=clicks, path="/feedback", expected='"recorded"', slots={"clicks": {}}),
     Scenario("page", bodies=pages, slots={"page": {}}),
+    Scenario("reader", target=1.5, server="topics", bodies=readers(ITEMS)),
+    Scenario("reader-million", against="reader", target=0.5, server="large-topics", bodies=readers(MANY_ITEMS)),
     Scenario("baseline-alone", against="baseline-alone", measure="median_ms", connections=1, **_BASELINE),
     Scenario("alone", against="baseline-alone", target=1.5, measure="median_ms", connections=1),
     Scenario("million-items", against="recommend", target=0.8, server="large"),

@@ -4,7 +4,6 @@ import numpy as np
 
 from ennui.compiled import Table
 from ennui.evidence.contexts import KEY_SHIFT, Contexts
-from ennui.replica.state import Replica
 from ennui.serving.slot import Slot
 
 _LEAST_SHARE = 0.01
@@ -15,8 +14,10 @@ async def context_names(slot: Slot) -> dict[int, tuple[str, str]]:
     return await slot.context_names.read()
 
 
-async def keep_context_names(slot: Slot, replica: Replica) -> None:
+async def keep_context_names(slot: Slot) -> None:
     """Tells the slot's watch which values are common, and stores the names that it has proved."""
+    if (replica := slot.replica) is None:
+        return
     tables = [table for route in slot.config.sources if len(table := replica.slot_evidence(route.learner).contexts)]
     watch = slot.context_watch
     watch.watch({value for table in tables for value in _common(table)})
