@@ -28,13 +28,17 @@ _LIST_PARAMETERS = ("tags", "exclude", "candidates")
 _CONTEXT_PREFIX = "context."
 _RECEIPTS = {status: orjson.dumps({"status": status}) for status in get_args(Status)}
 _READER, _CRAWLER = Caller(), Caller(counted=False)
+_PLAIN_ASKS_KEPT, _PLAIN_ASK_BYTES = 1024, 256
+_plain_asks: dict[bytes, Ask] = {}  # by body, since a page sends the same one for every anonymous reader
 
 
 async def recommend(worker: Worker, scope: Scope, headers: Headers, receive: Receive) -> bytes:
-    value = parse_json(await read_body(receive, headers.get(b"content-length"), limits.PUBLIC_BODY_BYTES) or b"{}")
+    body = await read_body(receive, headers.get(b"content-length"), limits.PUBLIC_BODY_BYTES) or b"{}"
     caller = _caller(worker, scope, headers)
-    if not isinstance(value, list):
-        return await _ask(worker, validated(Ask, value), caller)
+    if known := _plain_asks.get(body):
+        return await _ask(worker, known, caller)
+    if not isinstance(value := parse_json(body), list):
+        return await _ask(worker, _kept_if_plain(body, validated(Ask, value)), caller)
     asks = enumerate(as_list(value, limits.REQUESTS_PER_CALL, "requests"))
     worker.recommender.require_room(len(value))  # before validating, so that a refusal costs little
     requests = [PendingRequest(validated(Ask, ask, str(place)), caller) for place, ask in asks]
@@ -88,6 +92,14 @@ def is_counted(worker: Worker, headers: Headers) -> bool:
         worker.counts["crawler"] += 1
         return False
     return True
+
+
+def _kept_if_plain(body: bytes, ask: Ask) -> Ask:
+    if not (ask.viewer or ask.context or ask.about) and len(body) <= _PLAIN_ASK_BYTES:
+        if len(_plain_asks) == _PLAIN_ASKS_KEPT:
+            _plain_asks.clear()
+        _plain_asks[body] = ask
+    return ask
 
 
 async def _ask(worker: Worker, ask: Ask, caller: Caller) -> bytes:

@@ -12,6 +12,7 @@ from ennui.engine.rules import NO_MEMORY, REQUESTER, Records, anonymous
 from ennui.engine.viewer_memory import Memories
 from ennui.evidence.contexts import Names
 from ennui.evidence.events import CROWD, MUTED, OPENS, UNCOUNTED
+from ennui.evidence.signals import NO_READERS
 from ennui.policies.base import NO_ITEM, Choices, Pool
 from ennui.replica.crowds import is_placeholder
 from ennui.replica.state import Replica
@@ -86,7 +87,7 @@ def _decide_groups(
         events.append(answers.tobytes())
         log.append(described.tobytes())
         step += len(described)
-        draft.has_signals |= slot_pool.has_tags or contexts is not None
+        draft.has_signals |= readers is not NO_READERS or (count > 1 and slot_pool.has_tags)
         _add_rows(draft, group, route, choices, pins, shown)
     draft.events, draft.logged = b"".join(events), b"".join(log)
 

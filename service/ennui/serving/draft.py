@@ -26,7 +26,7 @@ class Draft:
         self.rows: list[Row] = []
         self.events = b""  # in the order of the rows: an impression for each item, or an empty answer
         self.logged = b""  # the same, among their contexts and items' descriptions
-        self.has_signals = False  # whether any event may have `signals` or a `handicap`
+        self.has_signals = False  # whether any event could have `signals` or a context, whether or not it does
         self.items: list[int] = []  # these three have an element for each impression
         self.decisions: list[Decision] = []
         self.tokens: list[bytes] = []

@@ -111,29 +111,29 @@ class Recorder:
         now, id_of, range_of = slot.clock.now(), self._cache.index.id_of, slot.config.range_of
         sent, terms = [], []
         for pending, impression in checked:
-            _, serial, learner, item, experiment, variant, position, repeat, flags, served_at = impression[:10]
+            (
+                _, serial, learner, item, experiment, variant, position, repeat, flags, served_at, wait, step, viewer,
+                _, _, signals, handicap, context,
+            ) = impression  # fmt: skip
             feedback = pending.feedback
             if not impression.is_of(id_of(item)):
                 item = learner = experiment = 0  # only the slot's totals take it
             elif feedback.event == "reward" and (old := range_of(learner)) and not old[0] <= feedback.reward <= old[1]:
                 learner = experiment = 0  # they were set up for rewards on another scale
             kind, reward = (REWARD, feedback.reward) if feedback.event == "reward" else (VIEW, 0.0)
-            viewer = b"" if impression.viewer == NO_VIEWER else impression.viewer
+            viewer = b"" if viewer == NO_VIEWER else viewer
             event = pack_event(
-                kind, flags, position, repeat, item, now, served_at, reward, impression.step,
-                event_viewer(viewer) if viewer else 0, learner, experiment, variant, impression.signals,
-                impression.handicap,
+                kind, flags, position, repeat, item, now, served_at, reward, step,
+                event_viewer(viewer) if viewer else 0, learner, experiment, variant, signals, handicap,
             )  # fmt: skip
             sent.append(event)
-            terms.append(
-                (pending, serial, served_at + impression.wait, kind, flags, reward, viewer, impression.context)
-            )
+            terms.append((pending, serial, served_at + wait, kind, flags, reward, viewer, context))
         events = iter(feedback_events(sent))
         claims: list[Claim] = []
         purposes: list[Purpose] = []
         contexts: dict[int, bytes] = {}  # by claim
         for (pending, serial, deadline, kind, flags, reward, viewer, context), event in zip(terms, events, strict=True):
-            if context:
+            if context:  # for its claim, and for that of any view that it implies
                 contexts[len(claims)] = contexts[len(claims) + (event[0] != kind)] = context
             if event[0] != kind:
                 claims.append((serial, IMPLIED_VIEW_CLAIM, deadline, 0.0, event))

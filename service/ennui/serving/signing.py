@@ -30,10 +30,10 @@ class Signer:
             if item not in marks:
                 marks[item] = id_mark(index.ids[item]), link_mark(index.links[item])
             of_id, of_link = marks[item]
+            tail = keyring.tail(serial, signals, handicap, request.context) if draft.has_signals or handicap else b""
             token = keyring.sign(
                 slot.number, serial, learner, item, experiment, variant, position, repeat, flags, at, wait, step,
-                request.viewer, of_id, of_link,
-                tail=keyring.tail(serial, signals, handicap, request.context) if draft.has_signals else b"",
+                request.viewer, of_id, of_link, tail=tail,
             )  # fmt: skip
             draft.tokens.append(token)
             serial += 1

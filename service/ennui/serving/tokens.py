@@ -2,6 +2,7 @@
 
 import struct
 from binascii import a2b_base64, b2a_base64
+from functools import lru_cache
 from hashlib import blake2b
 from hmac import compare_digest
 from typing import NamedTuple
@@ -16,12 +17,13 @@ NO_VIEWER = bytes(8)
 
 _PAYLOAD = struct.Struct("<HIQIiHBBBBdfq8sI3s")  # the key's id, then an Impression up to `link_mark`
 _FORMAT_1_SIZE = 60  # its tokens end before `link_mark`, and live on in sent email
-_MASKED_BYTES = 3  # `signals` and `handicap`
+_MASKED = struct.Struct("<HB")  # `signals` and `handicap`
 _MASKS_A_DIGEST = 16
+_MASKS = struct.Struct(f"<{_MASKS_A_DIGEST}I")
 _PAYLOAD_SIZES = (
     _FORMAT_1_SIZE,
     _PAYLOAD.size,
-    *(_PAYLOAD.size + _MASKED_BYTES + keys * HASH_BYTES for keys in range(CONTEXT_KEYS + 1)),
+    *(_PAYLOAD.size + _MASKED.size + keys * HASH_BYTES for keys in range(CONTEXT_KEYS + 1)),
 )
 _SIGNATURE_BYTES = 12
 _SIGNATURE_LENGTH = 2 * _SIGNATURE_BYTES
@@ -82,7 +84,7 @@ class Keyring:
         self._newest = max(self._signers)
         self._viewer_hasher = blake2b(key=secrets.viewer_key, digest_size=len(NO_VIEWER))
         self._masker = blake2b(key=secrets.viewer_key, person=b"mask")
-        self._masks = -1, b""  # the latest digest, which consecutive serials share
+        self._masks = lru_cache(maxsize=64)(self._make_masks)  # consecutive serials share a digest
         self.contexts = ContextHasher(secrets.viewer_key)
 
     def hash_viewer(self, viewer: str) -> bytes:
@@ -92,7 +94,8 @@ class Keyring:
 
     def tail(self, serial: int, signals: int, handicap: int, context: bytes) -> bytes:
         """The last fields of an `Impression`. Signals tell of private tags and of tastes, so they are masked."""
-        return ((signals | handicap << 16) ^ self._mask(serial)).to_bytes(_MASKED_BYTES) + context
+        mask = self._masks(serial // _MASKS_A_DIGEST)[serial % _MASKS_A_DIGEST]
+        return _MASKED.pack(signals ^ mask >> 16, handicap ^ mask & 0xFF) + context
 
     def sign(self, *impression: object, tail: bytes = b"") -> bytes:
         """The token for the fields of an `Impression` up to `link_mark`."""
@@ -109,16 +112,14 @@ class Keyring:
             raise InvalidError(_NOT_OURS)
         if not (tail := payload[_PAYLOAD.size :]):
             return Impression._make(fields[1:] + _NO_TAIL)
-        masked = int.from_bytes(tail[:_MASKED_BYTES]) ^ self._mask(fields[2])
-        return Impression._make((*fields[1:], masked & 0xFFFF, masked >> 16, tail[_MASKED_BYTES:]))
+        signals, handicap = _MASKED.unpack_from(tail)
+        unmasked = _MASKED.unpack(self.tail(fields[2], signals, handicap, b""))  # a second masking undoes the first
+        return Impression._make((*fields[1:], *unmasked, tail[_MASKED.size :]))
 
-    def _mask(self, serial: int) -> int:
-        block, place = divmod(serial, _MASKS_A_DIGEST)
-        if block != self._masks[0]:
-            masker = self._masker.copy()
-            masker.update(block.to_bytes(8))
-            self._masks = block, masker.digest()
-        return int.from_bytes(self._masks[1][place * _MASKED_BYTES : (place + 1) * _MASKED_BYTES])
+    def _make_masks(self, block: int) -> tuple[int, ...]:
+        masker = self._masker.copy()
+        masker.update(block.to_bytes(8))
+        return _MASKS.unpack(masker.digest())
 
     def _signature(self, key_id: int, text: bytes) -> bytes:
         # The text is signed, since base64 has several spellings of the same bytes.
