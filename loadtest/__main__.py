@@ -36,6 +36,7 @@ def load_test(
     policy: Annotated[str, typer.Option(help="A name, or settings as JSON.")] = "auto",
     requests: Annotated[int | None, typer.Option(help="Length of the run, in place of the world's.")] = None,
     rates: Annotated[Path | None, typer.Option(help="A CSV of impressions, clicks and perhaps titles.")] = None,
+    plain: Annotated[bool, typer.Option("--plain", help="Withhold the world's signals.")] = False,
     seed: Annotated[int, typer.Option(min=0, max=2**32)] = 0,
     connections: Annotated[int, typer.Option(min=1, max=256)] = 16,
     batch: Annotated[int, typer.Option(min=1, max=1000, help="Requests in each call.")] = 1,
@@ -47,7 +48,7 @@ def load_test(
     as_json: Annotated[bool, typer.Option("--json", help="Print the result as JSON.")] = False,
 ) -> None:
     """Play a world against the service at ENNUI_URL, in a slot of its own, and leave nothing behind."""
-    loaded = load_world(world, requests=requests, rates=rates)
+    loaded = load_world(world, requests=requests, rates=rates, plain=plain)
     challenger, control = servable(policy, loaded), servable(against, loaded) if against else None
     if against and compare_seeds:
         raise InvalidError("--compare-seeds simulates one policy alone, so it cannot go with --against")

@@ -91,10 +91,7 @@ class Player:
         return due
 
     def _visit(self, http: httpx.Client, steps: range) -> None:
-        asks = [{"slot": self._stage.slot, "count": self._width} for _ in steps]
-        for step, ask in zip(steps, asks, strict=True):
-            if (viewer := self._audience.viewer(step)) is not None:
-                ask["viewer"] = self._stage.viewer_id(viewer)
+        asks = list(map(self._stage.ask, steps))
         answers = self._post(http, "/recommend", asks, lambda answer: "degraded" if answer["degraded"] else None)
         served = [
             impression

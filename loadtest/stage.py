@@ -5,16 +5,18 @@ import time
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from datetime import UTC, datetime
 from typing import Any
 
 from ennui.client import Client
-from ennui.contract.items import Item
+from ennui.contract.items import Item, Past
 from ennui.errors import NotFoundError
-from ennui.policies.base import PolicySettings
+from ennui.policies.base import NO_ITEM, PolicySettings
 from ennui.policies.fixed import FixedSettings
 from ennui.policies.published import PublishedSettings
 from ennui.simulation.audience import Audience
 from ennui.simulation.report import progress_bar
+from ennui.simulation.signals import tag_name
 
 CONTROL, CHALLENGER = "control", "challenger"
 SECONDS_TO_SPREAD = 1  # by when every worker knows of a new item or slot
@@ -47,13 +49,23 @@ class Stage:
 
     def restock(self, available: int) -> None:
         arrived, self._stocked = range(self._stocked, available), available  # a failed call may have written them
-        self._admin.put_items(
-            Item(id=self._id(item), tags=[self._tag], data={"title": self._audience.title(item)}) for item in arrived
-        )
+        now = time.time()
+        self._admin.put_items(self._item(item, now) for item in arrived)
 
-    def viewer_id(self, viewer: int) -> str:
-        self._viewers.add(viewer)
-        return self._id(viewer)
+    def ask(self, step: int) -> dict[str, Any]:
+        """The body of this step's request."""
+        world, signals = self._audience.world, self._audience.signals
+        ask: dict[str, Any] = {"slot": self.slot, "count": len(world.audience.positions)}
+        if (viewer := self._audience.viewer(step)) is not None:
+            self._viewers.add(viewer)
+            ask["viewer"] = self._id(viewer)
+        if signals:
+            (values,), (about,) = (column.tolist() for column in signals.asks(step, 1))
+            if values:
+                ask["context"] = dict(zip(world.context, map(str, values), strict=True))
+            if about != NO_ITEM:
+                ask["about"] = self._id(about)
+        return ask
 
     def numbers(self, ids: Sequence[str]) -> list[int]:
         return [int(item.removeprefix(f"{self.slot}-")) for item in ids]
@@ -65,6 +77,17 @@ class Stage:
         with progress_bar("Erasing viewers", len(self._viewers)) as advance, ThreadPoolExecutor(4) as threads:
             for _ in threads.map(self._admin.erase_viewer, map(self._id, self._viewers)):
                 advance(1)
+
+    def _item(self, number: int, now: float) -> Item:
+        item = Item(id=self._id(number), tags=[self._tag], data={"title": self._audience.title(number)})
+        if signals := self._audience.signals:
+            tags, (impressions, clicks), age = (column[number].tolist() for column in signals.listings)
+            item.tags += map(tag_name, tags)
+            if impressions:
+                item.past = Past(impressions=impressions, clicks=clicks)
+            if age:
+                item.published_at = datetime.fromtimestamp(now - age / USUAL_REQUESTS_PER_SECOND, UTC)
+        return item
 
     def _id(self, number: int | str) -> str:
         return f"{self.slot}-{number}"

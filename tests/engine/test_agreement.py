@@ -9,6 +9,8 @@ from ennui.client import Client
 from ennui.evidence.events import (
     ASIDE,
     CLICKED_BEFORE,
+    CONTEXT,
+    DESCRIBE,
     EMPTY_ANSWER,
     EVENT,
     IMPRESSION,
@@ -76,8 +78,53 @@ def test_a_policy_observes_the_same_events_in_both(redis_server, tmp_path, slot,
     world = World(requests=200, items={"count": 5, "median_rate": 0.2}, audience=READERS, slot=slot)
     with Threaded(redis_server.url, tmp_path) as service:
         log = served(world, service)
+    log = log[log["kind"] != DESCRIBE]  # the service knows its items' titles, which a world without signals lacks
     assert (set(log["kind"]), np.bitwise_or.reduce(log["flags"])) == (kinds, flags)
     expected = simulated(world)
     observed = log[(log["kind"] != EMPTY_ANSWER) & (log["flags"] & MUTED == 0)]
     assert comparable(observed[: len(expected)]) == comparable(expected)
     assert set(observed["kind"][len(expected) :]) <= {REWARD}  # only the load tester waits for the last clicks
+
+
+def with_signals(events):
+    """Each impression or piece of feedback with its signals, and with its context numbered as it first came."""
+    contexts, context, found = {}, None, []
+    for event in events:
+        if event["kind"] == CONTEXT:  # two values, which the service sorts by their hashes
+            context = contexts.setdefault(event["step"], len(contexts))
+        elif event["kind"] != DESCRIBE and not event["flags"] & MUTED:
+            found.append((event, context))
+    kept = np.array([event for event, _ in found])
+    return list(zip(comparable(kept), kept[["signals", "handicap"]].tolist(), (each for _, each in found), strict=True))
+
+
+def descriptions(events):
+    """Each item's first: its tags, and its past rate with how well that is known. Ages are on different clocks."""
+    found = {}
+    for item, tags, hints in events[events["kind"] == DESCRIBE][["item", "step", "reward"]].tolist():
+        found.setdefault(item, (tags, int(hints) & 0xFFFF, int(hints) >> 32 > 0))
+    return found
+
+
+def test_they_agree_on_a_world_with_every_signal(redis_server, tmp_path):
+    world = World(
+        requests=200,
+        items={"count": 5, "median_rate": 0.2},
+        audience=READERS | {"viewers": 20},
+        slot={"confirm_views": True},
+        tags={"count": 4, "per_item": 2},
+        past={"impressions": 100, "share": 0.8},
+        dates={"backlog": 10**7},
+        context={"device": {"values": 2, "effect": 0.5}, "country": {"values": 3}},
+        about={"kinship": 2},
+        tastes={"effect": 1},
+    )
+    with Threaded(redis_server.url, tmp_path) as service:
+        log = served(world, service)
+    events = simulated(world)
+    expected = with_signals(events)
+    assert with_signals(log)[: len(expected)] == expected
+    assert descriptions(log) == descriptions(events)
+    assert len({signals for _, (signals, _), _ in expected}) > 10
+    assert len({context for *_, context in expected}) == 6
+    assert all(any(column) for column in zip(*descriptions(events).values(), strict=True))
