@@ -1,3 +1,4 @@
+import json
 import subprocess
 import sys
 
@@ -40,6 +41,25 @@ def test_recommendations_and_feedback_go_singly_or_in_lists(client):
     receipts = client.feedback_many(Feedback(impression=answer.items[0].impression) for answer in answers)
     assert [receipt.status for receipt in receipts] == ["recorded"] * 2
     assert client.slot("hero")["feedback"] == 3
+
+
+def test_the_page_and_its_context_go_singly_or_in_lists_and_only_if_given():
+    bodies, answer = [], {"slot": "default", "variant": None, "segment": None, "degraded": False, "items": []}
+
+    class Handler(QuietHandler):
+        def do_POST(self):  # noqa: N802
+            bodies.append(body := json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
+            self.send_response(200)
+            self.end_headers()
+            self.wfile.write(json.dumps([answer] * len(body) if isinstance(body, list) else answer).encode())
+
+    page = {"about": "ferry", "context": {"device": "phone"}}
+    with serving(Handler) as url, Client(url) as client:
+        client.recommend(**page)
+        client.recommend()
+        client.recommend_many([Ask(**page), Ask()])
+    sent = [{name: ask[name] for name in page.keys() & ask} for ask in (*bodies[:2], *bodies[2])]
+    assert sent == [page, {}, page, {}]
 
 
 def test_errors_carry_the_services_own_words(client, service):

@@ -87,16 +87,21 @@ class Client:
         tags: Iterable[str] = (),
         exclude: Iterable[str] = (),
         candidates: Iterable[str] | None = None,
+        context: Mapping[str, str] | None = None,
+        about: str | None = None,
         user_agent: str | None = None,
     ) -> Answer:
         """Given the reader's `user_agent`, a crawler's page is answered but not counted."""
         ask = {"slot": slot, "viewer": viewer, "count": count, "segment": segment}
         filters = {"tags": tags, "exclude": exclude, "candidates": candidates}
-        return self.call("POST", "/recommend", Answer, ask | filters, headers={"User-Agent": user_agent}, public=True)
+        # Sent only if given, since an instance that is not yet upgraded refuses them.
+        page = {name: value for name, value in (("context", dict(context or {})), ("about", about)) if value}
+        headers = {"User-Agent": user_agent}
+        return self.call("POST", "/recommend", Answer, ask | filters | page, headers=headers, public=True)
 
     def recommend_many(self, asks: Iterable[Ask]) -> list[Answer]:
-        calls = _batches(asks, limits.REQUESTS_PER_CALL)
-        return [each for batch in calls for each in self.call("POST", "/recommend", list[Answer], batch, public=True)]
+        calls = (to_json(batch, exclude_none=True) for batch in _batches(asks, limits.REQUESTS_PER_CALL))
+        return [each for body in calls for each in self.call("POST", "/recommend", list[Answer], body, public=True)]
 
     def feedback(self, impression: str, reward: float = 1) -> Receipt:
         """`duplicate` after a retry means that an earlier try was stored: either way it counts once."""
@@ -161,6 +166,17 @@ class Client:
 
     def slot(self, name: str) -> Json:
         return self.get(route("slots", name), Json)
+
+    def learned(self, slot: str, *, variant: str | None = None, segment: str | None = None) -> Json:
+        """What the slot has worked out, with its `effects`. During an experiment, name the variant."""
+        for learner in self.get(route("slots", slot, "overview"), Json)["learners"]:
+            if (learner["variant"], learner["segment"]) == (variant, segment):
+                return dict(learner["learned"])
+        raise NotFoundError(f"slot {slot!r} has no variant {variant!r} with segment {segment!r}")
+
+    def history(self, slot: str, item_id: str, *, variant: str | None = None, segment: str | None = None) -> Json:
+        """An item's record in a slot, and where its `prior` came from."""
+        return self.get(route("slots", slot, "items", item_id), Json, variant=variant, segment=segment)
 
     def put_slot(
         self, name: str, settings: BaseModel | Mapping[str, Any] | None = None, *, if_match: str | None = None

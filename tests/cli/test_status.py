@@ -1,5 +1,7 @@
+import re
+
 from tests.commands import run_ennui
-from tests.traffic import add_stories
+from tests.traffic import add_stories, add_topics, read_by_device
 
 
 def test_an_empty_install_is_told_the_next_step(service, capfd):
@@ -27,6 +29,15 @@ def test_titles_stay_text(service, capfd):
     service.http.put("/items", json=[{"id": "a", "data": {"title": "[red]:smile:[/x]\x1b[2J\x9b\nend"}}])
     service.http.post("/recommend", json={})
     assert "[red]:smile:[/x] [2J  end" in run_ennui(service.env, capfd, "status").out
+
+
+def test_what_a_segment_has_learned_is_listed_as_text(service, capfd):
+    add_topics(service, ["[b]Sport\x9b", "town", "nature"], 5)
+    service.http.put("/slots/default", json={"segments": ["fr"]})
+    read_by_device(service, {"phone": "[b]Sport\x9b", "desk": "town", "tv": "nature"}, segment="fr")
+    before, lessons = run_ennui(service.env, capfd, "status").out.split("Learned (fr):\n")
+    assert "Learned" not in before
+    assert re.search(r"^  \[b]Sport  does .+ better where device is phone$", lessons, re.M)
 
 
 def test_an_unknown_slot_is_named(service, capfd):

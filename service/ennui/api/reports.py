@@ -54,7 +54,7 @@ async def get_overview(cache: TheCache, slot: TheSlot) -> Overview:
 async def get_history(
     cache: TheCache, slot: TheSlot, item_id: str, variant: str | None = None, segment: str | None = None
 ) -> ItemReport:
-    """An item's history, windows, index and state. By default, in the variant that has shown it most."""
+    """An item's history, windows, index, state and prior. By default, in the variant that has shown it most."""
     return await histories.item(cache, slot, await item_number(cache, item_id), variant, segment)
 
 

@@ -14,7 +14,7 @@ def status(
     slots: Annotated[list[str] | None, typer.Argument(help="By default, all of them.", show_default=False)] = None,
     top: Annotated[int, typer.Option(min=1, max=50, help="Items to list for each slot.")] = 5,
 ) -> None:
-    """Show each slot and its leading items."""
+    """Show each slot, its leading items and what it has learned."""
     from rich.console import Console
     from rich.text import Text
 
@@ -32,6 +32,8 @@ def status(
             for warning in slot.warnings:
                 console.print(f"Warning: {_plain(warning)}", style="yellow", soft_wrap=True)
             console.print(_leaders(slot, overview, top))
+            for line in _lessons(overview):
+                console.print(line, soft_wrap=True)
             console.print()
 
 
@@ -61,6 +63,16 @@ def _leaders(slot: "SlotReport", overview: "Overview", top: int) -> "RenderableT
         rate, title = _rate(slot, item.reward, item.impressions), _plain(str(item.data.get("title") or item.id))
         table.add_row(f"{item.share:.0%}", rate, f"{item.impressions:,}", title)
     return table
+
+
+def _lessons(overview: "Overview") -> list[str]:
+    lines = []
+    for learner in overview.learners:
+        if learner.learned.effects:
+            name = ", ".join(filter(None, (learner.variant, learner.segment)))
+            lines.append(f"Learned ({name}):" if name else "Learned:")
+            lines += [f"  {effect.sentence}" for effect in learner.learned.effects]
+    return [_plain(line) for line in lines]
 
 
 def _measure(slot: "SlotReport") -> str:

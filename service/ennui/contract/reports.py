@@ -6,7 +6,7 @@ from pydantic import BaseModel, Field
 
 from ennui.contract.slots import SlotSettings, Variant
 from ennui.experiments.results import Results
-from ennui.policies.base import Learned, Window
+from ennui.policies.base import Cause, Window
 
 State = Literal["fresh", "kept", "retired"]
 
@@ -72,10 +72,25 @@ class Retirements(BaseModel):
     total: int
 
 
+class EffectReport(BaseModel):
+    """What one thing multiplies an item's rate by."""
+
+    cause: Cause
+    factor: float = Field(description="In `learned`, exactly 1 says that the cause is known to matter little.")
+    tag: str | None = None
+    id: str | None = Field(default=None, description="The item, where a context suits one that has no tags.")
+    key: str | None = Field(default=None, description="Of the context.")
+    value: str | None = Field(default=None, description="Of the context.")
+    sentence: str = Field(description="Plain text, which may hold tags, titles and context values as they were sent.")
+
+
 class ItemReport(History):
     index: float | None
     threshold: float | None
     windows: list[Window]
+    prior: list[EffectReport] = Field(
+        default=[], description="What sets its starting estimate apart from the slot's, strongest first."
+    )
     retirements: list[RetirementReport]
 
 
@@ -95,12 +110,23 @@ class Showing(BaseModel):
     buckets: list[Bucket] = Field(description="Its history in the segment that has shown it most, under any variant.")
 
 
+class LearnedReport(BaseModel):
+    """What a policy has worked out about its slot. Weights are relative to a first view in first place."""
+
+    threshold: float | None
+    click_delay_seconds: float | None = Field(description="The median.")
+    position_weights: list[float]
+    repeat_weights: list[float]
+    clicked_weight: float | None
+    effects: list[EffectReport] = Field(default=[], description="Only those that the evidence bears out.")
+
+
 class Learner(BaseModel):
     variant: str | None
     segment: str | None
     policy: str
     fresh: int = Field(description="Eligible items that it has never shown.")
-    learned: Learned
+    learned: LearnedReport
 
 
 class Overview(BaseModel):

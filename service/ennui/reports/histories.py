@@ -10,6 +10,7 @@ from ennui.errors import NotFoundError
 from ennui.policies.base import Explanation, Window
 from ennui.replica.counts import BY_EDITOR
 from ennui.replica.state import Replica
+from ennui.reports import effects
 from ennui.reports.slots import buckets, current
 from ennui.serving.catalogue_cache import CatalogueCache
 from ennui.serving.slot import Slot
@@ -35,6 +36,7 @@ async def item(cache: CatalogueCache, slot: Slot, number: int, variant: str | No
         index=explanation.index,
         threshold=explanation.threshold,
         windows=explanation.windows,
+        prior=effects.prior(cache, slot, replica, route, number),
         retirements=[each for each in reports if each.window is None or each.segment == segment],
     )
 

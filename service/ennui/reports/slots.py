@@ -8,6 +8,7 @@ from ennui.evidence.tables import Evidence
 from ennui.experiments.results import results
 from ennui.policies.base import Items
 from ennui.replica.state import Replica
+from ennui.reports import effects
 from ennui.serving.catalogue_cache import CatalogueCache
 from ennui.serving.slot import Slot
 from ennui.serving.slot_record import Experiment
@@ -58,15 +59,12 @@ async def overview(cache: CatalogueCache, slot: Slot) -> Overview:
     replica = await current(slot)
     counts, config, now = replica.counts, slot.config, slot.clock.now()
     eligible = cache.pools.eligible(config.tags, config.retired_by_hand).items
+    numbers = [route.learner for route in config.routes]
+    untried = [int(np.count_nonzero(replica.evidence_of(number).rows_of(eligible) < 0)) for number in numbers]
+    lessons = await effects.learned(cache, slot, replica, numbers)
     learners = [
-        Learner(
-            variant=route.variant,
-            segment=route.segment,
-            policy=route.policy_name,
-            fresh=int(np.count_nonzero(replica.evidence_of(route.learner).rows_of(eligible) < 0)),
-            learned=replica.policy(route.learner).learned(),
-        )
-        for route in config.routes
+        Learner(variant=route.variant, segment=route.segment, policy=route.policy_name, fresh=fresh, learned=learned)
+        for route, fresh, learned in zip(config.routes, untried, lessons, strict=True)
     ]
     return Overview(
         now=now,

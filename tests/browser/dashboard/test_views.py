@@ -2,7 +2,7 @@ import re
 
 from playwright.sync_api import expect
 
-from tests.traffic import add_stories, read
+from tests.traffic import add_stories, add_topics, read, read_by_device
 
 HOSTILE = '<img src=x onerror="window.hacked=1"><script>window.hacked=1</script> & "${1}'
 VERSUS_RANDOM = {"variants": [{"name": "rotation", "policy": {"name": "random"}}, {"name": "ennui"}]}
@@ -142,6 +142,22 @@ def test_hostile_text_stays_text_in_every_view(page, visit, service):
     expect(page.locator("ennui-chart svg")).to_contain_text(f"Lift over {variant}")
     is_only_text(variant)
     assert page.evaluate("window.hacked") is None
+
+
+def test_effects_and_an_untried_items_prior_are_told_as_text_on_a_phone(page, visit, service):
+    tag = HOSTILE + "W" * 60
+    add_topics(service, [tag, "town", "nature"], 5)
+    expect(card(visit("learned"), "What matters here")).to_contain_text("Nothing is clear yet.")
+    read_by_device(service, {"&lt phone": tag, "desk": "town", "tv": "nature"})
+    service.http.put("/items", json=[{"id": "new", "tags": [tag]}]).raise_for_status()
+    page.set_viewport_size({"width": 360, "height": 720})
+    for view, title, sentence in [
+        ("learned", "What matters here", f"{re.escape(tag)} does .+ better where device is &lt phone"),
+        ("item", "Its starting estimate", f"Its tag {re.escape(tag)} makes"),
+    ]:
+        expect(card(visit(view, id="new"), title)).to_contain_text(re.compile(sentence))
+        assert page.locator("body :is(b, i, script, main img)").count() == 0
+        assert fits(page)
 
 
 def test_updates_keep_the_focus_and_what_was_typed(page, visit, service):

@@ -3,6 +3,7 @@
 import { get, path } from "../api.js";
 import { h } from "../dom.js";
 import { badge, card, choices, empty, figures, navLink, notice, table } from "../parts/blocks.js";
+import { effectList } from "../parts/effects.js";
 import { itemActions, pinnedAt } from "../parts/item-actions.js";
 import { picture, titleOf, unavailability, webAddress } from "../parts/items.js";
 import { life } from "../parts/plots.js";
@@ -45,6 +46,10 @@ export async function item(place) {
         { name: "The bar to clear", value: measure.rate(history.threshold), note: history.index === null ? "none is set" : `it promises up to ${measure.rate(history.index)}` },
       ),
     lifeCard(history, rows, measure),
+    history.prior.length > 0 &&
+      card({ title: "Its starting estimate", hint: "What this slot expects of it apart from its own clicks here, which take over as they arrive. A new slot begins by guessing how far to trust each of these." },
+        effectList(history.prior),
+      ),
     history.windows.length > 0 && evidence(history.windows, measure),
     hints(stored),
     h("details.card", { "data-key": "stored" }, h("summary", "Stored data"), h("pre", JSON.stringify(stored, null, 2))),

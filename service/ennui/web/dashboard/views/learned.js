@@ -3,6 +3,7 @@
 import { get, path } from "../api.js";
 import { h } from "../dom.js";
 import { card, choices, empty, figures, notice, slotHeading } from "../parts/blocks.js";
+import { effectList } from "../parts/effects.js";
 import { weights } from "../parts/plots.js";
 import { duration, learns, measureOf, policyName, share } from "../words.js";
 
@@ -11,18 +12,24 @@ export async function learned(place) {
   const [{ settings }, { learners }] = await Promise.all([get(route), get(`${route}/overview`)]);
   const learner = learners[place.learner] ?? learners.find(({ policy }) => learns(policy)) ?? learners[0];
   const { threshold, click_delay_seconds: delay, clicked_weight: clicked } = learner.learned;
-  const { repeat_weights: repeats, position_weights: positions } = learner.learned;
+  const { repeat_weights: repeats, position_weights: positions, effects } = learner.learned;
   const names = learners.map(({ variant, segment }, at) => [at, [variant, segment].filter(Boolean).join(" · ") || "Everyone else"]);
   const known = (value, note) => (value == null ? "not known yet" : note);
   return [
     slotHeading(place),
     learners.length > 1 && choices("Learned by", place, "learner", names, learners.indexOf(learner)),
-    learner.policy !== "auto" && notice("plain", `${policyName(learner.policy)} does not learn about boredom, positions or delay. Automatic does.`),
+    learner.policy !== "auto" && notice("plain", `${policyName(learner.policy)} does not learn about boredom, positions, delay, tags or context. Automatic does.`),
     figures(
       { name: "The bar to clear", value: measureOf(settings).rate(threshold), note: known(threshold, "what an item must promise to be shown") },
       { name: "Click delay", value: delay == null ? "–" : duration(delay), note: known(delay, "half of all clicks arrive within this time") },
       { name: "After a click", value: share(clicked), note: known(clicked, "of the usual interest in that item is left") },
     ),
+    learner.policy === "auto" &&
+      card({ title: "What matters here", hint: "Estimates from this slot's clicks. Each appears once the evidence for it is clear." },
+        effects.length > 0
+          ? effectList(effects, { slot: place.slot, variant: learner.variant, segment: learner.segment })
+          : empty("Nothing is clear yet. This needs traffic, and items with tags, dates or past counts, or pages that send a context."),
+      ),
     h("div.columns",
       card({ title: "Boredom", hint: "Clicks on each repeat view by the same person, against the first." },
         repeats.length > 1
