@@ -101,6 +101,39 @@ def test_recipe_a_hero_and_a_box_show_no_story_twice(page, site, client, service
     assert shown == ["seals", "ferry", "bridge", "regatta"]
 
 
+def test_recipe_related_articles_name_their_page_and_never_offer_it(page, site, client, service, capfd, tmp_path):
+    assert run_ennui(service.env, capfd, "import", tmp_path / "stories.csv").status == 0
+    client.put_slot("related", {"policy": {"name": "fixed", "items": ["ferry", "seals", "bridge", "regatta"]}})
+    page.set_viewport_size({"width": 360, "height": 720})
+    with page.expect_request("**/recommend") as sent:
+        page.goto(f"{site}/article.html")
+    page.wait_for_selector("#related[data-ennui-state=filled]")
+    assert json.loads(sent.value.post_data)["context"] == {"device": "phone"}
+    shown = page.eval_on_selector_all("[data-ennui-id]", "all => all.map(each => each.dataset.ennuiId)")
+    assert shown == ["seals", "bridge", "regatta"]
+
+
+def test_only_the_context_that_a_page_states_is_sent(page, site, client, service, tmp_path):
+    asks = []
+    page.on("request", lambda request: request.url.endswith("/recommend") and asks.append(request.post_data_json))
+    visit(page, site)
+    assert [ask.keys() & {"context", "about"} for ask in asks] == [set(), set()]
+
+    (tmp_path / "stated.html").write_text(
+        f"""<!doctype html><link rel="icon" href="data:,">
+        <div id="box" data-ennui-slot="box" data-ennui-about="" data-ennui-context-time-of-day="night"
+          data-ennui-context-referrer="search" data-ennui-context-plan=""><template></template></div>
+        <script src="{service.url}/ennui.js" data-context-device="phone" data-context-referrer="none"></script>"""
+    )
+    page.goto(f"{site}/stated.html")
+    page.evaluate("ennui.fill(box, {about: 'a', context: {device: 'tv'}})")
+    stated = {"device": "phone", "referrer": "search", "time-of-day": "night"}
+    assert [(ask.get("about"), ask["context"]) for ask in asks[2:]] == [
+        (None, stated),
+        ("a", stated | {"device": "tv"}),
+    ]
+
+
 def test_recipe_a_cached_page_gives_each_reader_a_token_of_their_own(page, site, client):
     client.put_items([{"id": "a", "data": {"title": "A", "url": f"{site}/story.html"}}])
     asks = []

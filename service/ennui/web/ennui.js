@@ -100,11 +100,18 @@
     return watcher;
   }
 
+  // Only what the page states. Keys come from the attributes' names, as `dataset` would change their hyphens.
+  function context(element, prefix) {
+    const stated = [...element.attributes].filter(({ name, value }) => name.startsWith(prefix) && value);
+    return Object.fromEntries(stated.map(({ name, value }) => [name.slice(prefix.length), value]));
+  }
+
   async function ask(element, overrides) {
     const settings = element.dataset;
     const shown = [...document.querySelectorAll("[data-ennui-id]")]
       .filter((other) => !pending.has(other.closest("[data-ennui-slot]")) && !element.contains(other))
       .map((other) => other.dataset.ennuiId);
+    const stated = { ...context(script, "data-context-"), ...context(element, "data-ennui-context-"), ...overrides.context };
     const response = await fetch(`${service}/recommend`, {
       method: "POST",
       signal: AbortSignal.timeout(Number(settings.ennuiTimeout ?? script.dataset.timeout ?? 1500)),
@@ -113,8 +120,10 @@
         count: Number(settings.ennuiCount ?? 1),
         segment: settings.ennuiSegment,
         tags: words(settings.ennuiTags),
+        about: settings.ennuiAbout || undefined,
         viewer: viewer(),
         ...overrides,
+        context: Object.keys(stated).length ? stated : undefined,
         exclude: [...new Set([...(overrides.exclude ?? []), ...shown])].slice(0, 1000),
       }),
     });
