@@ -4,6 +4,7 @@ from ennui.client import Client
 from ennui.demo.crowd import WORLD, Crowd
 from ennui.demo.run import experiment_of
 from ennui.errors import InvalidError
+from tests.traffic import suited
 
 
 class StopAfter:
@@ -30,6 +31,7 @@ def test_twenty_seconds_of_the_audience_bring_new_leaders_retirements_and_a_lift
     assert experiment["winner"] == "auto"
     assert overview["retirements"] >= 10
     assert any(int(item["id"]) >= WORLD.items.at_start for item in overview["showing"][:5])
+    assert set() < suited(service) <= {("Leisure", "phone"), ("History", "desktop")}
 
 
 @pytest.mark.parametrize("policy", ["random", "fixed", "ucb-threshold"])

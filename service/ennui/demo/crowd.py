@@ -2,6 +2,7 @@
 
 import heapq
 import math
+import random
 import threading
 import time
 from itertools import count
@@ -10,7 +11,7 @@ import numpy as np
 
 from ennui.client import Client
 from ennui.contract.public import Ask, Feedback
-from ennui.demo.stories import TITLES, story
+from ennui.demo.stories import SECTION_OF, TITLES, story
 from ennui.policies.base import NO_ITEM
 from ennui.simulation.audience import Audience, audience_of
 from ennui.simulation.world import World
@@ -21,11 +22,16 @@ WORLD = World.model_validate(
     {
         "requests": 300_000,
         "requests_per_second": 300,
-        "items": {"count": len(TITLES), "at_start": 30, "median_rate": 0.12, "spread": 0.5},
+        "items": {"count": len(TITLES), "at_start": 30, "median_rate": 0.17, "spread": 0.5},
         "rotting": {"kind": "age", "life": 3500, "floor": 0.15},
         "audience": {"click_delay": 0.15, "viewers": 4000, "repeat": 0.3, "after_click": 0, "positions": [1, 0.7, 0.5]},
     }
 )
+# The share of the world's clicks that readers on each device really make.
+_INTEREST = {
+    "phone": {"Leisure": 1, "History": 0.3, "Nature": 0.7, "Town": 0.7},
+    "desktop": {"Leisure": 0.3, "History": 1, "Nature": 0.7, "Town": 0.7},
+}
 _REQUESTS_A_CALL = 20
 _CATCH_UP_SECONDS = 0.5
 
@@ -33,7 +39,7 @@ _CATCH_UP_SECONDS = 0.5
 class Crowd:
     def __init__(self, client: Client, world: World = WORLD) -> None:
         self._client, self._world = client, world
-        self._stocked = 0
+        self._stocked, self._draw = 0, random.Random(0)
         self._awaited: list[tuple[float, str]] = []  # a heap of (due step, token)
 
     def browse(self, stop: threading.Event) -> None:
@@ -58,17 +64,24 @@ class Crowd:
 
     def _visit(self, audience: Audience, step: int) -> None:
         width = len(self._world.audience.positions)
-        viewers = map(audience.viewer, range(step, step + _REQUESTS_A_CALL))
-        answers = self._client.recommend_many(Ask(viewer=f"reader-{viewer}", count=width) for viewer in viewers)
+        viewers = audience.viewers(step, _REQUESTS_A_CALL).tolist()
+        devices = ["phone" if viewer % 2 else "desktop" for viewer in viewers]
+        answers = self._client.recommend_many(
+            Ask(viewer=f"reader-{viewer}", count=width, context={"device": device})
+            for viewer, device in zip(viewers, devices, strict=True)
+        )
         # Whoever tries the demo may upload items of their own, about which this audience has no opinion.
         numbers = {str(number): number for number in range(self._stocked)}
         shown = np.full((len(answers), width), NO_ITEM, np.int32)
         for row, answer in zip(shown, answers, strict=True):
             row[: len(answer.items)] = [numbers.get(item.id, NO_ITEM) for item in answer.items]
-        for answer, dues in zip(answers, audience.show(step, shown)["due"].tolist(), strict=True):
+        for answer, device, dues in zip(answers, devices, audience.show(step, shown)["due"].tolist(), strict=True):
             for item, due in zip(answer.items, dues, strict=False):
-                if item.impression and due < math.inf:
+                if item.impression and due < math.inf and self._is_interested(device, numbers[item.id]):
                     heapq.heappush(self._awaited, (due, item.impression))
+
+    def _is_interested(self, device: str, number: int) -> bool:
+        return self._draw.random() < _INTEREST[device][SECTION_OF[TITLES[number]]]
 
     def _click(self, step: int) -> None:
         clicks = []

@@ -6,15 +6,24 @@ from itertools import product
 
 from ennui.contract.items import Item
 
-SUBJECTS = [
-    "the night ferry", "the old lighthouse", "the fish market", "the tidal pool", "the cliff railway",
-    "the harbour wall", "the last boatyard", "the winter regatta", "the salt marsh", "the seal colony",
-    "the pier cinema", "the lifeboat station", "the rope works", "the oyster beds", "the island post office",
-    "the coast path", "the bandstand", "the swing bridge", "the dawn bakery", "the ice house",
-    "the puffin count", "the lantern parade", "the floating library", "the smokehouse", "the sea fort",
-    "the beach huts", "the wind farm", "the clock tower", "the sunken forest", "the sailing school",
-    "the glass works", "the kite festival",
-]  # fmt: skip
+SECTIONS = {
+    "Leisure": [
+        "the winter regatta", "the sailing school", "the kite festival", "the pier cinema",
+        "the bandstand", "the lantern parade", "the beach huts", "the floating library",
+    ],
+    "History": [
+        "the old lighthouse", "the harbour wall", "the rope works", "the ice house",
+        "the sea fort", "the clock tower", "the cliff railway", "the glass works",
+    ],
+    "Nature": [
+        "the tidal pool", "the salt marsh", "the seal colony", "the oyster beds",
+        "the coast path", "the puffin count", "the sunken forest", "the wind farm",
+    ],
+    "Town": [
+        "the night ferry", "the fish market", "the last boatyard", "the lifeboat station",
+        "the island post office", "the swing bridge", "the dawn bakery", "the smokehouse",
+    ],
+}  # fmt: skip
 HEADLINES = [
     "What nobody tells you about {}",
     "A year at {}, in twelve pictures",
@@ -33,14 +42,19 @@ HEADLINES = [
     "Behind the scenes at {}",
     "Our readers rate {}",
 ]
-TITLES = [headline.format(subject) for subject, headline in product(SUBJECTS, HEADLINES)]
+SECTION_OF = {
+    headline.format(subject): section
+    for section, subjects in SECTIONS.items()
+    for subject, headline in product(subjects, HEADLINES)
+}
+TITLES = list(SECTION_OF)
 random.Random(0).shuffle(TITLES)
 
 
 def story(number: int) -> Item:
     """Its id is its number in the audience's world."""
     data = {"title": TITLES[number], "url": f"/demo/stories/{number}", "image": f"/demo/pictures/{number}"}
-    return Item(id=str(number), data=data, starts_at=datetime.now(UTC))
+    return Item(id=str(number), data=data, tags=[SECTION_OF[TITLES[number]]], starts_at=datetime.now(UTC))
 
 
 def picture(number: int) -> str:
