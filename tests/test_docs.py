@@ -37,6 +37,12 @@ def test_the_curl_loop_shows_the_published_rule_keep_retire_and_draw(service):
     assert [each["id"] for each in json.loads(retirements)["retirements"]] == [ids[0]]
 
 
+def test_an_analytics_export_puts_its_best_story_first(service):
+    output = run_example(service, "docs/integrating.md", "search-console.csv")
+    assert [item["id"] for item in json.loads(output.splitlines()[-1])["items"]] == ["bridge"]
+    assert service.http.get("/items").json()["total"] == 6
+
+
 def test_the_launcher_runs_the_command_from_any_folder(tmp_path):
     assert "serve" in subprocess.check_output([ROOT / "scripts/ennui", "--help"], cwd=tmp_path, text=True)
 
