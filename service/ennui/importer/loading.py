@@ -18,8 +18,8 @@ from ennui.importer.reading import Reading
 from ennui.importer.records import listed
 from ennui.importer.values import is_address
 
-_CHUNK_ROWS = 500
-_CALLS_AT_ONCE = 2
+_CHUNK_ROWS = 200  # A worker parses a call, and catches up with its changes, while readers wait.
+_CALLS_AT_ONCE = 3
 _NICENESS = 5
 _ABSENT = "not in the catalogue"
 

@@ -24,7 +24,7 @@ _KEEP = _ANY_DIGEST = ""
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MICROSECOND = timedelta(microseconds=1)
 # Redis runs one script at a time, so a short one keeps /recommend from waiting.
-_ITEMS_PER_SCRIPT = 25
+_ITEMS_PER_SCRIPT = 50
 _ITEMS_PER_SCAN = 2000
 _ATTEMPTS = 20
 
