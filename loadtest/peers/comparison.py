@@ -4,6 +4,7 @@ import json
 import time
 from collections import deque
 from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Annotated, Any
 
 import numpy as np
@@ -27,11 +28,17 @@ CATALOGUES = (50, 5000)
 CLICK_RATE = 0.02
 
 
-def _peer(name: str, items: int, seed: int) -> Peer:
+@contextmanager
+def needing_peers(name: str) -> Iterator[None]:
     try:
-        return PEERS[name](items, seed)
+        yield
     except ModuleNotFoundError as error:
         raise InvalidError(f"{name} needs {error.name}: install it with `uv pip install --group peers`") from error
+
+
+def _peer(name: str, items: int, seed: int) -> Peer:
+    with needing_peers(name):
+        return PEERS[name](items, seed)
 
 
 def _catalogue_size(world: World) -> int:
