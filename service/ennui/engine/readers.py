@@ -60,13 +60,18 @@ def _read_memory(
                 clicks, exposure = clicks + clicked, exposure + showings
             rank += 1
     reader.activity = math.log((clicks + ACTIVITY_CLICKS) / (exposure * rate + ACTIVITY_CLICKS))
-    for cell in range(TOPIC_CELLS if clicks else 0):
+    usual = clicks / max(exposure, 1.0)
+    for _ in range(2):  # a tag that was shown often must not set the viewer's usual rate alone
+        clicks, exposure = 0.0, 1e-9
+        for cell in range(TOPIC_CELLS):
+            share = TASTE_CLICKS / (TASTE_CLICKS + reader.evidence[cell] * usual)
+            clicks, exposure = clicks + share * reader.taste[cell], exposure + share * reader.evidence[cell]
+        usual = clicks / exposure
+    for cell in range(TOPIC_CELLS):
         if reader.tags[cell]:
-            own, expected = reader.taste[cell], reader.evidence[cell] * clicks / exposure
+            own, expected = reader.taste[cell], reader.evidence[cell] * usual
             reader.taste[cell] = math.log((own + TASTE_CLICKS) / (expected + TASTE_CLICKS))
-            reader.evidence[cell] = (own + expected) / 2
-    for cell in range(0 if clicks else TOPIC_CELLS):
-        reader.evidence[cell] = 0
+            reader.evidence[cell] = (own + reader.evidence[cell] * rate * math.exp(reader.activity)) / 2
 
 
 @entry(SOURCE, allocates=False)

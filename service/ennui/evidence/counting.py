@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ennui.compiled import Table, as_int, digest_of, entry, inner
-from ennui.evidence.conditions import CONDITIONS, LIFT, WORTHS, add_conditions
+from ennui.evidence.conditions import CONDITIONS, WORTHS, add_conditions
 from ennui.evidence.contexts import Contexts, add_impression, add_reward, note_context
 from ennui.evidence.descriptions import unpack_description
 from ennui.evidence.events import (
@@ -255,10 +255,8 @@ def count(
         if teaches:
             totals.seen += 1
             totals.signalled |= event.signals != 0
-            add_conditions(bucket.conditions, event)
-            if in_context:
-                worth = WORTHS[event.handicap]
-                bucket.conditions[LIFT] += worth * (add_impression(contexts[0], history, event, worth) - 1)
+            lift = add_impression(contexts[0], history, event, WORTHS[event.handicap]) if in_context else 1.0
+            add_conditions(bucket.conditions, event, lift)
     elif event.kind == REWARD:
         history.feedback += is_own
         history.reward += is_own * event.reward
@@ -270,7 +268,7 @@ def count(
             if abs(event.reward) > abs(bucket.largest):
                 bucket.largest = event.reward
             if event.served_at >= history.revived_at:
-                add_conditions(history.rewarded, event)
+                add_conditions(history.rewarded, event, 1.0)
             if in_context:
                 add_reward(contexts[0], history, event)
             _note_size_and_delay(totals, event)

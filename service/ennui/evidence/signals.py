@@ -20,7 +20,7 @@ from ennui.evidence.descriptions import TAGS, Tags, count_tags, holds
 KINSHIP, PAGE, RECENT, TASTE, ACTIVITY = range(5)
 SIGNALS: Final = 5
 # An event has the nearest of its signal's levels, or 0.
-_LEVELS: Final = ([0.5, 1], [1, 2.3], [0.6, 1.7], [-0.75, -0.3, 0.3, 0.65, 1.1], [-0.5, 0.6])
+_LEVELS: Final = ([0.5, 1], [1, 2.3], [0.6, 1.7], [-0.9, -0.35, 0.35, 0.8, 1.4], [-0.5, 0.6])
 LEVELS: Final = np.concatenate(_LEVELS)
 LEVEL_STARTS: Final = np.cumsum([0, *map(len, _LEVELS)])
 _BITS: Final = 3

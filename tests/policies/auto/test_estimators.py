@@ -202,10 +202,9 @@ def test_a_hints_slope_is_that_of_the_levels_on_it(past, slope):
 
 
 def test_a_slope_is_its_guess_times_the_chance_that_it_means_anything_until_it_is_measured():
-    fitted = slot(meaningless=0.25)
-    assert priors.shrunk(fitted, 0, 0, 0.8, 0.5) == pytest.approx((0.6, 0.75 * (0.25 + 0.25 * 0.64)), rel=1e-3)
-    assert priors.shrunk(fitted, 0.3 * 1e4, 1e4, 0.8, 0.5) == pytest.approx((0.3, 1e-4), rel=0.01)
-    assert priors.shrunk(fitted, 0.01 * 1e4, 1e4, 0.8, 0.5)[0] < 0.001
+    assert priors.shrunk(0, 0, 0.8, 0.5, 0.25) == pytest.approx((0.6, 0.75 * (0.25 + 0.25 * 0.64)), rel=1e-3)
+    assert priors.shrunk(0.3 * 1e4, 1e4, 0.8, 0.5, 0.25) == pytest.approx((0.3, 1e-4), rel=0.01)
+    assert priors.shrunk(0.01 * 1e4, 1e4, 0.8, 0.5, 0.25)[0] < 0.001
 
 
 def test_a_signals_slope_comes_to_the_logarithm_of_its_rewards_over_their_forecast():

@@ -26,6 +26,7 @@ class Candidate(Record):
     item: int
     row: int
     value: float  # its priority
+    mean: float
     added: float  # the exposure that this call has given it
     promise: float  # if it is untried
     request: int  # the last that it was offered to

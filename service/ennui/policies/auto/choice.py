@@ -140,6 +140,9 @@ def _candidate(call: Call, item: int, listed: int, promise: float) -> int:
         for place in range(TAGS):
             known = call.shortlist[listed].tags[place] if listed >= 0 else 0
             new.tags[place] = known if new.row == NO_ROW else call.histories[new.row].description.tags[place]
+        new.mean = (
+            promised(call.model, call.model.fresh.mean, promise) if new.row == NO_ROW else call.beliefs[new.row].mean
+        )
         set_value(call.model, call.beliefs, new, call.chance)
     return int(call.cells[cell])
 
@@ -152,12 +155,15 @@ def _offer(call: Call, reader: Reader, place: int) -> bool:
         return False
     candidate.request, value = at.request, candidate.value
     seen = call.viewer_cells[viewer_cell(call.viewer_cells, call.viewer_items, at.first, candidate.item)]
+    if seen >= at.first and call.viewer_items[seen].barred:
+        return False
+    if at.suiting.is_personal and value < math.inf:
+        lift = lift_of(call.model, call.contexts, reader, at.suiting, candidate.item, candidate.tags)
+        # An item is best tried on the requests that it suits, where that costs least and tells most.
+        value -= max(value - candidate.mean, 0.0) * max(1 - lift / at.suiting.best_lift, 0.0)
+        value = scaled(value, lift)
     if seen >= at.first:
-        if call.viewer_items[seen].barred:
-            return False
         value = for_viewer(call.model, call.totals, call.viewer_items[seen], value, call.chance)
-    if at.suiting.is_personal:
-        value = scaled(value, lift_of(call.model, call.contexts, reader, at.suiting, candidate.item, candidate.tags))
     at.best = insert(call.best, at.best, value, place)
     return bool(seen < at.first)
 

@@ -12,7 +12,7 @@ from ennui.evidence.events import ASIDE, DESCRIBE, IMPRESSION, MUTED, OPENS, REV
 from ennui.evidence.records import Bucket, History, Totals
 from ennui.policies.auto.exposure import fit_delay, fit_rewards
 from ennui.policies.auto.population import FEW_REWARDS, add_item, fit_buckets, fit_curves, refit_prior
-from ennui.policies.auto.priors import MOST_ROWS, fit_priors, set_prior
+from ennui.policies.auto.priors import MOST_ROWS, fit_priors, sampled_rows, set_prior
 from ennui.policies.auto.ranking import Ranking, rerank
 from ennui.policies.auto.selector import assess, deciding_window, priority, retires, streak_cost, track_threshold
 from ennui.policies.auto.signed import scale_bonus
@@ -24,9 +24,10 @@ POSTERIOR: Final = dtype_of(Posterior)
 TOLERANCE: Final = 0.4  # an item is assessed again once its rewards would move it by so many deviations,
 STALE_SHARE: Final = 0.35  # or its exposure has grown by this share of its evidence
 SWEEPS: Final = 6  # while the slot's events grow e-fold
-FASTEST_SWEEP, SLOWEST_SWEEP = 20, 64  # events between visits
+FASTEST_SWEEP, SLOWEST_SWEEP = 14, 64  # events between visits
 SCAN_PACE: Final = 16  # events between looks at as many rows, for one that is due
-PRIOR_PACE: Final = 3  # events between fits of the priors, for each item
+PRIOR_PACE: Final = 1.5  # events between fits of the priors, for each item
+MOVED: Final = 0.25  # deviations of an untried item's index
 REFIT_ROWS: Final = 2000
 MOST_STALENESS: Final = 2000.0
 LONGEST_STREAK: Final = 6  # rewards
@@ -92,6 +93,35 @@ def _finish_sweep(model: Model, totals: Totals, buckets: Table[Bucket], item: Po
 def _rank(model: Model, beliefs: Table[Belief], ranking: Ranking, row: int) -> None:
     beliefs[row].priority = priority(model, beliefs[row], 0.0)
     rerank(model, beliefs, ranking, row)
+
+
+@inner
+def _refit_priors(
+    model: Model,
+    totals: Totals,
+    histories: Table[History],
+    buckets: Table[Bucket],
+    beliefs: Table[Belief],
+    ranking: Ranking,
+    tags: Table[TagEffects],
+    item: Posterior,
+) -> None:
+    """A reward has an item assessed sooner than a silence does, so all that were shown are brought up to date first.
+
+    So are the rest once the prior has moved, or they could not be weighed against an untried item.
+    """
+    for row in sampled_rows(totals):
+        if beliefs[row].new_exposure:
+            _reassess(model, totals, histories[row], buckets, beliefs[row], tags, item)
+            _rank(model, beliefs, ranking, row)
+    fit_priors(model, totals, histories, beliefs, tags, item)
+    _fit_fresh(model, totals, buckets, item)
+    if abs(model.fresh.index - model.settled_index) > MOVED * model.fresh.deviation:
+        model.settled_index = model.fresh.index
+        for row in sampled_rows(totals):
+            _reassess(model, totals, histories[row], buckets, beliefs[row], tags, item)
+            _rank(model, beliefs, ranking, row)
+    model.next_prior_fit = model.events + int(PRIOR_PACE * min(totals.items, MOST_ROWS))
 
 
 @inner
@@ -227,9 +257,9 @@ def learn(
             _refit(model, totals, histories, buckets, beliefs, ranking, tags, item, as_int(1))
         if model.events >= model.next_fit:
             if model.events >= model.next_prior_fit and totals.rewards > FEW_REWARDS:
-                fit_priors(model, totals, histories, beliefs, tags, item)
-                model.next_prior_fit = model.events + PRIOR_PACE * min(totals.items, MOST_ROWS)
-            _fit_fresh(model, totals, buckets, item)
+                _refit_priors(model, totals, histories, buckets, beliefs, ranking, tags, item)
+            else:
+                _fit_fresh(model, totals, buckets, item)
         row = _row_due(model, totals, beliefs) if model.events % SCAN_PACE == 0 else NO_ROW
         if row != NO_ROW:
             assess(model, totals, histories[row], buckets, beliefs[row], item)

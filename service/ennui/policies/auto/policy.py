@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from ennui.compiled import Table, dtype_of, table
 from ennui.evidence.conditions import GUESSED_WEIGHTS
-from ennui.evidence.descriptions import Description
+from ennui.evidence.descriptions import AGE, Description
 from ennui.evidence.events import EVENT, Event, Events
 from ennui.evidence.signals import NO_READERS
 from ennui.evidence.tables import Evidence, copied
@@ -20,7 +20,7 @@ from ennui.policies.auto.learning import SOURCE, Retired, learn, wants_tags
 from ennui.policies.auto.population import NORMAL
 from ennui.policies.auto.shortlist import WHOLE_POOL, Listed, cut, sample, score
 from ennui.policies.auto.state import Belief, Model, TagEffects
-from ennui.policies.auto.weights import GUESSED_SLOPES
+from ennui.policies.auto.weights import GUESSED_SLOPES, MEANINGLESS
 from ennui.policies.base import (
     SMALL_POOL,
     Choices,
@@ -53,10 +53,11 @@ def blank_model(constants: Constants) -> Table[Model]:
     model = models[0]
     model.size, model.limit, model.centre, model.spread = 1, 1, np.log(BLIND_RATE), constants.spread
     model.bonus_scale, model.tag_spread = 1, constants.tag_spread
-    model.slopes[:] = GUESSED_SLOPES * (1 - constants.meaningless)
+    model.slopes[:] = GUESSED_SLOPES * (1 - MEANINGLESS)
     model.hint_slopes[:] = np.multiply(
         [constants.hint_slope, constants.hint_slope, constants.age_slope], 1 - constants.meaningless
     )
+    model.narrowing[:AGE] = model.hint_slopes[:AGE] ** 2
     model.change_shape = constants.change_shape
     model.ceiling, model.threshold, model.lowest_before, model.fresh.index = np.inf, -np.inf, np.inf, BLIND_RATE
     return models

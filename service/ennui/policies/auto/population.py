@@ -103,7 +103,7 @@ def add_item(model: Model, belief: Belief, item: Posterior) -> None:
     sums, level = model.sums, item.level
     for place in range(item.count):
         sums.reward += item.clicks[place] * item.dispersion
-        sums.exposure += item.exposure[place] * item.dispersion
+        sums.exposure += item.exposure[place] * item.dispersion * exp(belief.shift)
         expected = item.fitted[place] * item.exposure[place] + 1e-9
         if item.count > 3 and (place < item.count - 2 or belief.in_flight == 0):
             share = (expected / (expected + 100)) ** 2

@@ -15,7 +15,7 @@ from ennui.policies.auto.fast_math import exp, log
 from ennui.policies.auto.model import fit_log_level
 from ennui.policies.auto.state import TAG_CELLS, Belief, Model, Posterior, TagEffects
 
-MOST_ROWS: Final = 16_384  # of more, a fit takes a sample
+MOST_ROWS: Final = 8192  # of more, a fit takes a sample
 MOST_TAGS: Final = TAG_CELLS * 3 // 4
 GUESSED_TAGS: Final = 2.0  # what the guess at the tags' spread is worth
 MOST_NARROWING: Final = 0.75
@@ -23,12 +23,17 @@ ONE, SCORE, MEAN, SQUARE = range(4)  # a hint's sums, each weighted by the items
 
 
 @inner
-def shrunk(model: Model, measured: float, precision: float, guess: float, doubt: float) -> tuple[float, float]:
+def sampled_rows(totals: Totals) -> range:
+    return range(totals.items - 1, -1, -1 - totals.items // MOST_ROWS)
+
+
+@inner
+def shrunk(measured: float, precision: float, guess: float, doubt: float, meaningless: float) -> tuple[float, float]:
     """The mean and variance of a slope that is either 0 or near the guess. `measured` is times its precision."""
     variance = 1 / (precision + 1 / doubt**2)
     mean = (measured + guess / doubt**2) * variance
     odds = exp(mean**2 / variance / 2 - (guess / doubt) ** 2 / 2) * math.sqrt(variance) / doubt
-    chance = 1 / (1 + model.constants.meaningless / (1 - model.constants.meaningless) / odds)
+    chance = 1 / (1 + meaningless / (1 - meaningless) / odds)
     return chance * mean, chance * (variance + (1 - chance) * mean**2)
 
 
@@ -80,7 +85,8 @@ def _add_tags(effects: TagEffects, description: Description, score: float, preci
             effects.tags[cell], effects.count = description.tags[place], effects.count + 1
         if effects.tags[cell]:
             effects.scores[cell] += score
-            effects.precisions[cell] += precision * count  # all its tags step at once
+            effects.precisions[cell] += precision
+            effects.loads[cell] += precision * count
 
 
 @inner
@@ -90,11 +96,11 @@ def _fit_tags(model: Model, effects: TagEffects, centre_step: float) -> None:
     for cell in range(TAG_CELLS):
         if effects.tags[cell]:
             precision, effect = effects.precisions[cell], effects.effects[cell]
-            step = (effects.scores[cell] - precision * centre_step - effect * prior) / (precision + prior)
+            step = (effects.scores[cell] - precision * centre_step - effect * prior) / (effects.loads[cell] + prior)
             effects.effects[cell], effects.variances[cell] = effect + min(max(step, -0.5), 0.5), 1 / (precision + prior)
             squares += effects.effects[cell] ** 2
             known, in_use = known + precision / (precision + prior), in_use + (precision > 0)
-            effects.scores[cell] = effects.precisions[cell] = 0
+            effects.scores[cell] = effects.precisions[cell] = effects.loads[cell] = 0
     guess = model.constants.tag_spread * model.spread / model.constants.spread
     model.tag_spread = math.sqrt((squares + GUESSED_TAGS * guess**2) / (known + GUESSED_TAGS))
     if effects.count == MOST_TAGS and 2 * in_use < MOST_TAGS:
@@ -111,7 +117,7 @@ def fit_hint(model: Model, item: Posterior, hint: int, score: float) -> float:
     precision = max(sums[SQUARE] - mean * sums[MEAN], 0.0)
     guess = constants.age_slope if hint == AGE else constants.hint_slope
     measured = sums[SCORE] - mean * score + before * precision
-    slope, model.hint_variances[hint] = shrunk(model, measured, precision, guess, constants.hint_doubt)
+    slope, model.hint_variances[hint] = shrunk(measured, precision, guess, constants.hint_doubt, constants.meaningless)
     model.hint_slopes[hint], model.hint_means[hint] = slope, mean
     if hint != AGE:  # a hint's own variance is about a plain item's
         model.narrowing[hint] = min(max(slope, 0.0) ** 2, MOST_NARROWING)
@@ -131,7 +137,7 @@ def fit_priors(
     sums, constants, variance = item.hint_sums, model.constants, model.spread**2
     for hint in range(3):
         sums[hint, ONE] = sums[hint, SCORE] = sums[hint, MEAN] = sums[hint, SQUARE] = 0.0
-    for row in range(totals.items - 1, -1, -1 - totals.items // MOST_ROWS):
+    for row in sampled_rows(totals):
         belief, description = beliefs[row], histories[row].description
         if belief.level_exposure == 0:
             continue

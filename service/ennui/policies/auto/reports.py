@@ -94,7 +94,8 @@ def _slope_effects(model: Model) -> Iterator[Effect]:
     )
     for cause, slope, variance, value in slopes:
         effect, error = slope * value, math.sqrt(variance) * value
-        if variance and abs(effect) > max(SURE * error, NOTABLE / 2):
+        is_plausible = cause not in ("taste", "page", "recent") or (effect > 0) == (cause == "taste")
+        if variance and is_plausible and abs(effect) > max(SURE * error, NOTABLE / 2):
             yield Effect(cause, math.exp(effect))
         elif variance and abs(effect) + 2 * error < NOTABLE and cause in ("past", "elsewhere", "kinship", "taste"):
             yield Effect(cause, 1.0)

@@ -96,7 +96,10 @@ class Sums(Record):
     rewarded: PerCondition
     expected: PerCondition  # had the condition's weight been 1
     absorbed: Annotated[Floats, ("<f8", SILENT)]  # the part of that which the items' own levels would explain as well
-    precisions: PerSignal  # of their slopes, beyond what the levels would explain
+    precisions: PerSignal  # these four are for the signals' slopes
+    with_centre: PerSignal
+    centre_score: float
+    centre_precision: float
 
 
 class TagEffects(Record):
@@ -106,8 +109,9 @@ class TagEffects(Record):
     tags: Annotated[NDArray[np.uint16], ("<u2", TAG_CELLS)]
     effects: PerTag  # on the logarithm of a level
     variances: PerTag
-    scores: PerTag  # these two are sums for a fit
+    scores: PerTag  # these are sums for a fit
     precisions: PerTag
+    loads: PerTag  # the same, times each item's count of tags, since all of those step at once
 
 
 class Model(Record):
@@ -158,6 +162,7 @@ class Model(Record):
     events: int
     next_fit: int
     next_prior_fit: int
+    settled_index: float  # an untried item's, when all items were last assessed together
     next_visit: int
     sweep_row: int  # a sweep runs down from the newest row, so that new items cannot hold it up
     scan_row: int
@@ -224,6 +229,7 @@ class Suiting(Record):
     is_personal: int
     in_context: int
     usual_lift: float  # over the columns
+    best_lift: float  # about the greatest that any item could have
     own_lift: float  # the greatest of an item that has no tags
     lifts: Annotated[Singles, ("<f4", COLUMNS)]
     variances: Annotated[Singles, ("<f4", COLUMNS)]

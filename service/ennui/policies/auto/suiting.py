@@ -5,9 +5,15 @@ import math
 from ennui.compiled import Table, as_int, inner
 from ennui.evidence.contexts import COLUMNS, OWN_COLUMN, Contexts, column_name, place_of
 from ennui.evidence.descriptions import TAGS, Tags
-from ennui.evidence.signals import KINSHIP, RECENT, TASTE, Reader, likeness, viewer_signals
+from ennui.evidence.signals import KINSHIP, RECENT, TASTE, TOPIC_CELLS, Reader, likeness, viewer_signals
 from ennui.policies.auto.fast_math import exp
 from ennui.policies.auto.state import Model, Suiting
+
+
+@inner
+def _hoped(model: Model, taste: float, evidence: float) -> float:
+    """Against a tag that the viewer has not met."""
+    return taste + model.constants.taste_optimism * (1 / math.sqrt(1 + evidence) - 1)
 
 
 @inner
@@ -15,7 +21,14 @@ def prepare(model: Model, contexts: Table[Contexts], reader: Reader, suiting: Su
     """Work out the context's lift of each column, with optimism. Its main effects change no order, and are left out."""
     suiting.in_context = len(contexts) > 0 and reader.context[0] != 0
     suiting.is_personal = suiting.in_context or reader.topics > 0 or reader.about[0] != 0
-    suiting.own_lift = 1.0
+    suiting.own_lift = suiting.best_lift = 1.0
+    if suiting.is_personal:
+        taste = 0.0
+        for cell in range(TOPIC_CELLS if reader.topics else 0):
+            taste = max(taste, _hoped(model, float(reader.taste[cell]), float(reader.evidence[cell])))
+        suiting.best_lift = exp(
+            max(model.slopes[KINSHIP], 0.0) * (reader.about[0] != 0) + max(model.slopes[TASTE], 0.0) * taste
+        )
     if not suiting.in_context:
         return
     table, lifts, variances, unknown = contexts[0], suiting.lifts, suiting.variances, 0.0
@@ -27,19 +40,20 @@ def prepare(model: Model, contexts: Table[Contexts], reader: Reader, suiting: Su
             lifts[column] *= table.weights[row, column]
             variances[column] += 1 / (table.strengths[row] + table.rewarded[row, column])
         unknown += 1 / table.strengths[row] if row >= 0 else 0.0
-    optimism, total, count = model.constants.context_optimism, 0.0, 0
+    optimism, total, best, count = model.constants.context_optimism, 0.0, 1e-9, 0
     while count < COLUMNS and table.tags[count]:  # a tag with no column has a lift of 1
         lifts[count] *= (1 + optimism * math.sqrt(variances[count])) / (1 + optimism * math.sqrt(unknown))
         suiting.own_lift = max(suiting.own_lift, lifts[count] * (table.tags[count] >= OWN_COLUMN))
-        total, count = total + lifts[count], count + 1
+        total, best, count = total + lifts[count], max(best, lifts[count]), count + 1
     suiting.usual_lift = total / max(count, 1)
+    suiting.best_lift *= best
 
 
 @inner
 def lift_of(model: Model, contexts: Table[Contexts], reader: Reader, suiting: Suiting, item: int, tags: Tags) -> float:
     recent, taste, evidence = viewer_signals(reader, item, tags)
     slopes = model.slopes
-    taste += model.constants.taste_optimism * (1 / math.sqrt(1 + evidence) - 1)
+    taste = _hoped(model, taste, evidence)
     lift = exp(slopes[KINSHIP] * likeness(tags, reader.about) + slopes[RECENT] * recent + slopes[TASTE] * taste)
     for place in range(TAGS if suiting.in_context else 0):
         name = column_name(item, tags, place)

@@ -25,8 +25,11 @@ from ennui.policies.auto.exposure import FACTORS, arrived_share, factor_weight, 
 from ennui.policies.auto.priors import shrunk
 from ennui.policies.auto.state import Model, Posterior, Sums
 
-GUESSED_SLOPES: Final = np.array([0.6, -0.05, -0.05, 0.6, 0.6])  # by signal
-SLOPE_DOUBTS: Final = np.array([0.5, 0.2, 0.2, 0.4, 0.4])
+# For each signal: its slope if it means anything, the doubt about that, and the chance that it does not.
+GUESSED_SLOPES: Final = np.array([0.9, -0.4, -0.3, 1.0, 0.8])
+SLOPE_DOUBTS: Final = np.array([0.5, 0.25, 0.2, 0.5, 0.4])
+MEANINGLESS: Final = np.array([0.2, 0.96, 0.9, 0.4, 0.2])
+SLOPE_ERROR: Final = 0.08  # a bucket does not say which signals came together, so each takes on a little of the others
 LONGEST_STEP: Final = 4
 BUSY: Final = 20  # rewards
 
@@ -72,7 +75,17 @@ def add_conditions(model: Model, totals: Totals, history: History, buckets: Tabl
         sums.absorbed[knot] += (
             item.expected[knot] ** 2 * model.weights[knot] / (count_of(history.rewarded) + item.shape)
         )
-    for signal in range(SIGNALS if totals.signalled else 0):
+    if totals.signalled:
+        _add_signals(model, history, item, total)
+
+
+@inner
+def _add_signals(model: Model, history: History, item: Posterior, total: float) -> None:
+    """A slope is measured only by what the item's own level, and then the slot's centre, could not explain as well."""
+    sums, unknown = model.sums, item.shape / (total + item.shape)
+    sums.centre_score += count_of(history.rewarded) - total
+    sums.centre_precision += total * unknown
+    for signal in range(SIGNALS):
         first_moment = 0.0
         for level in range(LEVEL_STARTS[signal], LEVEL_STARTS[signal + 1]):
             sums.expected[SIGNAL + level] += item.expected[SIGNAL + level]
@@ -80,6 +93,7 @@ def add_conditions(model: Model, totals: Totals, history: History, buckets: Tabl
             first_moment += moment
             sums.precisions[signal] += moment * LEVELS[level]
         sums.precisions[signal] -= first_moment**2 / (total + item.shape)
+        sums.with_centre[signal] += first_moment * unknown
 
 
 @inner
@@ -88,9 +102,16 @@ def fit_slope(model: Model, signal: int) -> None:
     for level in range(LEVEL_STARTS[signal], LEVEL_STARTS[signal + 1]):
         knot = SIGNAL + level
         score += LEVELS[level] * (sums.rewarded[knot] - sums.expected[knot] * model.weights[knot])
-    precision = max(sums.precisions[signal], 0.0)
+    overlap = sums.with_centre[signal] / (sums.centre_precision + 1)
+    score -= overlap * sums.centre_score
+    precision = max(sums.precisions[signal] - overlap * sums.with_centre[signal], 0.0)
+    trust = 1 / (1 + precision * SLOPE_ERROR**2)
     slope, model.slope_variances[signal] = shrunk(
-        model, score + before * precision, precision, GUESSED_SLOPES[signal], SLOPE_DOUBTS[signal]
+        trust * (score + before * precision),
+        trust * precision,
+        GUESSED_SLOPES[signal],
+        SLOPE_DOUBTS[signal],
+        MEANINGLESS[signal],
     )
     model.slopes[signal] = slope = min(max(slope, before - 0.5), before + 0.5)
     for level in range(LEVEL_STARTS[signal], LEVEL_STARTS[signal + 1]):
