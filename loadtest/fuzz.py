@@ -65,7 +65,10 @@ def _tokens() -> Harness:
     from ennui.store.meta import Secrets
 
     keyring = Keyring(Secrets("", b"viewers", {1: b"old", 2: b"new"}))
-    issued = [keyring.sign(1, serial, 1, 7, 0, 0, 0, 0, 0, 1.8e9, 60, 5, b"a viewer", 9) for serial in (0, 2**60)]
+    issued = [
+        keyring.sign(1, serial, 1, 7, 0, 0, 0, 0, 0, 1.8e9, 60, 5, b"a viewer", 9, b"url", tail=tail)
+        for serial, tail in ((0, b""), (2**60, keyring.tail(2**60, 1, 2, b"hash")))
+    ]
 
     def read(data: bytes) -> None:
         with suppress(InvalidError):

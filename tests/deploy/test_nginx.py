@@ -146,7 +146,7 @@ def test_logs_hold_no_viewer_or_token_even_when_requests_fail(echoes, through_ga
     path = tmp_path / "nginx.log"
     with through_gateway(rate=1) as public:
         echoes[0].fault = "hangs up"
-        for address in ["/recommend?viewer=private", "/click/private", "/private"] * 4:
+        for address in ["/recommend?viewer=private&context.mail=private", "/click/private", "/private"] * 4:
             public.get(address, headers={"Cookie": "ennui_viewer=private", "Referer": "/private"})
     assert "private" not in path.read_text()
     lines = [json.loads(line) for line in path.read_text().splitlines()]

@@ -1,3 +1,7 @@
+from urllib.parse import quote
+
+import pytest
+
 from ennui.serving.tokens import Impression, Keyring
 from ennui.store.meta import Secrets
 
@@ -11,7 +15,15 @@ def test_a_token_carries_its_impression():
     assert KEYRING.read(KEYRING.sign(*IMPRESSION[:-3]).decode()) == IMPRESSION
 
 
+@pytest.mark.parametrize("keys", range(17))
+def test_and_its_signals_and_context(keys):
+    impression = IMPRESSION._replace(signals=0x7ABC, handicap=255, context=bytes(range(4 * keys)))
+    token = KEYRING.sign(*impression[:-3], tail=KEYRING.tail(impression.serial, *impression[-3:])).decode()
+    assert (KEYRING.read(token), quote(token, safe="")) == (impression, token)
+
+
 def test_tokens_and_viewers_hashes_stay_the_same_across_releases():
     assert KEYRING.hash_viewer("u42").hex() == "506ff58c46db3b94"
+    assert KEYRING.contexts.hash_value("device", "phone") == 0x3A31BE7
     token = "AQADAAAAAAAAAAAAAEAEAAAA____fwUADzF_HwAACIB00tpBAMCoRwAAAAAAAQAAMTIzNDU2NzgJAAAA1192"
     assert KEYRING.read(token + "9b5facc81aa464cedf59") == IMPRESSION._replace(link_mark=bytes(3))

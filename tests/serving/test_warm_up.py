@@ -6,6 +6,7 @@ from concurrent.futures import ProcessPoolExecutor
 
 from numba.core.dispatcher import Dispatcher
 
+from ennui.policies.auto.shortlist import WHOLE_POOL
 from ennui.serving.warm_up import warm_up
 from ennui.store.keys import SlotKeys
 from loadtest.harness.processes import RedisServer, wait_until
@@ -27,7 +28,8 @@ def signatures():
 
 
 def use(service):
-    for ask in ({}, {"viewer": "v", "count": 3}, {"candidates": ["item-1"]}, {"exclude": ["item-1"]}):
+    personal = {"viewer": "v", "count": 3, "about": "item-3", "context": {"device": "phone"}}
+    for ask in ({}, {"viewer": "v", "count": 3}, {"candidates": ["item-1"]}, {"exclude": ["item-1"]}, personal):
         served = recommend_many(service, 30, **ask)
         click_all(service, served[1::2])
         if served:
@@ -43,7 +45,8 @@ def compiled_after_warm_up(folder):
     before = signatures()
     with RedisServer(folder) as redis:
         with Threaded(redis.url, folder) as service:
-            put_items(service, *some_ids(1500))
+            ids = some_ids(WHOLE_POOL + 1000)
+            put_items(service, *({"id": item_id, "tags": [item_id[-1]]} for item_id in ids))
             for policy in POLICIES:
                 put_slot(service, policy=policy)
                 use(service)
@@ -51,7 +54,7 @@ def compiled_after_warm_up(folder):
             put_slot(service, variants=variants, frequency_cap=5, pinned={2: "item-2"}, confirm_views=True)
             use(service)
             recommend_many(service, 100, count=50)
-            ok(service.http.post("/items/remove", json=some_ids(1500)[500:]))
+            ok(service.http.post("/items/remove", json=ids[500:]))
             wait_until(lambda: redis.client.exists(SlotKeys(1).snapshot))
             use(service)
         with Threaded(redis.url, folder) as service:

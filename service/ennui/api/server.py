@@ -94,7 +94,7 @@ def serve(
             ws="none",
             lifespan="on",
             log_config=log_config(settings.log_level),
-            access_log=False,  # addresses hold viewers' ids and tokens
+            access_log=False,  # addresses hold viewers' ids, contexts and tokens
             proxy_headers=False,  # a proxy is trusted by its own address
             server_header=False,
             timeout_keep_alive=_KEEP_ALIVE_SECONDS,

@@ -169,4 +169,4 @@ class EventPage(BaseModel):
     events: list[EventReport]
     next: str = Field(description="The cursor to go on from, now or later.")
     more: bool
-    missed: int = Field(description="Events dropped between the cursor and the first one here.")
+    missed: int = Field(description="Records dropped between the cursor and the first event here; most are events.")

@@ -41,7 +41,9 @@ class SlotSettings(BaseModel):
     pinned: dict[Position, ItemId] = Field(default={}, description="Items by position; the first is 1.")
     fallback: list[ItemId] = Field(default=[], max_length=limits.FILTER_IDS, description="Shown while Redis is out.")
     variants: list[Variant] = Field(default=[], max_length=limits.VARIANTS, description="The first is the control.")
-    events_kept: int = Field(default=100_000, ge=0, le=10_000_000, description="Latest events that can be exported.")
+    events_kept: int = Field(
+        default=100_000, ge=0, le=10_000_000, description="Latest records of the log, whose events can be exported."
+    )
 
     @field_validator("reward_range")
     @classmethod

@@ -62,6 +62,8 @@ def _handicap(weights: Floats, event: Event) -> int:
 @inner
 def _is_news(now: Description, before: Description, is_first: bool) -> bool:
     """An item's age stays as it was at first, and so does its record elsewhere once this slot knows it best."""
+    if before.looks and not now.looks:  # it was deleted, or this worker has yet to hear of it
+        return False
     for hint in range(3):
         if not is_first and (hint == AGE or (hint == ELSEWHERE and now.known[hint] == 0)):
             now.hints[hint], now.known[hint] = before.hints[hint], before.known[hint]

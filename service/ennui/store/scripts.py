@@ -8,7 +8,7 @@ from ennui.store.keys import FORMAT_VERSION
 
 Argument: TypeAlias = bytes | str | int | float
 
-EVENTS_PER_READ = 25_000  # 1.4 MB of a log, and more than any one entry holds
+EVENTS_PER_READ = 25_000  # 1.4 MB of a log
 
 _FOLDER = files("ennui.store") / "lua"
 
