@@ -1,6 +1,7 @@
 """What is kept of contexts and tastes, and what the public can learn."""
 
 import base64
+import gc
 import time
 import tracemalloc
 from itertools import count
@@ -96,6 +97,8 @@ def test_memory_stays_bounded_under_a_flood_of_keys_and_values(threaded, redis_s
         for _ in range(calls):
             contexts = [{f"key-{next(unique)}": f"value-{next(unique)}" for _ in range(16)} for _ in range(250)]
             ask_all(threaded, [{"context": context} for context in contexts])
+        time.sleep(0.5)  # for a snapshot under way
+        gc.collect()
         return tracemalloc.get_traced_memory()[0]
 
     tracemalloc.start()

@@ -115,7 +115,7 @@ def test_reports_and_exports_pass_over_contexts_and_descriptions(service, shared
     page = ok(service.http.get("/slots/default/events"))
     assert (Counter(each["event"] for each in page["events"]), page["missed"]) == ({"impression": 80, "reward": 40}, 0)
     histories = ok(service.http.get("/slots/default/histories"))["histories"]
-    variants = ok(service.http.get("/slots/default/experiments"))[-1]["variants"]
+    variants = ok(service.http.get("/slots/default/experiment"))["variants"]
     traffic = ok(service.http.get("/slots/default/overview"))["traffic"]["hour"]
     for rows in (histories, variants, traffic):
         assert [sum(row[field] for row in rows) for field in ("impressions", "reward")] == [80, 40]

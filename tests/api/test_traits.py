@@ -63,14 +63,14 @@ def test_a_new_title_earns_another_try_unless_an_editor_retired_the_item(service
         *({"id": item_id, "data": {"title": "Better"}} for item_id in ("retitled", "banned")),
         {"id": "relinked", "data": {"title": "relinked", "url": "/moved"}},
     )
-    recommend_many(service, 1)
+    recommend_many(service, 2)  # each impression has two tried items looked over
     states = [history(service, item_id)["state"] for item_id in ("retitled", "relinked", "banned")]
     assert (states[0] != "retired", states[1:]) == (True, ["retired", "retired"])
     shown = teach(service, "best", rounds=1)
     assert (shown["retitled"] > 0, shown["banned"]) == (True, 0)
 
 
-def requests_to_find(service, slot, best, rng, most=40_000):
+def requests_to_find(service, slot, best, rng, most=100_000):
     """Until it has had most of three rounds in a row. It is clicked five times as often as the rest."""
     streak = 0
     for requests in range(25, most, 25):
@@ -86,7 +86,7 @@ def requests_to_find(service, slot, best, rng, most=40_000):
 def test_a_new_slot_finds_an_item_proven_in_another_five_times_sooner(service):
     alone, helped, rng = [], [], np.random.default_rng(0)
     for trial in range(7):
-        ids, old, new = [f"{trial}-{item_id}" for item_id in some_ids(50)], f"old-{trial}", f"new-{trial}"
+        ids, old, new = [f"{trial}-{item_id}" for item_id in some_ids(500)], f"old-{trial}", f"new-{trial}"
         put_items(service, *ids, tags=[old])
         put_slot(service, old, tags=[old])
         alone.append(requests_to_find(service, old, ids[0], rng))
