@@ -69,3 +69,8 @@ def test_an_unclear_date_of_publication_is_named_and_its_row_loads():
     (item,), report = read("id,published,date\n1,TRUE,01/02/2027\n")
     assert (item.published_at, len(report.warnings)) == (None, 1)
     assert "--dates" in report.warnings[0].cause
+
+
+def test_a_dash_shows_the_decimal_mark_and_cents_are_not_dollars():
+    items, report = read("id;price\n1;kr 1.299,-\n2;50¢\n")
+    assert ([item.price for item in items], [warning.line for warning in report.warnings]) == ([1299, None], [3])

@@ -44,6 +44,14 @@ def test_ghosts_pages_are_read_when_asked_for():
     assert ids({"db": [{"data": TABLES}]}, items="pages") == ["about"]
 
 
+def test_a_ghost_post_for_some_members_is_shown_and_never_links_to_where_it_was_copied_from():
+    post = POST | {"visibility": "status:-free", "canonical_url": "https://elsewhere.example/tides"}
+    export = json.dumps({"db": [{"data": {"posts": [post, POST | {"id": "q"}]}}]})
+    items, report = read(zipped(**{"site.json": export, "content/images/t.webp": "RIFF"}))
+    assert [item.data.get("url") for item in items] == [None, None]
+    assert "--url 'https://example.com/{slug}'" in " ".join(report.notes)
+
+
 def link(kind, name):
     return {"sys": {"type": "Link", "linkType": kind, "id": name}}
 
@@ -95,6 +103,23 @@ def test_contentfuls_locale_and_content_type_are_asked_for_where_the_file_does_n
     assert ids(export, items="category") == ["c"]
 
 
+def test_contentfuls_categories_are_not_taken_for_its_products_for_having_slugs():
+    entries = [entry("p", "product", {"name": "Pot", "price": 9}), entry("c", "category", {"slug": "kitchen"})]
+    with pytest.raises(InvalidError, match="'product', 'category'; choose with --items"):
+        read({"entries": list(map(localised, entries))})
+
+
+def test_a_contentful_headline_outranks_the_editors_label_and_unpublished_edits_are_named():
+    export = space()
+    assert "not yet published" not in " ".join(read(export)[1].notes)
+    export["contentTypes"][0]["displayField"] = "internalName"
+    export["entries"][0]["fields"]["internalName"] = {"en-US": "Blog: tides, 2nd try"}
+    export["entries"][0]["sys"]["version"] = 3
+    (item,), report = read(export)
+    assert (item.data["title"], "sys.edited" in item.data) == ("Tides", False)
+    assert "'e' had edits that were not yet published" in " ".join(report.notes)
+
+
 def test_contentfuls_delivery_api_keeps_slugs_as_ids_and_tells_of_its_next_page():
     story = entry("e", "story", STORY | {"title": "Tides"}, locale="en-US", createdAt=NOON.isoformat(), revision=1)
     page = {"total": 3, "skip": 1, "limit": 1, "items": [story], "includes": {"Asset": [ASSET], "Entry": [CATEGORY]}}
@@ -122,20 +147,51 @@ PRODUCTS = [
 ]
 
 
-def woocommerce(header):
+def woocommerce(header, products=PRODUCTS):
     usual = {"type": "simple", "name": "Pot", "published": 1, "featured": 0, "visibility": "visible", "instock": 1}
-    rows = [usual | {"id": number, "tax": "taxable"} | product for number, product in enumerate(PRODUCTS)]
+    rows = [usual | {"id": number, "tax": "taxable"} | product for number, product in enumerate(products)]
     csv.DictWriter(text := io.StringIO(), header, extrasaction="ignore").writerows([header, *rows])
     return text.getvalue()
 
 
+RUNES = {key: f"ᚠ{at}" + " (ᚢ)" * (key in ("kg", "l", "w", "h")) for at, key in enumerate(WOOCOMMERCE.split())}
+
+
 def test_a_whole_woocommerce_export_is_read_in_a_language_that_nothing_knows():
-    keys = WOOCOMMERCE.split()
-    header = {key: f"ᚠ{at}" + " (ᚢ)" * (key in ("kg", "l", "w", "h")) for at, key in enumerate(keys)}
-    (item,), report = read(woocommerce(header))
+    (item,), report = read(woocommerce(RUNES))
     assert (item.id, item.tags, item.price) == ("0", ["tea", "Kitchen"], 11.5)
     assert (item.data["title"], item.data["image"]) == ("Pot", "https://x.example/1")
     assert report.skipped == {"variation": 2, "draft": 3, "unpublished": 3, "out of stock": 1}
+
+
+@pytest.mark.parametrize(
+    ("starts", "ends", "price", "is_unclear"),
+    [
+        ("2020-01-01 0:00:00", "2020-02-01 23:59:59", 30, False),
+        ("2099-01-01 0:00:00", "", 30, False),
+        ("2020-01-01 0:00:00", "2099-02-01 23:59:59", 20, False),
+        ("", "01/02/2099", 20, True),
+    ],
+)
+def test_a_woocommerce_sale_holds_only_on_its_days(starts, ends, price, is_unclear):
+    (item,), report = read(woocommerce(RUNES, [{"sale": 20, "regular": 30, "from": starts, "to": ends}]))
+    assert (item.price, "--dates" in " ".join(report.notes)) == (price, is_unclear)
+
+
+def test_woocommerces_names_and_categories_become_plain_text():
+    item = read_one(woocommerce(RUNES, [{"name": "Cup &amp; pot", "categories": "Home\xa0>\xa0Tea &amp; coffee\0"}]))
+    assert (item.data["title"], item.tags) == ("Cup & pot", ["Home", "Tea & coffee"])
+
+
+def test_a_column_for_the_odd_external_link_does_not_hide_that_products_have_none():
+    export = "ID,Type,Name,External URL\n1,simple,Pot,\n2,simple,Cup,\n3,external,Jug,https://x.example/jug\n"
+    assert "Most rows have no link. --url" in " ".join(read(export)[1].notes)
+
+
+@pytest.mark.parametrize("parent", ["pot", "id:1"])
+def test_a_variations_price_finds_its_product_when_columns_were_moved(parent):
+    export = f"Nom,UGS,ID,Type,Tarif régulier,Parent\nPot,pot,1,variable,,\nBleu,,2,variation,9,{parent}\n"
+    assert read_one(export).price == 9
 
 
 SOME_COLUMNS = ("id", "type", "name", "published", "visibility", "instock", "categories")
@@ -176,6 +232,12 @@ def test_a_sitemap_gives_its_news_and_first_picture_and_takes_no_edit_for_a_date
     assert ids("https://x.example/a\nhttps://x.example/b\n") == ["https://x.example/a", "https://x.example/b"]
 
 
+def test_a_sitemap_may_list_a_page_twice_and_escape_its_title_twice():
+    news = "<news><title><![CDATA[Ann&#8217;s tides]]></title></news>"
+    pages = (f"<url><loc>https://x.example/a</loc><lastmod>2027-01-0{day}</lastmod>{news}</url>" for day in (1, 2))
+    assert read_one(f"<urlset>{''.join(pages)}</urlset>").data["title"] == "Ann\u2019s tides"
+
+
 PAGE = "https://x.example/a"
 QUERIES = "Top queries,Clicks,Impressions,CTR,Position\ntides,5,50,10%,1\n"
 PAGES = f"Top pages,Clicks,Impressions,CTR,Position\n{PAGE},31,1200,2.58%,4\n"
@@ -210,3 +272,18 @@ def test_counts_that_a_report_lacks_or_has_twice_are_asked_for():
     assert read_one(views, column=["impressions=Views", "clicks=Key events"]).past.clicks == 3
     with pytest.raises(InvalidError, match="'June Impressions', 'May Impressions'"):
         read(f"Top pages,June Clicks,May Clicks,June Impressions,May Impressions\n{PAGE},1,2,3,4\n")
+
+
+def test_a_rate_is_not_a_count_whatever_its_name():
+    report = f"Sivut,Klikkaukset,Impressiot,Klikkausprosentti\n{PAGE},31,1200,2.58%\n"
+    assert dict(read_one(report).past) == {"impressions": 1200, "clicks": 31}
+
+
+def test_ga4s_advertisements_and_placeholders_say_nothing_of_a_page():
+    item = read_one(f"{GA4}Page path,Page title,Publisher ad impressions,Publisher ad clicks\n/a,(not set),200,3\n")
+    assert (item.past, item.data) == (None, {"url": "/a"})
+
+
+def test_ga4s_report_on_products_gives_their_past():
+    item = read_one(f"{GA4}Item ID,Items viewed in list,Items clicked in list\npot,1200,31\n")
+    assert (item.id, dict(item.past)) == ("pot", {"impressions": 1200, "clicks": 31})

@@ -7,7 +7,7 @@ from ennui.contract.imports import ImportOptions
 from ennui.importer.availability import YES, mark
 from ennui.importer.columns import Roles, looks_like_date, plain
 from ennui.importer.exported import is_exported
-from ennui.importer.records import Entries, listed, quoted
+from ennui.importer.records import Entries, first_filled, listed, quoted
 from ennui.importer.values import PICTURE_FILE, are_addresses, is_address
 
 _ROWS_LOOKED_AT = 200
@@ -37,13 +37,17 @@ def doubt_about_title(entries: Entries, roles: Roles, marks: Collection[str], op
 def advice(entries: Entries, roles: Roles, options: ImportOptions) -> list[str]:
     if is_exported(entries.records[0].fields):
         return []
-    notes, has_link = [], bool(roles.url or options.url)
+    # Exports have columns for the odd link to another site, such as WooCommerce's `External URL`.
+    top = [record.fields for record in entries.records if not record.skipped][:_ROWS_LOOKED_AT]
+    linked = sum(first_filled(fields, roles.url) is not None for fields in top)
+    notes, has_link = [], bool(options.url or (roles.url and 2 * linked >= len(top)))
     for name, values in _untaken(entries, roles):
         if (field := _likely_field(name, values)) and not getattr(roles, field) and not (field == "url" and has_link):
             notes.append(f"{quoted(name)} is kept as data. To take {field} from it: --column {field}={quoted(name)}")
     if not has_link:
         example = f"https://example.com/{{{'slug' if 'slug' in entries.columns else roles.id[-1]}}}"
-        notes.append(f"No column is known to hold a link. --url {quoted(example)} would make one.")
+        lack = "Most rows have no link" if roles.url else "No column is known to hold a link"
+        notes.append(f"{lack}. --url {quoted(example)} would make one.")
     return notes
 
 
@@ -56,7 +60,7 @@ def _likely_field(name: str, values: list[str]) -> str | None:
 
 
 def _untaken(entries: Entries, roles: Roles) -> Iterator[tuple[str, list[str]]]:
-    taken, top = set[str]().union(*vars(roles).values()), entries.records[:_ROWS_LOOKED_AT]
+    taken, top = set(entries.layout.meanings).union(*vars(roles).values()), entries.records[:_ROWS_LOOKED_AT]
     for name in entries.columns:
         if name not in taken:
             yield name, [value for record in top if isinstance(value := record.fields.get(name), str)]

@@ -6,7 +6,6 @@ second, where a product feed may have a million.
 """
 
 import html
-import re
 from collections.abc import Iterator
 from urllib.parse import urljoin
 
@@ -14,10 +13,9 @@ from ennui import limits
 from ennui.errors import TooLargeError
 from ennui.importer.markup import Element, name_of
 from ennui.importer.records import Entries, Fields, Record, check_cell_count, collect
-from ennui.importer.values import PICTURE_FILE, split_tags, without_markup
+from ennui.importer.values import PICTURE_FILE, split_tags, without_entities, without_markup
 
 _RENAMED = {"guid": "id", "pubDate": "published", "encoded": "content", "creator": "author", "subject": "category"}
-_ENTITY = re.compile(r"&#?\w{1,32};")
 _WHOLE_ADDRESS = ("https://", "http://")
 
 
@@ -90,7 +88,7 @@ def title_as_text(title: str, kind: str, is_atom: bool) -> str:
     if "html" in kind:
         return without_markup(title)
     # RSS leaves open whether a title is HTML. Publishers escape entities in it twice, but mean a `<` as it stands.
-    return title if is_atom else _ENTITY.sub(lambda entity: html.unescape(entity[0]), title)
+    return title if is_atom else without_entities(title)
 
 
 def _purpose(element: Element, name: str, target: str) -> str | None:

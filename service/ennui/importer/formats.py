@@ -12,6 +12,7 @@ from ennui.importer.markup import Markup
 from ennui.importer.paging import joined
 from ennui.importer.records import Entries, choose, listed, quoted
 from ennui.importer.text import decode
+from ennui.importer.values import PICTURE_FILE
 
 # Without byte-order marks, NULs and space, a file starts the same in every encoding.
 _UNSEEN = b"\xef\xbb\xbf\xfe\xff\x00 \t\r\n"
@@ -50,7 +51,7 @@ def read_entries(data: bytes, options: ImportOptions, address: str = "", charset
 
 def _may_hold_items(name: str, data: bytes, options: ImportOptions) -> bool:
     if not name.lower().endswith(".csv"):
-        return not name.lower().endswith((".md", ".pdf", ".png", ".jpg", "readme.txt", ".ds_store"))
+        return not (PICTURE_FILE.search(name) or name.lower().endswith((".md", ".pdf", "readme.txt", ".ds_store")))
     try:
         return tables.read_grid(data, tables.expected_names(options), options.encoding).has_items()
     except InvalidError:

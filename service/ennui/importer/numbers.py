@@ -10,10 +10,10 @@ from ennui.contract.imports import ImportOptions
 from ennui.importer.records import quoted
 
 _CURRENCY = (
-    r"(?:[A-Z]{0,3} ?[$¢-¥\u20a0-\u20c0฿](?: ?[A-Z]{2,3})?|[A-Z]{3}|[RS]/?\.?|[円元원₪]"
+    r"(?:[A-Z]{0,3} ?[$£-¥\u20a0-\u20c0฿](?: ?[A-Z]{2,3})?|[A-Z]{3}|[RS]/?\.?|[円元원₪]"
     r"|(?i:kr|zł|kč|ft|lei|лв|\u0440\u0443\u0431|грн|s?fr|rs|rp|rm|tl|đ|euros?|eur|usd|gbp|chf)\.?)"
 )
-_PRICE = re.compile(rf"'?({_CURRENCY})? ?([.,]?\d(?:[\d.,' ]*\d)?)(?:[.,:][-\u2013\u2014]{{1,2}})? ?({_CURRENCY})?")
+_PRICE = re.compile(rf"'?({_CURRENCY})? ?([.,]?\d(?:[\d.,' ]*\d)?)(?:([.,:])[-\u2013\u2014]{{1,2}})? ?({_CURRENCY})?")
 _GROUPS = r"[1-9]\d{0,2}(?:(?P<group>[,.' ])(?:\d{2,3}(?P=group))*\d{3})"  # India's are of two digits, but for the last
 _AMOUNT = re.compile(rf"(?P<whole>{_GROUPS}|\d*)(?:(?!(?P=group))(?P<mark>[.,])(?P<part>\d+))?")
 _COUNT = re.compile(rf"{_GROUPS}|(?P<plain>\d+)(?:[.,]0+)?")
@@ -50,7 +50,8 @@ class PriceReader:
         if not price or not (amount := _AMOUNT.fullmatch(price[2])):
             raise ValueError("is not a price")
         if either := _EITHER.fullmatch(price[2]):
-            mark = self._given or self._mark_shown or _mark_beside(either[1], price[1], price[3])
+            # A dash stands for no cents, as in 1.299,-
+            mark = price[3] or self._given or self._mark_shown or _mark_beside(either[1], price[1], price[4])
             if mark is None:
                 raise ValueError("is ambiguous; give --decimal point or --decimal comma")
             if mark == either[1]:

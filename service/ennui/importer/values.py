@@ -1,5 +1,6 @@
 """An item's id, link, picture and tags, out of the shapes that exports give them."""
 
+import html
 import re
 from collections.abc import Sequence
 from typing import Any
@@ -18,10 +19,12 @@ _ROUNDED = re.compile(r"\d[.,]\d+[eE]\+\d\d")
 _SPREADSHEET_ERRORS = {"#N/A", "#REF!", "#VALUE!", "#NAME?", "#DIV/0!", "#NUM!", "#NULL!"}
 _NEXT_ADDRESS = re.compile(r"(?:,\s{1,9}|[,;|\n]\s{0,9}(?=https?://))")
 _COMMA = re.compile(r"(?<!\\),")
+_LEVEL = re.compile(r"\s>\s")
 _PLACEHOLDER = re.compile(r"\{([^{}]+)\}")
 _ESCAPED_TWICE = re.compile(r"%25(?=[89A-Fa-f][0-9A-Fa-f])")
 _ADDRESS = re.compile(r"https?://|/", re.IGNORECASE)
 _CONTROLS = re.compile(r"\x1b\[[\d;]{0,20}m|[\x00-\x08\x0b-\x1f]")
+_ENTITY = re.compile(r"&#?\w{1,32};")
 _HTML = lxml.etree.HTMLParser(encoding="utf-8")
 _INNER_KEYS = ("url", "src", "href", "source_url", "name", "title", "term", "slug", "$oid")
 
@@ -44,6 +47,11 @@ def composed(text: str) -> str:
 def read_title(value: Any) -> str:
     title = as_text(value)
     return composed(title if title.isprintable() else _CONTROLS.sub("", title).strip())
+
+
+def without_entities(text: str) -> str:
+    """Only whole ones, where `html.unescape` would also take the `&copy` of `cut&copy`."""
+    return _ENTITY.sub(lambda entity: html.unescape(entity[0]), text) if "&" in text else text
 
 
 def without_markup(markup: str) -> str:
@@ -106,8 +114,8 @@ def split_tags(value: Any) -> list[str]:
             parts = [part.strip(" '\"") for part in text[1:-1].split(",")]
         else:
             parts = text.split(separator) if separator else [part.replace("\\,", ",") for part in _COMMA.split(text)]
-    levels = (level.strip() for part in parts for level in part.split(" > "))
-    return [composed(tag) for tag in levels if tag and tag != "(no genres listed)"]
+    levels = (read_title(level) for part in parts for level in _LEVEL.split(part))
+    return [tag for tag in levels if tag and tag != "(no genres listed)"]
 
 
 class UrlTemplate:

@@ -16,7 +16,8 @@ _NAMES = {
     ),
     "clicks": re.compile(r"clic|cliqu|klick|klik|клик|クリック|点击|點擊|클릭|t.klama"),
 }
-_RATE = re.compile(r"ctr|rate|taux|tasa|taxa|percent|porcent|ratio|cost|per click|率|%")
+# Rates, and the counts of the advertisements on a page.
+_NO_COUNT = re.compile(r"ctr|rate|taux|tasa|taxa|percent|porcent|ratio|cost|per click|率|%|publisher")
 _PAGES = re.compile(r"toppages|page(path|location).*|landingpage.*")
 _TITLES = re.compile(r"pagetitle.*|seitentitel.*|titredelapage.*|títulodepágina.*")
 
@@ -48,7 +49,7 @@ def adapt(entries: Entries, options: ImportOptions) -> None:
 
 
 def _count_columns(entries: Entries, link: str, chosen: dict[str, list[str]]) -> dict[str, str]:
-    names = [name for name in entries.columns if name != link and not _RATE.search(name.casefold())]
+    names = [name for name in entries.columns if name != link and not _NO_COUNT.search(name.casefold())]
     found = {
         field: chosen.get(field, [name for name in names if pattern.search(name.casefold())])
         for field, pattern in _NAMES.items()
@@ -56,6 +57,8 @@ def _count_columns(entries: Entries, link: str, chosen: dict[str, list[str]]) ->
     if not all(found.values()):
         return {} if chosen.keys() & _NAMES else _by_shape(entries, link)
     for field, choices in found.items():
+        if len(choices) > 1:  # A rate's name may begin as its count's does.
+            choices[:] = [name for name in choices if type(_sum(*entries.values(name)[:100])) is int] or choices
         if len(choices) > 1:  # as when two periods are compared
             raise InvalidError(
                 f"the {field} could be {listed(choices)}; give --column impressions=COLUMN --column clicks=COLUMN"
@@ -90,6 +93,7 @@ def _by_page(rows: list[Record], link: str, counts: list[str], titles: list[str]
             others.append(row._replace(skipped="not a page"))
             continue
         fields = {link: address} | {name: row.fields[name] for name in (*counts, *titles) if name in row.fields}
+        fields = {name: value for name, value in fields.items() if value != "(not set)"}
         first = pages.setdefault(Page.at(address), Record(row.line, fields, page=row.page)).fields
         if first is not fields:
             first[link] = min(first[link], address, key=len)

@@ -11,7 +11,9 @@ from ennui.importer.paging import json_paging
 from ennui.importer.records import BadRow, Entries, Fields, Record, choose, collect, listed, quoted
 from ennui.importer.values import as_text
 
-_ID, _TYPE = "sys.id", "sys.contentType"
+_ID, _TYPE, _EDITED = "sys.id", "sys.contentType", "sys.edited"
+_TITLES = [*(name for name in USUAL_NAMES["title"] if name != "name"), "heading"]
+_OF_AN_ITEM = ("slug", "sku", "price", "author", "category", "categories", "publishdate", "publisheddate")
 _LOCALE = re.compile(r"[a-z]{2,3}(-[A-Za-z0-9]{2,8}){0,2}")
 
 
@@ -35,14 +37,18 @@ def read(document: Document, options: ImportOptions) -> Entries | None:
 
 
 def adapt(entries: Entries, options: ImportOptions) -> None:
-    """A space holds authors, menus and settings too. Only what has a page of its own has a slug."""
-    if not (types := dict.fromkeys(map(str, entries.values(_TYPE) if _TYPE in entries.columns else ()))):
+    """A space holds authors, menus and settings too. A slug alone does not tell, as a category may have one."""
+    if _TYPE not in entries.columns:
         return
-    with_slugs = dict.fromkeys(str(each.fields.get(_TYPE)) for each in entries.records if "slug" in each.fields)
-    chosen = choose("content types", types, with_slugs, options.items, "--items")
+    types = dict.fromkeys(map(str, entries.values(_TYPE))) or {"": None}
+    marks = Columns(entries.columns).among(_OF_AN_ITEM)
+    likely = dict.fromkeys(str(each.fields.get(_TYPE)) for each in entries.records if each.fields.keys() & marks)
+    chosen = choose("content types", types, likely, options.items, "--items")
     if len(types) > 1 and not options.items:
-        entries.notes.append(f"Of {listed(types)}, only {quoted(chosen)} has slugs, and was read. --items chooses.")
+        entries.notes.append(f"Read {quoted(chosen)}, of the content types {listed(types)}. --items chooses another.")
     entries.records = [each for each in entries.records if str(each.fields.get(_TYPE, chosen)) == chosen]
+    if edited := [each.fields.get(_ID) for each in entries.records if each.fields.pop(_EDITED, False)]:
+        entries.notes.append(f"{listed(edited, 5)} had edits that were not yet published, and were read with them.")
     entries.columns = collect(entries.records).columns
 
 
@@ -87,6 +93,13 @@ class _Space:
             fields["topics" if "tags" in fields else "tags"] = self._follow(tags)
         # The delivery API counts an entry as created when it is first published.
         published = sys.get("firstPublishedAt") if "version" in sys else sys.get("createdAt")
+        # Publishing adds one to the version, and so does each edit.
+        if type(version := sys.get("publishedVersion")) is int and sys.get("version") not in (
+            None,
+            version,
+            version + 1,
+        ):
+            fields[_EDITED] = True
         row = record(line, {_ID: sys.get("id"), _TYPE: _type_of(entry), "firstPublishedAt": published} | fields)
         is_draft = ("version" in sys and "publishedVersion" not in sys) or sys.get("revision") == 0
         reason = "archived" if "archivedVersion" in sys else "draft" if is_draft else None
@@ -102,10 +115,10 @@ class _Space:
         return next((value[code] for code in self.locales if _at(value, code) is not None), None)
 
     def _title(self, entry: Any) -> str:
+        """The display field comes late, since it is often a label for editors, such as `internalName`."""
         fields = self._fields(entry)
-        return as_text(
-            fields.get("title") or fields.get(str(self._titles.get(str(_type_of(entry))))) or fields.get("name")
-        )
+        names = [*Columns(list(fields)).among(_TITLES), str(self._titles.get(str(_type_of(entry)))), "name"]
+        return as_text(next(filter(None, map(fields.get, names)), None))
 
     def _target(self, link: Any) -> Any:
         return self._linked.get((str(_at(link, "sys", "linkType")), str(_at(link, "sys", "id")))) or link

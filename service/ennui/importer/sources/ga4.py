@@ -2,12 +2,14 @@
 
 from ennui.contract.imports import ImportOptions
 from ennui.errors import InvalidError
+from ennui.importer.columns import plain
 from ennui.importer.delimited import Row
 from ennui.importer.records import Entries, choose, listed
 from ennui.importer.tables import Grid
 from ennui.importer.values import are_addresses, is_address
 
 _RULE = "# -----"
+_OF_PRODUCTS = {"itemid", "itemsviewedinlist", "itemsclickedinlist"}
 
 
 def read(grid: Grid, options: ImportOptions) -> Entries | None:
@@ -16,12 +18,13 @@ def read(grid: Grid, options: ImportOptions) -> Entries | None:
         return None
     tables = {f"line {table[0].line}": table for table in _tables(rows)}
     of_pages = [name for name, table in tables.items() if _lists_pages(table)]
-    if not of_pages:
+    of_products = [name for name, table in tables.items() if {*map(plain, table[0].cells)} >= _OF_PRODUCTS]
+    if not (of_pages or of_products):
         headers = [table[0].cells[0] for table in tables.values()]
         raise InvalidError(f"this report is by {listed(headers)}; export one by page path or landing page")
-    chosen = tables[choose("tables of pages", tables, of_pages, options.items, "--items")]
+    chosen = tables[choose("tables of pages", tables, of_pages or of_products, options.items, "--items")]
     entries = Grid({"": chosen}, grid.is_name, grid.bad_rows).table().entries()
-    entries.notes, entries.layout.by_link = [], True
+    entries.notes, entries.layout.by_link = [], bool(of_pages)
     return entries
 
 

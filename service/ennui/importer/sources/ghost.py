@@ -30,7 +30,9 @@ def read(document: Document, options: ImportOptions) -> Entries | None:
         for line, post in document.members((*path, "posts"))
     )
     entries.layout.in_utc = True
-    entries.layout.roles["tags"] = ["tags"] * ("tags" in entries.columns)
+    # Its `canonical_url` is where a post was first published, on another site.
+    entries.layout.roles = {name: [name] * (name in entries.columns) for name in ("tags", "url")}
+    entries.layout.meanings = {"visibility": "audience"}  # Whoever may read a post, its opening is public.
     entries.paging = json_paging(document.value, (*path, "posts"))
     return entries
 

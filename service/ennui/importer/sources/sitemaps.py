@@ -7,7 +7,7 @@ from ennui.importer.feed_elements import resolve
 from ennui.importer.markup import Element, Markup, name_of
 from ennui.importer.records import Entries, Fields, Layout, Record, collect
 from ennui.importer.tables import Grid
-from ennui.importer.values import is_address
+from ennui.importer.values import is_address, without_entities
 
 # By its parent's name and its own, the column that an element fills. Of several, the first stands.
 _COLUMNS = {
@@ -49,9 +49,11 @@ def read_list(grid: Grid, _: ImportOptions) -> Entries | None:
 
 def _of_pages(pages: Iterator[Record]) -> Entries:
     entries = collect(pages)
-    entries.layout = Layout(needs_title=False)
+    entries.layout = Layout(needs_title=False, has_variants=True)  # A page may be listed twice, with two dates.
     if entries.records and "title" not in entries.columns:
-        entries.notes.append("Only a news sitemap has titles, so these items get none. The site's feed has them.")
+        other = next((name for name in ("video_title", "image_title") if name in entries.columns), None)
+        way_out = f"--column title={other} takes those instead" if other else "The site's feed has them"
+        entries.notes.append(f"Only a news sitemap has pages' titles. {way_out}.")
     return entries
 
 
@@ -61,4 +63,6 @@ def _fields(page: Element, address: str) -> Fields:
         column = _COLUMNS.get((name_of(element.getparent()), name_of(element)))
         if column and (text := (element.text or "").strip()):
             fields.setdefault(column, resolve(text, address) if column in ("url", "image") else text)
+    if "title" in fields:  # WordPress's plugins leave entities inside CDATA.
+        fields["title"] = without_entities(fields["title"])
     return fields

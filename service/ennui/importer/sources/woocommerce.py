@@ -1,13 +1,17 @@
 """WooCommerce's product CSV. The exporter translates its header, but neither its values nor their order."""
 
 import tomllib
+from datetime import UTC, datetime
+from itertools import chain
 from pathlib import Path
 
 from ennui.contract.imports import ImportOptions
 from ennui.errors import InvalidError
 from ennui.importer.availability import mark
 from ennui.importer.columns import Columns, chosen_columns, is_id_name, plain
+from ennui.importer.dates import DateReader
 from ennui.importer.records import Entries, Fields, listed
+from ennui.importer.values import without_entities
 
 _TYPES = {"simple", "variable", "variation", "grouped", "external", "subscription", "bundle", "composite", "booking"}
 _VISIBILITIES = {"visible", "catalog", "search", "hidden"}
@@ -18,9 +22,9 @@ _TRANSLATIONS = {
     meaning: set(map(plain, names))
     for meaning, names in tomllib.loads(Path(__file__).with_suffix(".toml").read_text("utf-8")).items()
 }
-_VISIBILITY = "Visibility in catalog"
+_VISIBILITY, _SALE_STARTS, _SALE_ENDS = "Visibility in catalog", "Date sale price starts", "Date sale price ends"
 # In a whole export: each column's distance from the visibility, and from the last of the weight and three lengths.
-_AROUND_VISIBILITY = {"Name": -3, "Published": -2, "In stock?": 7, "Stock": 8}
+_AROUND_VISIBILITY = {"Name": -3, "Published": -2, _SALE_STARTS: 3, _SALE_ENDS: 4, "In stock?": 7, "Stock": 8}
 _AFTER_HEIGHT = {"Sale price": 3, "Regular price": 4, "Categories": 5, "Tags": 6, "Images": 8, "External URL": 15}
 
 
@@ -33,7 +37,7 @@ def adapt(entries: Entries, options: ImportOptions) -> None:
     visibility = next((name for name in names[:_MOST_COLUMNS] if _holds(entries, name, _VISIBILITIES)), None)
     found = _by_name(names)
     is_typed = kinds and (plain(kinds) == "type" or kinds in names[:2])
-    if not (is_typed or {"Published", "In stock?"} <= found.keys() or (visibility and len(found) > 1)):
+    if not (is_typed or {"Published", "In stock?"} <= found.keys() or (visibility and len(found.keys() - {"SKU"}) > 1)):
         return
     if visibility:
         found |= {_VISIBILITY: visibility} | _by_place(entries, names.index(visibility))
@@ -42,9 +46,15 @@ def adapt(entries: Entries, options: ImportOptions) -> None:
     entries.layout.meanings |= {name: meaning for meaning, name in found.items()}
     if kinds and names.index(kinds) == 1 and not any(map(is_id_name, names)):
         entries.layout.roles["id"] = names[:1]
+    escaped = [found[meaning] for meaning in ("Name", "Categories", "Tags") if meaning in found]
     for at, row in enumerate(entries.records):
+        for name in escaped:  # as WordPress stores them
+            if isinstance(row.fields.get(name), str):
+                row.fields[name] = without_entities(row.fields[name])
         if reason := _reason_to_skip(row.fields, kinds, found):
             entries.records[at] = row._replace(skipped=reason)
+    if "Sale price" in found:
+        _end_sales(entries, found["Sale price"], options)
     if kinds and "Regular price" in found:
         _price_variable_products(entries, kinds, found)
 
@@ -95,14 +105,32 @@ def _reason_to_skip(fields: Fields, kinds: str | None, found: dict[str, str]) ->
     return "unpublished" if mark(fields.get(found.get(_VISIBILITY, ""))) in ("search", "hidden") else None
 
 
+def _end_sales(entries: Entries, price: str, options: ImportOptions) -> None:
+    """A sale's price is exported before and after its days, too."""
+    columns, today = Columns(entries.columns, entries.layout.meanings), datetime.now(UTC).date()
+    starts, ends = columns.among([plain(_SALE_STARTS)]), columns.among([plain(_SALE_ENDS)])
+    dates = DateReader(options, lambda: chain.from_iterable(map(entries.values, starts + ends)), starts + ends)
+    unclear = []
+    for fields in (row.fields for row in entries.records if price in row.fields):
+        try:
+            days = {name: dates.read(fields[name], name) for name in starts + ends if name in fields}
+        except ValueError as error:
+            unclear.append(f"A sale is taken to be on where its days are unclear: {error}.")
+            continue
+        if any(day and (day.date() > today if name in starts else day.date() < today) for name, day in days.items()):
+            del fields[price]
+    entries.notes += unclear[:1]
+
+
 def _price_variable_products(entries: Entries, kinds: str, found: dict[str, str]) -> None:
     """Such a product has no price of its own, and gets that of its first variation on sale."""
     prices = [found[meaning] for meaning in ("Sale price", "Regular price") if meaning in found]
     marks = [found[meaning] for meaning in ("Published", "In stock?") if meaning in found]
     # A variation names its product by its SKU, or else as id:12.
     unpriced = [row.fields for row in entries.records if "variable" in str(row.fields.get(kinds)).lower()]
-    products = {f"id:{fields.get(entries.columns[0])}": fields for fields in unpriced}
-    sku = entries.columns[entries.columns.index(kinds) + 1 :][:1]
+    number = (*Columns(entries.columns).among(["id"]), entries.columns[0])[0]
+    products = {f"id:{fields.get(number)}": fields for fields in unpriced}
+    sku = [found["SKU"]] if "SKU" in found else entries.columns[entries.columns.index(kinds) + 1 :][:1]
     products |= {str(fields[name]): fields for fields in unpriced for name in sku if name in fields}
     for fields in (row.fields for row in entries.records if row.skipped == "variation"):
         product = next(filter(None, (products.get(str(value)) for value in reversed(fields.values()))), None)
