@@ -178,6 +178,11 @@ def test_a_woocommerce_sale_holds_only_on_its_days(starts, ends, price, is_uncle
     assert (item.price, "--dates" in " ".join(report.notes)) == (price, is_unclear)
 
 
+def test_a_sales_days_that_were_not_recognised_are_named():
+    _, report = read("ID,Type,Nom,Tarif promo,Fin de promo\n1,simple,Pot,20,2020-02-01 23:59:59\n")
+    assert "'Fin de promo' may hold its days" in " ".join(report.notes)
+
+
 def test_woocommerces_names_and_categories_become_plain_text():
     item = read_one(woocommerce(RUNES, [{"name": "Cup &amp; pot", "categories": "Home\xa0>\xa0Tea &amp; coffee\0"}]))
     assert (item.data["title"], item.tags) == ("Cup & pot", ["Home", "Tea & coffee"])

@@ -1,5 +1,6 @@
 """WooCommerce's product CSV. The exporter translates its header, but neither its values nor their order."""
 
+import re
 import tomllib
 from datetime import UTC, datetime
 from itertools import chain
@@ -16,6 +17,7 @@ from ennui.importer.values import without_entities
 _TYPES = {"simple", "variable", "variation", "grouped", "external", "subscription", "bundle", "composite", "booking"}
 _VISIBILITIES = {"visible", "catalog", "search", "hidden"}
 _MOST_COLUMNS = 50
+_MOMENT = re.compile(r"\d{4}-\d\d-\d\d \d\d?:\d\d:\d\d")
 _FLAGS = {"1", "0", "-1", "2", "backorder"}
 # For an export of only some columns.
 _TRANSLATIONS = {
@@ -110,8 +112,12 @@ def _end_sales(entries: Entries, price: str, options: ImportOptions) -> None:
     columns, today = Columns(entries.columns, entries.layout.meanings), datetime.now(UTC).date()
     starts, ends = columns.among([plain(_SALE_STARTS)]), columns.among([plain(_SALE_ENDS)])
     dates = DateReader(options, lambda: chain.from_iterable(map(entries.values, starts + ends)), starts + ends)
-    unclear = []
-    for fields in (row.fields for row in entries.records if price in row.fields):
+    on_sale, unclear = [row.fields for row in entries.records if price in row.fields], []
+    if not (starts or ends):
+        dated = {name for fields in on_sale[:200] for name, value in fields.items() if _MOMENT.fullmatch(str(value))}
+        if dated:
+            unclear.append(f"Every sale is taken to be on, though {listed(sorted(dated))} may hold its days.")
+    for fields in on_sale:
         try:
             days = {name: dates.read(fields[name], name) for name in starts + ends if name in fields}
         except ValueError as error:
