@@ -6,7 +6,6 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StringConstr
 
 from ennui import limits
 from ennui.contract.items import ItemId, Tag
-from ennui.evidence.signals import CONTEXT_KEYS
 
 Decision: TypeAlias = Literal["fresh", "kept", "returned", "pinned", "fallback"]
 Status: TypeAlias = Literal["recorded", "duplicate", "late", "ignored", "invalid"]
@@ -30,7 +29,7 @@ def _spelled_out(context: Any) -> Any:
 
 Context = Annotated[
     dict[ContextKey, ContextValue],
-    Field(max_length=CONTEXT_KEYS),
+    Field(max_length=limits.CONTEXT_KEYS),
     BeforeValidator(_spelled_out, json_schema_input_type=dict[ContextKey, ContextValue | float | bool | None]),
 ]
 
@@ -55,7 +54,7 @@ class FlatAsk(BaseModel):
 class Ask(FlatAsk):
     context: Context | None = Field(
         default=None,
-        description=f"Up to {CONTEXT_KEYS} keys that describe the request, such as `device`. They need no declaring.",
+        description=f"Up to {limits.CONTEXT_KEYS} keys that describe the request, such as `device`. They need no declaring.",
     )
 
 

@@ -249,7 +249,8 @@ def _fit_levels(contexts: Contexts, key: int, rows: int, columns: int, strength:
 def fit_key(contexts: Contexts, key: int, rows: int, columns: int, strength: float) -> None:
     """One step for the main effects and the spread. A cell counts for little once its own weight would absorb it."""
     _fit_levels(contexts, key, rows, columns, strength)
-    excess, cells = GUESSED_CELLS * GUESSED_SPREAD**2, GUESSED_CELLS
+    # The guess moves half way to the last estimate, or it would keep a meaningless key from shrinking.
+    excess, cells = GUESSED_CELLS * GUESSED_SPREAD / math.sqrt(strength), GUESSED_CELLS
     for row in range(rows):
         if contexts.values[row] >> KEY_SHIFT != key:
             continue

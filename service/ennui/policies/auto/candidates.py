@@ -27,6 +27,7 @@ class Candidate(Record):
     row: int
     value: float  # its priority
     mean: float
+    earns: float  # the share of its value, to the request in hand, that is not optimism
     added: float  # the exposure that this call has given it
     promise: float  # if it is untried
     request: int  # the last that it was offered to
@@ -82,17 +83,17 @@ def scaled(value: float, factor: float) -> float:
 
 
 @inner
-def for_viewer(model: Model, totals: Totals, seen: ViewerItem, value: float, chance: float) -> float:
-    """What is left of a value for a viewer who has met the item. Doubt about the cost of a repeat is in its favour."""
+def interest_in(model: Model, totals: Totals, seen: ViewerItem, chance: float) -> float:
+    """What a viewer who has met the item has left, or 0 for a last resort. Doubt about repeats is in its favour."""
     interest = weight_of(model.weights[REPEAT:], REPEAT_PLACES, as_int(seen.repeat))
     interest *= 1 + 2 / (model.rewarded[REPEAT + 1] + 25) ** 0.5
     # Whether people click an item twice can be learned only by sometimes offering it again, some time later.
     offers_again = chance < SECOND_OFFER_SHARE and totals.rewards > 10 * SECOND_OFFER_CLICKS
     if seen.clicked > CLICKED_EARLIER * (offers_again and model.expected[CLICKED + 1] < SECOND_OFFER_CLICKS):
         if model.rewarded[CLICKED + 1] < SECOND_CLICKS_AS_PROOF:
-            return LAST_RESORT
+            return 0.0
         interest *= model.weights[CLICKED + 1] * (1 + 2 / (model.rewarded[CLICKED + 1] + 25) ** 0.5)
-    return scaled(value, min(interest, 1.0))
+    return min(interest, 1.0)
 
 
 @inner
@@ -119,3 +120,11 @@ def vary_topics(model: Model, candidates: Table[Candidate], best: Table[Lead], c
             leader = place if best[place].value > best[leader].value else leader
         best[leader].value, best[column].value = best[column].value, best[leader].value
         best[leader].place, best[column].place = best[column].place, best[leader].place
+
+
+@inner
+def order_page(candidates: Table[Candidate], best: Table[Lead], count: int) -> None:
+    """Optimism wins an item its place on the page, but not a high one: a try costs least at the bottom."""
+    for column in range(count):
+        place = best[column].place
+        insert(best, column, scaled(best[column].value, candidates[place].earns), place)

@@ -18,17 +18,19 @@ from ennui.evidence.events import ASIDE, OPENS
 from ennui.evidence.records import History, Totals
 from ennui.evidence.signals import PAGE, TOPIC_CELLS, Reader
 from ennui.policies.auto.candidates import (
+    LAST_RESORT,
     Candidate,
     candidate_cell,
-    for_viewer,
     give,
     insert,
+    interest_in,
+    order_page,
     scaled,
     set_value,
     vary_topics,
     viewer_cell,
 )
-from ennui.policies.auto.guests import place_guest
+from ennui.policies.auto.guests import GOLDEN, place_guest
 from ennui.policies.auto.learning import SOURCE
 from ennui.policies.auto.ranking import Lead, Ranking, drop_top, push
 from ennui.policies.auto.selector import promised
@@ -155,15 +157,20 @@ def _offer(call: Call, reader: Reader, place: int) -> bool:
         return False
     candidate.request, value = at.request, candidate.value
     seen = call.viewer_cells[viewer_cell(call.viewer_cells, call.viewer_items, at.first, candidate.item)]
-    if seen >= at.first and call.viewer_items[seen].barred:
-        return False
+    interest = 1.0
+    if seen >= at.first:
+        if call.viewer_items[seen].barred:
+            return False
+        interest = interest_in(call.model, call.totals, call.viewer_items[seen], call.chance)
+        if at.best == len(call.best) and scaled(value, interest * at.suiting.best_lift) < call.best[-1].value:
+            return False
+    lift = 1.0
     if at.suiting.is_personal and value < math.inf:
         lift = lift_of(call.model, call.contexts, reader, at.suiting, candidate.item, candidate.tags)
         # An item is best tried on the requests that it suits, where that costs least and tells most.
         value -= max(value - candidate.mean, 0.0) * max(1 - lift / at.suiting.best_lift, 0.0)
-        value = scaled(value, lift)
-    if seen >= at.first:
-        value = for_viewer(call.model, call.totals, call.viewer_items[seen], value, call.chance)
+    candidate.earns = min(candidate.mean / value, 1.0) if 0 < value < math.inf else 1.0
+    value = scaled(value, lift * interest) if interest else LAST_RESORT
     at.best = insert(call.best, at.best, value, place)
     return bool(seen < at.first)
 
@@ -260,7 +267,7 @@ def _fill(
                 viewer_cell(call.viewer_cells, viewer_items, at.first, as_int(viewer_items[place].item))
             ] = place
         reader = readers[min(request, len(readers) - 1)]
-        prepare(model, call.contexts, reader, at.suiting)
+        prepare(model, call.contexts, reader, (call.chance * 64 + request * GOLDEN) % 1, at.suiting)
         if at.suiting.is_personal:
             _search_tags(call, reader)
         _search_by_priority(call, reader)
@@ -268,6 +275,7 @@ def _fill(
             return False
         if at.reach < 1:
             vary_topics(model, call.candidates, call.best, at.best, call.columns)
+        order_page(call.candidates, call.best, min(at.best, call.columns))
 
         for column in range(call.columns):
             items[request, column], flags[request, column] = NO_ITEM, 0

@@ -37,11 +37,11 @@ class Constants(NamedTuple):
     optimism: float = 6
     optimism_power: float = 0.55
     quick_verdict: float = 0.035  # and this much of horizon / (the exposure that would settle the matter)
-    shared_doubt: float = 3  # doubt about a tag or a slope counts so many times, since a lesson holds for other items
-    context_optimism: float = 1  # in deviations
+    shared_optimism: float = 1.5  # about a tag or a slope, whose lesson holds for other items. These three in deviations
+    context_optimism: float = 1
     taste_optimism: float = 1.3
     slot_horizon: float = 4  # per impression that the slot has served
-    least_horizon: float = 25_000  # a slot that has just begun will go on for a while
+    least_horizon: float = 6000  # a slot that has just begun will go on for a while
     wear_horizon: float = 0.4  # per impression over which the item wears out
     age_horizon: float = 0.08  # per impression of the slot over which the item ages
     fall_horizon: float = 0.5  # per impression between falls
@@ -57,3 +57,4 @@ class Constants(NamedTuple):
     trial_clicks: float = 0.28  # a first try lasts until an item at the untried index would have had this many
     newcomer_share: float = 0.02  # of requests, for the newest items while they are unproven
     revisit_share: float = 0.004  # of requests, for recent arrivals whatever their record
+    sceptical_share: float = 0.03  # of requests, where kinship counts for only as much as is sure

@@ -31,7 +31,7 @@ from ennui.policies.auto.state import (
 from ennui.policies.auto.wear import INTACT, mean_rate, trace_curves
 
 FEW_REWARDS: Final = 16  # until then, the slot's plain average is the prior
-CEILING_REWARDS: Final = 500  # until then, the best levels say little
+CEILING_REWARDS: Final = 60  # until then, the best levels say little
 RECORD_STEP: Final = 0.5  # deviations by which a new best level beats the last
 CHANGE_SCALE: Final = 0.7  # a change is about as wide as the spread between items
 LEAST_OVERDISPERSION: Final = 0.002  # of the spread's square

@@ -17,8 +17,10 @@ from ennui.policies.auto.state import TAG_CELLS, Belief, Model, Posterior, TagEf
 
 MOST_ROWS: Final = 8192  # of more, a fit takes a sample
 MOST_TAGS: Final = TAG_CELLS * 3 // 4
+SURE: Final = 3  # deviations
 GUESSED_TAGS: Final = 2.0  # what the guess at the tags' spread is worth
 MOST_NARROWING: Final = 0.75
+HINT_DOUBT_SHARE: Final = 0.3  # a few items settle a slope for all, so each bears only part of the doubt
 ONE, SCORE, MEAN, SQUARE = range(4)  # a hint's sums, each weighted by the items' precisions
 
 
@@ -54,7 +56,7 @@ def prior_of(model: Model, tags: Table[TagEffects], description: Description) ->
         value = description.hints[hint] * HINT_STEP
         shift += model.hint_slopes[hint] * value
         kept *= 1 - model.narrowing[hint] * description.known[hint] / 255
-        doubt += model.hint_variances[hint] * (value - model.hint_means[hint]) ** 2
+        doubt += HINT_DOUBT_SHARE * model.hint_variances[hint] * (value - model.hint_means[hint]) ** 2
     for place in range(count_tags(description.tags) if len(tags) else 0):
         cell = tag_cell(tags[0], as_int(description.tags[place]))
         shift += tags[0].effects[cell]
@@ -65,9 +67,9 @@ def prior_of(model: Model, tags: Table[TagEffects], description: Description) ->
 @inner
 def promise_of(model: Model, shift: float, own: float, doubt: float) -> tuple[float, float]:
     """`Belief`'s `widening` and `promise`. An untried item's index is as many deviations up as a plain one's."""
-    spread = math.sqrt(own + model.constants.shared_doubt * doubt)
+    spread, bonus = math.sqrt(own + doubt), model.constants.shared_optimism * math.sqrt(doubt)
     deviations = max(log(model.fresh.index + model.offset + 1e-100) - model.centre, 0.0) / model.spread
-    return log(math.sqrt(own + doubt) / model.spread), shift + deviations * (spread - model.spread)
+    return log(spread / model.spread), shift + deviations * (spread - model.spread) + bonus
 
 
 @inner

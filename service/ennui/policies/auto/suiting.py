@@ -7,6 +7,7 @@ from ennui.evidence.contexts import COLUMNS, OWN_COLUMN, Contexts, column_name, 
 from ennui.evidence.descriptions import TAGS, Tags
 from ennui.evidence.signals import KINSHIP, RECENT, TASTE, TOPIC_CELLS, Reader, likeness, viewer_signals
 from ennui.policies.auto.fast_math import exp
+from ennui.policies.auto.priors import SURE
 from ennui.policies.auto.state import Model, Suiting
 
 
@@ -17,17 +18,20 @@ def _hoped(model: Model, taste: float, evidence: float) -> float:
 
 
 @inner
-def prepare(model: Model, contexts: Table[Contexts], reader: Reader, suiting: Suiting) -> None:
+def prepare(model: Model, contexts: Table[Contexts], reader: Reader, chance: float, suiting: Suiting) -> None:
     """Work out the context's lift of each column, with optimism. Its main effects change no order, and are left out."""
     suiting.in_context = len(contexts) > 0 and reader.context[0] != 0
     suiting.is_personal = suiting.in_context or reader.topics > 0 or reader.about[0] != 0
     suiting.own_lift = suiting.best_lift = 1.0
+    # If only kin were ever shown, a wrong guess at kinship would stand for good.
+    doubt = SURE * math.sqrt(model.slope_variances[KINSHIP]) * (chance < model.constants.sceptical_share)
+    suiting.kinship = math.copysign(max(abs(model.slopes[KINSHIP]) - doubt, 0.0), model.slopes[KINSHIP])
     if suiting.is_personal:
         taste = 0.0
         for cell in range(TOPIC_CELLS if reader.topics else 0):
             taste = max(taste, _hoped(model, float(reader.taste[cell]), float(reader.evidence[cell])))
         suiting.best_lift = exp(
-            max(model.slopes[KINSHIP], 0.0) * (reader.about[0] != 0) + max(model.slopes[TASTE], 0.0) * taste
+            max(suiting.kinship, 0.0) * (reader.about[0] != 0) + max(model.slopes[TASTE], 0.0) * taste
         )
     if not suiting.in_context:
         return
@@ -54,7 +58,7 @@ def lift_of(model: Model, contexts: Table[Contexts], reader: Reader, suiting: Su
     recent, taste, evidence = viewer_signals(reader, item, tags)
     slopes = model.slopes
     taste = _hoped(model, taste, evidence)
-    lift = exp(slopes[KINSHIP] * likeness(tags, reader.about) + slopes[RECENT] * recent + slopes[TASTE] * taste)
+    lift = exp(suiting.kinship * likeness(tags, reader.about) + slopes[RECENT] * recent + slopes[TASTE] * taste)
     for place in range(TAGS if suiting.in_context else 0):
         name = column_name(item, tags, place)
         column = place_of(contexts[0].tags, name) if name else -1
