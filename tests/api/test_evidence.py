@@ -147,4 +147,6 @@ def test_a_deletion_is_logged_once_and_not_exported(instances, shared_redis):
     wait_until(lambda: shared_redis.client.hget(SlotKeys(1).state, "last_forget") != b"0")
     time.sleep(0.5)  # for the other instance to have its say
     page = ok(instances[1].http.get("/slots/default/events"))
-    assert (len(page["events"]), page["next"], totals(instances[1])["impressions"]) == (100, "101", 100)
+    assert (len(page["events"]), totals(instances[1])["impressions"]) == (100, 100)
+    log = np.frombuffer(b"".join(entry[b""] for _, entry in shared_redis.client.xrange(SlotKeys(1).log)), EVENT)
+    assert np.count_nonzero(log["kind"] == FORGET) == 1

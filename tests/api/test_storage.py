@@ -24,11 +24,12 @@ def test_events_are_paged_in_order_from_any_cursor(service):
     put_items(service, "a", "b")
     send(service, recommend_many(service, 5, count=2)[3], reward=0.5)
     first, rest = events(service, limit=3), events(service, cursor=3)
-    assert [event["offset"] for event in first["events"] + rest["events"]] == list(range(11))
-    assert (first["next"], first["more"], rest["next"], rest["more"]) == ("3", True, "11", False)
+    described = 2  # these records follow the items' first impressions, and are not exported
+    assert [event["offset"] for event in first["events"] + rest["events"]] == [*range(10), 10 + described]
+    assert (first["next"], first["more"], rest["next"], rest["more"]) == ("3", True, "13", False)
     last = rest["events"][-1]
     assert (last["event"], last["position"], last["reward"]) == ("reward", 2, 0.5)
-    assert events(service, cursor=11)["events"] == []
+    assert events(service, cursor=13)["events"] == []
 
 
 def test_a_worker_left_behind_by_a_trimmed_log_rebuilds_the_same_histories(instances, shared_redis):
@@ -48,7 +49,8 @@ def test_a_worker_left_behind_by_a_trimmed_log_rebuilds_the_same_histories(insta
     assert sum(bucket["reward"] for each in histories for bucket in each["buckets"]) == totals(idle)["reward"] == 2000
     assert ok(idle.http.get("/slots/default/experiment")) == ok(busy.http.get("/slots/default/experiment"))
     page = events(idle, cursor=10)
-    assert (len(page["events"]), page["missed"]) == (1000, 82_001 - 1000 - 10)
+    described = 200  # each item, once for each variant
+    assert (len(page["events"]), page["missed"]) == (1000, 82_001 + described - 1000 - 10)
 
 
 def test_deleting_items_gives_back_their_histories(service, shared_redis):

@@ -17,7 +17,8 @@ def test_a_signals_worlds_are_valid_and_differ_only_in_their_signals(subject):
 
 
 def test_true_counts_gain_more_than_false_ones():
-    gains = log_gains("past", KINDS, DEFAULTS, 0)
+    worlds = [log_gains("past", KINDS, DEFAULTS, number) for number in range(6)]
+    gains = {kind: sum(each[kind] for each in worlds) for kind in KINDS}
     assert gains["real"] > max(0, gains["meaningless"], gains["misleading"])
 
 

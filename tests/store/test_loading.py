@@ -38,7 +38,7 @@ def test_a_long_log_is_read_whole_in_bounded_steps(service, shared_redis, tmp_pa
         while (unseen := late.run(log.read(log_position))).reached != log_position:
             log_position = unseen.reached
             sizes.append(len(unseen.events) // EVENT.itemsize)
-    assert (sum(sizes), max(sizes) <= EVENTS_PER_READ) == (150_000, True)
+    assert (sum(sizes), max(sizes) <= EVENTS_PER_READ) == (150_000 + 50, True)  # with descriptions
 
 
 def save_and_damage(redis_server, folder, damage, kind, name):

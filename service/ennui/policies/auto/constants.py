@@ -37,7 +37,9 @@ class Constants(NamedTuple):
     optimism: float = 6
     optimism_power: float = 0.55
     quick_verdict: float = 0.035  # and this much of horizon / (the exposure that would settle the matter)
-    shared_optimism: float = 1.5  # about a tag or a slope, whose lesson holds for other items. These three in deviations
+    shared_optimism: float = (
+        1.5  # about a tag or a slope, whose lesson holds for other items. These three in deviations
+    )
     context_optimism: float = 1
     taste_optimism: float = 1.3
     slot_horizon: float = 4  # per impression that the slot has served
