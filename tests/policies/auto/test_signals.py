@@ -54,7 +54,7 @@ def tags_by_number(world):
 def test_a_signal_earns_clearly_more_than_withholding_it(cause):
     signal, world = WORLDS[cause]
     gains = [
-        simulate(world, seed)[0].earned / simulate(world | {"withheld": [signal]}, seed)[0].earned for seed in SEEDS
+        simulate(world, seed)[0].earned / simulate(world | {"withheld": [signal]}, seed)[0].earned for seed in range(8)
     ]
     assert geometric_mean(gains) > 1.1
 
