@@ -162,7 +162,8 @@ class Auto(Policy):
         while True:
             done, retired = learn(*self._learns_with, cast("Table[Event]", events), self._retired, refit_sweeps)
             if retired:
-                for at, item, size, reward, bound, threshold in self._retired[:retired].tolist():
+                for at, item, *figures in self._retired[:retired].tolist():
+                    size, reward, bound, threshold = map(reports.rounded, figures)
                     retirements.append(Retirement(at, item, Window(size, reward, bound), threshold))
             if done == len(events):
                 return retirements

@@ -35,8 +35,13 @@ def _assess(
     assess(models[0], totals[0], histories[0], buckets, beliefs[0], works[0])
 
 
+def rounded(value: float) -> float:
+    """Workers' last digits differ with their processor, and with whether they compiled the rule or loaded it."""
+    return float(f"{value:.9g}")
+
+
 def _threshold(totals: Totals, model: Model) -> float | None:
-    return float(model.threshold) if totals.rewards and math.isfinite(model.threshold) else None
+    return rounded(model.threshold) if totals.rewards and math.isfinite(model.threshold) else None
 
 
 def explain(evidence: Evidence, models: Table[Model], beliefs: Table[Belief], item: int, now: float) -> Explanation:
@@ -44,13 +49,13 @@ def explain(evidence: Evidence, models: Table[Model], beliefs: Table[Belief], it
     totals, rows, works = evidence.totals.copy(), evidence.rows_of(np.array([item], np.int32)), table(Posterior, 1)
     threshold, has_scale = _threshold(totals[0], models[0]), totals[0].rewards > 0
     if rows[0] < 0:
-        return Explanation("fresh", float(models[0].fresh.index) if has_scale else None, threshold)
+        return Explanation("fresh", rounded(models[0].fresh.index) if has_scale else None, threshold)
     totals[0].now, own, work = max(totals[0].now, now), beliefs[rows], works[0]
     _assess(models, totals, evidence.histories[rows], evidence.arrays[2], own, works)
     found = works["windows"][0, : work.count][::-1]
-    windows = [Window(*each) for each in found.tolist() if each[0] > 0]
+    windows = [Window(*map(rounded, each)) for each in found.tolist() if each[0] > 0]
     return Explanation(
-        "retired" if own[0].retired else "kept", float(own[0].index) if has_scale else None, threshold, windows
+        "retired" if own[0].retired else "kept", rounded(own[0].index) if has_scale else None, threshold, windows
     )
 
 
