@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from ennui.evidence.conditions import CLICKED, POSITION, REPEAT, SILENT, SUITED, WORTH
+from ennui.evidence.conditions import CLICKED, POSITION, REPEAT, SILENT, WORTH
 from ennui.evidence.events import EVENT, IMPRESSION, MUTED, REWARD, UNCONFIRMED, VIEW
 from ennui.evidence.records import MOST_BUCKETS
 from ennui.evidence.tables import Evidence
@@ -34,7 +34,7 @@ def buckets_after(*parts):
 def test_an_impression_is_shared_between_the_two_nearest_knots_of_each_factor():
     (conditions,) = buckets_after(impressions([1], position=1, repeat=3))["conditions"]
     towards_4 = np.log(4 / 3) / np.log(5 / 3)
-    expected = {POSITION + 1: 1, CLICKED: 1, WORTH: 1, SUITED: 1}
+    expected = {POSITION + 1: 1, CLICKED: 1, WORTH: 1}
     expected |= {REPEAT + 2: (1 - towards_4) * 2**-0.85, REPEAT + 3: towards_4 * 2**-0.85}
     assert {knot: conditions[knot] for knot in np.flatnonzero(conditions)} == pytest.approx(expected)
 

@@ -12,11 +12,12 @@ from ennui.engine.viewer_memory import faded, hour_of
 from ennui.evidence.descriptions import Norms, Traits, copy_tags, holds
 from ennui.evidence.records import Totals
 from ennui.evidence.signals import LATEST_ITEMS, RECENCY, TOPIC_CELLS, Reader, topic_cell
+from ennui.policies.auto.model import fit_log_level
 from ennui.policies.base import NO_ITEM
 
 MOST_TOPICS: Final = TOPIC_CELLS * 3 // 4
-TASTE_CLICKS: Final = 1.5  # what the prior of a viewer's liking for a tag is worth, and that of their activity
-ACTIVITY_CLICKS: Final = 3.0
+TASTE_SPREAD: Final = 0.9  # of the logarithms of a viewer's likings for tags
+ACTIVITY_CLICKS: Final = 3.0  # what the prior of their usual rate is worth
 
 
 @inner
@@ -59,19 +60,23 @@ def _read_memory(
                 )
                 clicks, exposure = clicks + clicked, exposure + showings
             rank += 1
-    reader.activity = math.log((clicks + ACTIVITY_CLICKS) / (exposure * rate + ACTIVITY_CLICKS))
-    usual = clicks / max(exposure, 1.0)
+    usual, tags_each = (clicks + ACTIVITY_CLICKS) / (exposure + ACTIVITY_CLICKS / rate), 0.0
+    for cell in range(TOPIC_CELLS):
+        tags_each += reader.evidence[cell] / max(exposure, 1.0)
+    tags_each = max(tags_each, 1.0)  # an item's tags share the credit for its click
+    prior, variance = ACTIVITY_CLICKS * tags_each, TASTE_SPREAD**2 / tags_each
     for _ in range(2):  # a tag that was shown often must not set the viewer's usual rate alone
-        clicks, exposure = 0.0, 1e-9
+        clicks, exposure = prior, prior / rate
         for cell in range(TOPIC_CELLS):
-            share = TASTE_CLICKS / (TASTE_CLICKS + reader.evidence[cell] * usual)
+            share = 1 / (1 + reader.evidence[cell] * usual * variance)
             clicks, exposure = clicks + share * reader.taste[cell], exposure + share * reader.evidence[cell]
         usual = clicks / exposure
+    reader.activity = math.log(usual / rate)
     for cell in range(TOPIC_CELLS):
         if reader.tags[cell]:
-            own, expected = reader.taste[cell], reader.evidence[cell] * usual
-            reader.taste[cell] = math.log((own + TASTE_CLICKS) / (expected + TASTE_CLICKS))
-            reader.evidence[cell] = (own + reader.evidence[cell] * rate * math.exp(reader.activity)) / 2
+            own, expected = float(reader.taste[cell]), reader.evidence[cell] * usual
+            taste, left = fit_log_level(-variance / 2, math.sqrt(variance), own, expected)
+            reader.taste[cell], reader.evidence[cell] = taste + left / 2, variance / left - 1
 
 
 @entry(SOURCE, allocates=False)

@@ -11,7 +11,7 @@ import numpy as np
 
 from ennui.compiled import Floats, Singles, as_int, inner
 from ennui.evidence.events import CLICKED_BEFORE, HANDICAP_STEP, REWARD, Event
-from ennui.evidence.signals import KINSHIP, LEVELS, PAGE, RECENT, SIGNALS, TASTE, level_of
+from ennui.evidence.signals import LEVELS, SIGNALS, USUAL_SLOPES, level_of
 
 POSITION_KNOTS: Final = np.array([0, 1, 2, 3, 4, 9, 49])
 REPEAT_KNOTS: Final = np.array([0, 1, 2, 4, 8, 20])
@@ -22,12 +22,9 @@ REPEAT: Final = POSITION + len(POSITION_KNOTS)
 CLICKED: Final = REPEAT + len(REPEAT_KNOTS)  # not yet clicked by this viewer, and clicked
 SILENT: Final = CLICKED + 2  # in a silence, and late in one; silences.py fills these in afterwards
 LATE: Final = SILENT + 1
-# The rest count an impression by its worth: in all; times its context's lift less 1; and at the levels of signals.py.
-# A topic is repeated where it suits, so for PAGE and RECENT the worth is multiplied by a guess at how well it does.
+# The rest count an impression by its whole worth: in all, and at the levels of signals.py.
 WORTH: Final = LATE + 1
-LIFT: Final = WORTH + 1
-SUITED: Final = LIFT + 1
-SIGNAL: Final = SUITED + 1
+SIGNAL: Final = WORTH + 1
 CONDITIONS: Final = SIGNAL + len(LEVELS)
 
 
@@ -53,30 +50,24 @@ def _share(conditions: Singles, first: int, place: float, amount: float) -> None
 
 @inner
 def add_conditions(conditions: Singles, event: Event, lift: float) -> None:
-    """Repeats tend to be put in low positions, so an impression's is counted by what its position is usually worth."""
-    worth = 1.0 if event.kind == REWARD else USUAL_WORTH[event.position]
-    _share(conditions, POSITION, POSITION_PLACES[event.position], 1.0)
-    _share(conditions, REPEAT, REPEAT_PLACES[event.repeat], worth)
+    """Conditions come together: an item that suits its reader is put high and repeated, and repeats are put low.
+
+    So that none takes the credit for another, each counts an impression by what the others are usually worth.
+    """
+    for signal in range(SIGNALS if event.signals else 0):
+        level = level_of(as_int(event.signals), signal)
+        lift *= math.exp(USUAL_SLOPES[signal] * LEVELS[level]) if level >= 0 else 1.0
+    placed, worth = lift * USUAL_WORTH[event.position], lift * WORTHS[event.handicap]
+    if event.kind == REWARD:
+        lift = placed = worth = 1.0
+    _share(conditions, POSITION, POSITION_PLACES[event.position], lift)
+    _share(conditions, REPEAT, REPEAT_PLACES[event.repeat], placed)
     conditions[CLICKED + (event.flags & CLICKED_BEFORE != 0)] += 1
-    worth = 1.0 if event.kind == REWARD else WORTHS[event.handicap]
-    suited = worth * lift
-    for signal in (KINSHIP, TASTE):
-        level = level_of(as_int(event.signals), as_int(signal))
-        if level >= 0 and event.kind != REWARD:
-            suited *= math.exp(LEVELS[level])
     conditions[WORTH] += worth
-    conditions[LIFT] += worth * (lift - 1)
-    conditions[SUITED] += suited
     for signal in range(SIGNALS if event.signals else 0):
         level = level_of(as_int(event.signals), signal)
         if level >= 0:
-            conditions[SIGNAL + level] += suited if total_of(signal) == SUITED else worth
-
-
-@inner
-def total_of(signal: int) -> int:
-    """The condition that a signal's levels are shares of."""
-    return SUITED if signal in (PAGE, RECENT) else WORTH
+            conditions[SIGNAL + level] += worth
 
 
 @inner

@@ -23,6 +23,9 @@ SIGNALS: Final = 5
 _LEVELS: Final = ([0.5, 1], [1, 2.3], [0.6, 1.7], [-0.9, -0.35, 0.35, 0.8, 1.4], [-0.5, 0.6])
 LEVELS: Final = np.concatenate(_LEVELS)
 LEVEL_STARTS: Final = np.cumsum([0, *map(len, _LEVELS)])
+# Impressions are counted at these, and a model learns the difference. Half way between no effect and the usual one,
+# since two signals that were both counted too high would each be credited for the other's absence.
+USUAL_SLOPES: Final = np.array([0.4, 0, 0, 0.4, 1])
 _BITS: Final = 3
 
 CONTEXT_KEYS: Final = 16

@@ -11,7 +11,7 @@ from ennui.compiled import table
 from ennui.evidence.conditions import CLICKED, POSITION, REPEAT, SIGNAL, SILENT
 from ennui.evidence.descriptions import HINT_STEP, PAST
 from ennui.evidence.records import Bucket, History, Totals
-from ennui.evidence.signals import KINSHIP
+from ennui.evidence.signals import KINSHIP, USUAL_SLOPES
 from ennui.policies.auto import changes, exposure, fast_math, model, priors, selector, wear, weights
 from ennui.policies.auto.constants import Constants
 from ennui.policies.auto.policy import blank_model
@@ -209,8 +209,8 @@ def test_a_slope_is_its_guess_times_the_chance_that_it_means_anything_until_it_i
 
 def test_a_signals_slope_comes_to_the_logarithm_of_its_rewards_over_their_forecast():
     fitted, shared = slot(), SIGNAL + 1  # all its tags are the page's
-    fitted.sums.rewarded[shared], fitted.sums.expected[shared] = 3000, 1000
+    fitted.sums.rewarded[shared], fitted.sums.expected[shared] = 3000, 1000 * math.exp(USUAL_SLOPES[KINSHIP])
     for _ in range(10):
-        fitted.sums.precisions[KINSHIP] = 1000 * fitted.weights[shared]
+        fitted.sums.precisions[KINSHIP] = 1000 * math.exp(fitted.slopes[KINSHIP])
         weights.fit_slope(fitted, KINSHIP)
-    assert fitted.weights[shared] == pytest.approx(3, rel=0.01)
+    assert fitted.slopes[KINSHIP] == pytest.approx(math.log(3), abs=0.01)

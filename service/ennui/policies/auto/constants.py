@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 class Constants(NamedTuple):
     # What is believed of a slot before its rewards say otherwise, and how many items or clicks each guess is worth.
-    spread: float = 0.75  # of the logarithms of its items' levels
+    spread: float = 0.85  # of the logarithms of its items' levels
     spread_items: float = 3
-    tail: float = 0.05  # the share of levels in an exponential tail; the rest are log-normal
-    record_items: float = 1  # that would beat the best level so far
+    tail: float = 0.08  # the share of levels in an exponential tail; the rest are log-normal
+    record_items: float = 0.5  # that would beat the best level so far
     shape_items: float = 40
     tag_spread: float = 0.3
     hint_slope: float = 0.8  # of a level's logarithm on that of the item's rate somewhere else
@@ -34,20 +34,18 @@ class Constants(NamedTuple):
     offset: float = 3  # where some rewards are negative, all are raised by so many times their root mean square
 
     # A lesson about an item is worth optimism · (horizon / evidence)^power. The horizon is about the least of these.
-    optimism: float = 6
+    optimism: float = 12
     optimism_power: float = 0.55
-    quick_verdict: float = 0.035  # and this much of horizon / (the exposure that would settle the matter)
-    shared_optimism: float = (
-        1.5  # about a tag or a slope, whose lesson holds for other items. These three in deviations
-    )
+    quick_verdict: float = 0.45  # and this much of horizon / (the exposure that would settle the matter)
+    shared_optimism: float = 1.1  # about a tag or a slope, whose lesson holds for other items. All three in deviations
     context_optimism: float = 1
-    taste_optimism: float = 1.3
-    slot_horizon: float = 4  # per impression that the slot has served
-    least_horizon: float = 6000  # a slot that has just begun will go on for a while
+    taste_optimism: float = 0.6
+    slot_horizon: float = 0.5  # per impression that the slot has served
+    least_horizon: float = 15_000  # a slot that has just begun will go on for a while
     wear_horizon: float = 0.4  # per impression over which the item wears out
-    age_horizon: float = 0.08  # per impression of the slot over which the item ages
-    fall_horizon: float = 0.5  # per impression between falls
-    ceiling: float = 1.5  # no item is hoped to beat the best by more than so many times its lead over the eighth best
+    age_horizon: float = 0.04  # per impression of the slot over which the item ages
+    fall_horizon: float = 1  # per impression between falls
+    ceiling: float = 2  # no item is hoped to beat the best by more than so many times its lead over the eighth best
     retests: float = 0.04  # the worth of catching a rise that a resting item may have had
 
     # Windows cap the index at a confidence of confidence_nats + confidence_growth · ln(1 + clicks).
@@ -57,6 +55,7 @@ class Constants(NamedTuple):
     caution: float = 0.2  # deviations given up each time that the exposure in flight grows e-fold past the evidence
     largest_stake: float = 150  # and one more for each time this much is in flight, per unit of evidence
     trial_clicks: float = 0.28  # a first try lasts until an item at the untried index would have had this many
+    unbroken_items: float = 30_000  # it is given in one piece once so many items have been tried, to spare memory
     newcomer_share: float = 0.02  # of requests, for the newest items while they are unproven
     revisit_share: float = 0.004  # of requests, for recent arrivals whatever their record
     sceptical_share: float = 0.03  # of requests, where kinship counts for only as much as is sure

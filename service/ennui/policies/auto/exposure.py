@@ -3,7 +3,7 @@
 import math
 
 from ennui.compiled import Table, as_bool, inner
-from ennui.evidence.conditions import CLICKED, LIFT, POSITION, REPEAT, SIGNAL, SILENT, WORTH, count_of, total_of
+from ennui.evidence.conditions import CLICKED, POSITION, REPEAT, SIGNAL, SILENT, WORTH, count_of
 from ennui.evidence.counting import delay_bin
 from ennui.evidence.records import DELAY_BINS, DELAY_EDGES, INSTANT, LARGEST_REWARDS, Bucket, History, Totals
 from ennui.evidence.signals import LEVEL_STARTS, SIGNALS
@@ -101,18 +101,17 @@ def factor_weight(model: Model, bucket: Bucket, start: int, stop: int) -> tuple[
 def signal_weight(model: Model, bucket: Bucket, signal: int) -> float:
     """The same sum for a signal, whose level of 0 has a weight of 1 and is not counted."""
     weighted, total = factor_weight(model, bucket, SIGNAL + LEVEL_STARTS[signal], SIGNAL + LEVEL_STARTS[signal + 1])
-    return float(weighted + max(bucket.conditions[total_of(signal)] - total, 0.0))
+    return float(weighted + max(bucket.conditions[WORTH] - total, 0.0))
 
 
 @inner
 def mean_weight(model: Model, totals: Totals, bucket: Bucket) -> float:
-    positions, seen = factor_weight(model, bucket, POSITION, REPEAT)
+    positions, seen = factor_weight(model, bucket, POSITION, REPEAT)[0], count_of(bucket.conditions)
     repeats, repeat_total = factor_weight(model, bucket, REPEAT, CLICKED)
     weight = positions * repeats * factor_weight(model, bucket, CLICKED, SILENT)[0] / (repeat_total * seen**2)
     if totals.signalled and bucket.conditions[WORTH]:
-        weight *= max(1 + bucket.conditions[LIFT] / bucket.conditions[WORTH], 0.01)
         for signal in range(SIGNALS):
-            weight *= signal_weight(model, bucket, signal) / bucket.conditions[total_of(signal)]
+            weight *= signal_weight(model, bucket, signal) / bucket.conditions[WORTH]
     return weight
 
 

@@ -24,7 +24,7 @@ POSTERIOR: Final = dtype_of(Posterior)
 TOLERANCE: Final = 0.4  # an item is assessed again once its rewards would move it by so many deviations,
 STALE_SHARE: Final = 0.35  # or its exposure has grown by this share of its evidence
 SWEEPS: Final = 6  # while the slot's events grow e-fold
-FASTEST_SWEEP, SLOWEST_SWEEP = 14, 64  # events between visits
+FASTEST_SWEEP, SLOWEST_SWEEP = 10, 64  # events between visits
 SCAN_PACE: Final = 16  # events between looks at as many rows, for one that is due
 PRIOR_PACE: Final = 1.5  # events between fits of the priors, for each item
 MOVED: Final = 0.25  # deviations of an untried item's index
@@ -47,6 +47,7 @@ def _fit_fresh(model: Model, totals: Totals, buckets: Table[Bucket], item: Poste
     if totals.rewards:
         fit_delay(model, totals)
         fit_rewards(model, totals)
+        model.unbroken = min(totals.items / model.constants.unbroken_items, 1.0)
     assess(model, totals, item.no_history, buckets, model.fresh, item)
     scale_bonus(model, totals, buckets, item)
     model.next_fit = model.events + min(32 + model.events // 32, 4096)
@@ -121,7 +122,7 @@ def _refit_priors(
         for row in sampled_rows(totals):
             _reassess(model, totals, histories[row], buckets, beliefs[row], tags, item)
             _rank(model, beliefs, ranking, row)
-    model.next_prior_fit = model.events + int(PRIOR_PACE * min(totals.items, MOST_ROWS))
+    model.next_prior_fit = model.events + int(PRIOR_PACE * min(totals.items, MOST_ROWS)) + model.events // 40
 
 
 @inner

@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ennui.compiled import Table, dtype_of, table
-from ennui.evidence.conditions import GUESSED_WEIGHTS
+from ennui.evidence.conditions import GUESSED_WEIGHTS, SIGNAL
 from ennui.evidence.descriptions import AGE, Description
 from ennui.evidence.events import EVENT, Event, Events
-from ennui.evidence.signals import NO_READERS
+from ennui.evidence.signals import LEVEL_STARTS, LEVELS, NO_READERS, USUAL_SLOPES
 from ennui.evidence.tables import Evidence, copied
 from ennui.policies.auto import reports
 from ennui.policies.auto.choice import choose
@@ -52,8 +52,9 @@ def blank_model(constants: Constants) -> Table[Model]:
     models["constants"], models["weights"], models["log_shape"] = constants, GUESSED_WEIGHTS, np.log(NORMAL)
     model = models[0]
     model.size, model.limit, model.centre, model.spread = 1, 1, np.log(BLIND_RATE), constants.spread
-    model.bonus_scale, model.tag_spread = 1, constants.tag_spread
+    model.bonus_scale, model.unbroken, model.tag_spread = 1, 1, constants.tag_spread
     model.slopes[:] = GUESSED_SLOPES * (1 - MEANINGLESS)
+    model.weights[SIGNAL:] = np.exp(np.repeat(model.slopes - USUAL_SLOPES, np.diff(LEVEL_STARTS)) * LEVELS)
     model.hint_slopes[:] = np.multiply(
         [constants.hint_slope, constants.hint_slope, constants.age_slope], 1 - constants.meaningless
     )

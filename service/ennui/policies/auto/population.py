@@ -71,8 +71,9 @@ def fit_buckets(model: Model, item: Posterior) -> None:
 
 
 @inner
-def _add_shape(model: Model, item: Posterior) -> None:
+def _add_shape(model: Model, belief: Belief, item: Posterior) -> None:
     sums = model.sums
+    sums.tested += 1 - exp(-belief.level_exposure * exp(model.centre + belief.shift + 2 * model.spread))
     for point in range(POINTS):
         cell, beyond = shape_cell(item.deviations[point])
         sums.shape[cell] += item.mass[point] * (1 - beyond)
@@ -121,7 +122,7 @@ def add_item(model: Model, belief: Belief, item: Posterior) -> None:
         if level > sums.best_levels[rank]:
             sums.best_levels[rank], level = level, sums.best_levels[rank]
     if belief.level_exposure:
-        _add_shape(model, item)
+        _add_shape(model, belief, item)
     if item.total_clicks > 0.3 * item.shape and item.count > 1:
         _add_wear(model, item)
 
@@ -130,7 +131,7 @@ def add_item(model: Model, belief: Belief, item: Posterior) -> None:
 def _fit_shape(model: Model, sums: Sums) -> None:
     """The items' own, blended with a normal, brought back to a mean of 0 and a deviation of 1, and blurred.
 
-    Past the best level so far lies the mass of one more item, since the next is as likely as any to be the best.
+    Past the best level so far lies the mass of one more among those tested, since the next is as likely to be the best.
     """
     total = first = second = 0.0
     for cell in range(SHAPE_CELLS):
@@ -139,6 +140,7 @@ def _fit_shape(model: Model, sums: Sums) -> None:
         first += sums.shape[cell] * DEVIATIONS[cell]
         second += sums.shape[cell] * DEVIATIONS[cell] ** 2
     best = (log(sums.best_levels[0] + TINY) - model.centre) / model.spread
+    record = 2 * model.constants.record_items * total / (sums.tested + model.constants.shape_items)
     middle, width = first / total, math.sqrt(second / total - (first / total) ** 2)
     for cell in range(SHAPE_CELLS):
         place, mass = (middle + width * DEVIATIONS[cell] - LOWEST_CELL) / CELL_WIDTH, 1e-3 * NORMAL[cell]
@@ -146,7 +148,7 @@ def _fit_shape(model: Model, sums: Sums) -> None:
             mass += sums.shape[near] * max(1 - abs(near - place) / 2, 0.0)
         beyond = DEVIATIONS[cell] - best
         if beyond > 0 and not is_signed(model):
-            mass += 2 * model.constants.record_items * CELL_WIDTH * exp(-beyond / RECORD_STEP) / RECORD_STEP
+            mass += record * CELL_WIDTH * exp(-beyond / RECORD_STEP) / RECORD_STEP
         model.log_shape[cell] = log(mass)
 
 

@@ -127,6 +127,16 @@ def fit_hint(model: Model, item: Posterior, hint: int, score: float) -> float:
 
 
 @inner
+def _fit_spread(model: Model, score: float, weight: float) -> float:
+    """Returns the share by which its square grew. `weight` is in well-measured items."""
+    constants, variance = model.constants, model.spread**2
+    guess = constants.spread * (1 - model.offset / (model.offset + exp(model.centre)))
+    growth = (score + constants.spread_items * (guess**2 / variance - 1)) / (weight + constants.spread_items) / 2
+    model.spread = min(max(math.sqrt(variance * (1 + min(max(growth, -1 / 3), 1 / 2))), 0.03), 1.5)
+    return model.spread**2 / variance - 1
+
+
+@inner
 def fit_priors(
     model: Model,
     totals: Totals,
@@ -135,8 +145,8 @@ def fit_priors(
     tags: Table[TagEffects],
     item: Posterior,
 ) -> None:
-    score = precision = spread_score = spread_weight = 0.0
-    sums, constants, variance = item.hint_sums, model.constants, model.spread**2
+    score = precision = spread_score = spread_weight = skew = 0.0
+    sums = item.hint_sums
     for hint in range(3):
         sums[hint, ONE] = sums[hint, SCORE] = sums[hint, MEAN] = sums[hint, SQUARE] = 0.0
     for row in sampled_rows(totals):
@@ -147,7 +157,8 @@ def fit_priors(
         level, left = fit_log_level(model.centre + shift, math.sqrt(own), belief.level_clicks, belief.level_exposure)
         residual, known = (level - model.centre - shift) / own, max(1 - left / own, 0.0)
         score, precision = score + residual, precision + known / own
-        spread_score, spread_weight = spread_score + residual**2 * own - known, spread_weight + known**2
+        spread_score, skew = spread_score + residual**2 * own - known, skew + known * (1 - known) ** 2
+        spread_weight += known**2 + own * known * (1 - known) ** 3 / 2
         for hint in range(3):
             value = description.hints[hint] * HINT_STEP
             sums[hint, ONE] += known / own
@@ -157,16 +168,13 @@ def fit_priors(
         if len(tags):
             _add_tags(tags[0], description, residual, known / own)
 
-    step = min(max(score / (precision + 0.5 / variance), -0.5), 0.5)
+    precision += 0.5 / model.spread**2
+    step = min(max(score / precision, -0.5), 0.5)
     for hint in range(3):
         model.centre -= fit_hint(model, item, hint, score)
     if len(tags):
         _fit_tags(model, tags[0], step)
-    model.centre = min(max(model.centre + step, log(model.size) - 25), log(model.size) + 1)
-    guess = constants.spread * (1 - model.offset / (model.offset + exp(model.centre)))
-    step = (
-        (variance * spread_score + constants.spread_items * (guess**2 - variance))
-        / (spread_weight + constants.spread_items)
-        / 2
-    )
-    model.spread = min(max(math.sqrt(variance + min(max(step, -variance / 3), variance / 2)), 0.03), 1.5)
+    # Short histories tell the mean level, which a wider spread raises too. Apart, the two steps would both correct it.
+    overlap = skew / precision / 2
+    growth = _fit_spread(model, spread_score - 2 * overlap * score, spread_weight - overlap * skew)
+    model.centre = min(max(model.centre + step - overlap * growth, log(model.size) - 25), log(model.size) + 1)

@@ -87,7 +87,7 @@ def _context_effects(contexts: Table[Contexts]) -> Iterator[Effect]:
 
 
 def _slope_effects(model: Model) -> Iterator[Effect]:
-    """A slope is told once it is clearly not 0, or clearly small."""
+    """A slope is told once it is clearly not 0, or clearly small. Its guess alone is worth about a deviation."""
     slopes: tuple[tuple[Cause, float, float, float], ...] = (
         ("past", model.hint_slopes[PAST], model.hint_variances[PAST], LN_2),
         ("elsewhere", model.hint_slopes[ELSEWHERE], model.hint_variances[ELSEWHERE], LN_2),
@@ -100,7 +100,7 @@ def _slope_effects(model: Model) -> Iterator[Effect]:
     for cause, slope, variance, value in slopes:
         effect, error = slope * value, math.sqrt(variance) * value
         is_plausible = cause not in ("taste", "page", "recent") or (effect > 0) == (cause == "taste")
-        if variance and is_plausible and abs(effect) > max(SURE * error, NOTABLE / 2):
+        if variance and is_plausible and abs(effect) > max((SURE + 1) * error, NOTABLE / 2):
             yield Effect(cause, math.exp(effect))
         elif variance and abs(effect) + 2 * error < NOTABLE and cause in ("past", "elsewhere", "kinship", "taste"):
             yield Effect(cause, 1.0)

@@ -189,14 +189,11 @@ def priority(model: Model, belief: Belief, added: float) -> float:
     constants, growth = model.constants, 1 + (belief.in_flight + belief.new_exposure + added) / belief.evidence
     value = belief.mean + (belief.hope - belief.mean) / math.sqrt(growth)
     value -= belief.deviation * (constants.caution * log(growth) + (growth - 1) / constants.largest_stake)
-    is_owed = belief.owed > belief.new_exposure + added
-    if (is_owed and belief.revived) or belief.streak > added * streak_cost(model):
+    if (belief.revived and belief.owed > belief.new_exposure + added) or belief.streak > added * streak_cost(model):
         return math.inf
-    return (
-        max(value, promised(model, model.fresh.index + 1e-3 * model.fresh.deviation, belief.promise))
-        if is_owed
-        else value
-    )
+    if belief.exposure + belief.new_exposure + added < model.unbroken * (belief.exposure + belief.owed):
+        return max(value, promised(model, model.fresh.index + 1e-3 * model.fresh.deviation, belief.promise))
+    return value
 
 
 @inner

@@ -87,6 +87,7 @@ class Sums(Record):
     reward: float
     exposure: float
     shape: PerCell
+    tested: float  # the items, each by the chance that it would have had a reward if it were good
     best_levels: Annotated[Floats, ("<f8", BEST_LEVELS)]
     curve_support: PerCurve  # the log likelihood of each curve being the slot's typical one
     changes: PerChange
@@ -151,6 +152,7 @@ class Model(Record):
     lowest_shown: float
     lowest_before: float
     shown: int
+    unbroken: float  # the share of a first try that is given whatever the index
     staleness: float  # the impressions that a worker has not yet seen when it decides
     inherited: int  # the impressions that the evidence held when the model was first fitted
     bonus_scale: float  # these four are for signed.py

@@ -19,7 +19,7 @@ from ennui.evidence.conditions import (
     count_of,
 )
 from ennui.evidence.records import Bucket, History, Totals
-from ennui.evidence.signals import LEVEL_STARTS, LEVELS, SIGNALS
+from ennui.evidence.signals import LEVEL_STARTS, LEVELS, SIGNALS, USUAL_SLOPES
 from ennui.evidence.silences import silent_share
 from ennui.policies.auto.exposure import FACTORS, arrived_share, factor_weight, heard_share, signal_weight
 from ennui.policies.auto.priors import shrunk
@@ -115,7 +115,7 @@ def fit_slope(model: Model, signal: int) -> None:
     )
     model.slopes[signal] = slope = min(max(slope, before - 0.5), before + 0.5)
     for level in range(LEVEL_STARTS[signal], LEVEL_STARTS[signal + 1]):
-        model.weights[SIGNAL + level] = math.exp(slope * LEVELS[level])
+        model.weights[SIGNAL + level] = math.exp((slope - USUAL_SLOPES[signal]) * LEVELS[level])
 
 
 @inner

@@ -52,9 +52,9 @@ _MOST_BUCKETS, _LARGEST_REWARDS, _REMEMBERED_DELAYS = 20, 8, 4096
 _TILTS = np.linspace(-8, 8, 161)
 
 _COUNTS = ("impressions", "views", "feedback", "seen")
-_HISTORY = _record(" ".join(_COUNTS), "reward first_at last_at", item="i4", buckets="i4", rewarded="33f4")
+_HISTORY = _record(" ".join(_COUNTS), "reward first_at last_at", item="i4", buckets="i4", rewarded="31f4")
 _BUCKET = _record(
-    "first_step last_step served seen", "first_at last_at reward", muted_reward="f4", answered="f4", conditions="33f4"
+    "first_step last_step served seen", "first_at last_at reward", muted_reward="f4", answered="f4", conditions="31f4"
 )
 _TOTALS = _record(
     "items first_step step served seen unconfirmed confirmed rewards rewarded_step",
