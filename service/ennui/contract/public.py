@@ -54,7 +54,7 @@ class FlatAsk(BaseModel):
 class Ask(FlatAsk):
     context: Context | None = Field(
         default=None,
-        description=f"Up to {limits.CONTEXT_KEYS} keys that describe the request, such as `device`. None needs declaring.",
+        description=f"Up to {limits.CONTEXT_KEYS} keys about the request, such as `device`. None needs declaring.",
     )
 
 

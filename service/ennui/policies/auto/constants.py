@@ -42,6 +42,7 @@ class Constants(NamedTuple):
     taste_optimism: float = 0.6
     slot_horizon: float = 0.5  # per impression that the slot has served
     least_horizon: float = 15_000  # a slot that has just begun will go on for a while
+    established: float = 150_000  # and one that has served so many is twice as likely to last
     wear_horizon: float = 0.4  # per impression over which the item wears out
     age_horizon: float = 0.04  # per impression of the slot over which the item ages
     fall_horizon: float = 1  # per impression between falls

@@ -12,6 +12,7 @@ from ennui.policies.auto.state import FALL, HEALING, POINTS, RENEWAL, Belief, Mo
 
 BLIND_TRIAL: Final = 20.0  # the length of a first try until a reward has shown their scale
 LONGEST_TRIAL: Final = 1000.0
+MOST_LASTING: Final = 8
 RENEWAL_CLICKS: Final = 10  # that a history needs, to start again from a renewal
 RENEWAL_OPTIMISM: Final = 0.4  # in deviations
 CATCH_UP: Final = 100_000  # impressions
@@ -44,7 +45,8 @@ def horizon(model: Model, totals: Totals, belief: Belief, item: Posterior) -> fl
     """The impressions for which a lesson about the item stays useful: until wear has undone it, or the slot ends."""
     constants = model.constants
     wearing = item.wearing / constants.wear_horizon + item.ageing * steps_each(totals) / constants.age_horizon
-    ending = 1 / (constants.slot_horizon * (totals.seen + constants.least_horizon))
+    lasting = min(1 + totals.seen / constants.established, MOST_LASTING)
+    ending = 1 / (lasting * constants.slot_horizon * (totals.seen + constants.least_horizon))
     return float(1 / (wearing * belief.mean / belief.deviation + model.hazards[FALL] / constants.fall_horizon + ending))
 
 
