@@ -33,6 +33,7 @@ from ennui.policies.auto.wear import INTACT, mean_rate, trace_curves
 FEW_REWARDS: Final = 16  # until then, the slot's plain average is the prior
 CEILING_REWARDS: Final = 60  # until then, the best levels say little
 RECORD_STEP: Final = 0.5  # deviations by which a new best level beats the last
+PICKED: Final = 4
 CHANGE_SCALE: Final = 0.7  # a change is about as wide as the spread between items
 LEAST_OVERDISPERSION: Final = 0.002  # of the spread's square
 DEVIATIONS: Final = LOWEST_CELL + CELL_WIDTH * np.arange(SHAPE_CELLS)
@@ -141,6 +142,8 @@ def _fit_shape(model: Model, sums: Sums) -> None:
         second += sums.shape[cell] * DEVIATIONS[cell] ** 2
     best = (log(sums.best_levels[0] + TINY) - model.centre) / model.spread
     record = 2 * model.constants.record_items * total / (sums.tested + model.constants.shape_items)
+    for hint in range(3):  # items that were picked for their hints stand for many that were passed over
+        record *= exp(-PICKED * max(model.hint_slopes[hint] * model.hint_means[hint], 0.0))
     middle, width = first / total, math.sqrt(second / total - (first / total) ** 2)
     for cell in range(SHAPE_CELLS):
         place, mass = (middle + width * DEVIATIONS[cell] - LOWEST_CELL) / CELL_WIDTH, 1e-3 * NORMAL[cell]
