@@ -55,7 +55,7 @@ def test_a_box_of_related_articles_follows_the_page(service):
         client.put_slot("related")
         play(
             service,
-            30,
+            150,
             lambda draw: {"slot": "related", "about": f"{draw.choice(TOPICS)}/{draw.randrange(10)}", "count": 3},
             lambda ask, item: 0.2 if topic_of(item) == topic_of(ask["about"]) else 0.04,
         )

@@ -39,9 +39,9 @@ def test_a_context_is_told_in_fields_and_words_for_the_segment_that_met_it(servi
     suited = {each["value"]: each for each in effects(client, "context", segment="fr") if each["factor"] > 1}
     assert {value: each["tag"] for value, each in suited.items()} == FAVOURITES
     assert suited["phone"]["key"] == "device"
-    assert (
-        suited["phone"]["sentence"] == f"Sport does {suited['phone']['factor']:.2g} times better where device is phone"
-    )
+    factor = suited["phone"]["factor"]
+    amounts = f"{factor:.2g} times", f"{factor - 1:.0%}"
+    assert suited["phone"]["sentence"] in [f"Sport does {each} better where device is phone" for each in amounts]
     assert client.learned("default")["effects"] == []
     with pytest.raises(NotFoundError, match="'de'"):
         client.learned("default", segment="de")

@@ -71,7 +71,8 @@ def optimistic_rate(model: Model, totals: Totals, belief: Belief, item: Posterio
     """The level's bonus, stretched to cover the doubt about wear too."""
     constants, lessons = model.constants, horizon(model, totals, belief, item) / belief.evidence
     # Another policy may have left much untested. That is made up little by little, not in the first hour.
-    scale = model.bonus_scale * min((totals.seen - model.inherited + 1) / (min(model.inherited / 2, CATCH_UP) + 1), 1.0)
+    caught_up = min((totals.seen - model.inherited + 1) / (min(model.inherited / 2, CATCH_UP) + 1), 1.0)
+    scale = model.bonus_scale * caught_up**2
     ceiling = max(model.ceiling, item.level * (1 + math.sqrt(item.level_variance)))
     worth = scale * constants.optimism * exp(constants.optimism_power * log(lessons))
     bonus = optimistic_level(item, worth, ceiling) / item.level - 1
