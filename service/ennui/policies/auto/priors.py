@@ -17,7 +17,6 @@ from ennui.policies.auto.state import TAG_CELLS, Belief, Model, Posterior, TagEf
 
 MOST_ROWS: Final = 8192  # of more, a fit takes a sample
 MOST_TAGS: Final = TAG_CELLS * 3 // 4
-SURE: Final = 3  # deviations
 GUESSED_TAGS: Final = 2.0  # what the guess at the tags' spread is worth
 MOST_NARROWING: Final = 0.75
 HINT_DOUBT_SHARE: Final = 0.3  # a few items settle a slope for all, so each bears only part of the doubt

@@ -14,11 +14,11 @@ from ennui.evidence.signals import KINSHIP, PAGE, RECENT, TASTE
 from ennui.evidence.tables import Evidence
 from ennui.policies.auto.fast_math import LN_2
 from ennui.policies.auto.learning import SOURCE
-from ennui.policies.auto.priors import SURE
 from ennui.policies.auto.selector import assess
 from ennui.policies.auto.state import Belief, Model, Posterior, TagEffects
 from ennui.policies.base import Cause, Effect, Explanation, Learned, Window
 
+SURE = 3  # deviations
 NOTABLE = 0.2  # as a logarithm
 MOST_EFFECTS = 8  # of one cause
 

@@ -1,14 +1,16 @@
 """How well an item suits one request: what its page, its viewer and its context multiply the item's index by."""
 
 import math
+from typing import Final
 
 from ennui.compiled import Table, as_int, inner
 from ennui.evidence.contexts import COLUMNS, OWN_COLUMN, Contexts, column_name, place_of
 from ennui.evidence.descriptions import TAGS, Tags
 from ennui.evidence.signals import KINSHIP, RECENT, TASTE, TOPIC_CELLS, Reader, likeness, viewer_signals
 from ennui.policies.auto.fast_math import exp
-from ennui.policies.auto.priors import SURE
 from ennui.policies.auto.state import Model, Suiting
+
+SCEPTICISM: Final = 5  # deviations; more than reports ask for, so that the testing goes on until they can tell
 
 
 @inner
@@ -24,7 +26,7 @@ def prepare(model: Model, contexts: Table[Contexts], reader: Reader, chance: flo
     suiting.is_personal = suiting.in_context or reader.topics > 0 or reader.about[0] != 0
     suiting.own_lift = suiting.best_lift = 1.0
     # If only kin were ever shown, a wrong guess at kinship would stand for good.
-    doubt = SURE * math.sqrt(model.slope_variances[KINSHIP]) * (chance < model.constants.sceptical_share)
+    doubt = SCEPTICISM * math.sqrt(model.slope_variances[KINSHIP]) * (chance < model.constants.sceptical_share)
     suiting.kinship = math.copysign(max(abs(model.slopes[KINSHIP]) - doubt, 0.0), model.slopes[KINSHIP])
     if suiting.is_personal:
         taste = 0.0
