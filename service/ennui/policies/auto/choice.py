@@ -267,7 +267,7 @@ def _fill(
                 viewer_cell(call.viewer_cells, viewer_items, at.first, as_int(viewer_items[place].item))
             ] = place
         reader = readers[min(request, len(readers) - 1)]
-        prepare(model, call.contexts, reader, (call.chance * 64 + request * GOLDEN) % 1, at.suiting)
+        prepare(model, call.totals, call.contexts, reader, (call.chance * 64 + request * GOLDEN) % 1, at.suiting)
         if at.suiting.is_personal:
             _search_tags(call, reader)
         _search_by_priority(call, reader)

@@ -51,6 +51,12 @@ def horizon(model: Model, totals: Totals, belief: Belief, item: Posterior) -> fl
 
 
 @inner
+def caught_up(model: Model, totals: Totals) -> float:
+    """Another policy may have left much untested. That is made up little by little, not in the first hour."""
+    return min((totals.seen - model.inherited + 1) / (min(model.inherited / 2, CATCH_UP) + 1), 1.0)
+
+
+@inner
 def optimistic_level(item: Posterior, worth: float, ceiling: float) -> float:
     """The λ at which trying an item breaks even: λ − mean = worth · E[(level − λ)⁺].
 
@@ -70,9 +76,7 @@ def optimistic_level(item: Posterior, worth: float, ceiling: float) -> float:
 def optimistic_rate(model: Model, totals: Totals, belief: Belief, item: Posterior) -> float:
     """The level's bonus, stretched to cover the doubt about wear too."""
     constants, lessons = model.constants, horizon(model, totals, belief, item) / belief.evidence
-    # Another policy may have left much untested. That is made up little by little, not in the first hour.
-    caught_up = min((totals.seen - model.inherited + 1) / (min(model.inherited / 2, CATCH_UP) + 1), 1.0)
-    scale = model.bonus_scale * caught_up**2
+    scale = model.bonus_scale * caught_up(model, totals) ** 2
     ceiling = max(model.ceiling, item.level * (1 + math.sqrt(item.level_variance)))
     worth = scale * constants.optimism * exp(constants.optimism_power * log(lessons))
     bonus = optimistic_level(item, worth, ceiling) / item.level - 1

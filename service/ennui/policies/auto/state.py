@@ -230,7 +230,8 @@ class Suiting(Record):
 
     is_personal: int
     in_context: int
-    kinship: float  # its slope
+    kinship: float  # the slopes that it goes by
+    taste: float
     usual_lift: float  # over the columns
     best_lift: float  # about the greatest that any item could have
     own_lift: float  # the greatest of an item that has no tags

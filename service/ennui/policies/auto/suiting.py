@@ -6,8 +6,10 @@ from typing import Final
 from ennui.compiled import Table, as_int, inner
 from ennui.evidence.contexts import COLUMNS, OWN_COLUMN, Contexts, column_name, place_of
 from ennui.evidence.descriptions import TAGS, Tags
+from ennui.evidence.records import Totals
 from ennui.evidence.signals import KINSHIP, RECENT, TASTE, TOPIC_CELLS, Reader, likeness, viewer_signals
 from ennui.policies.auto.fast_math import exp
+from ennui.policies.auto.selector import caught_up
 from ennui.policies.auto.state import Model, Suiting
 
 SCEPTICISM: Final = 5  # deviations; more than reports ask for, so that the testing goes on until they can tell
@@ -20,21 +22,28 @@ def _hoped(model: Model, taste: float, evidence: float) -> float:
 
 
 @inner
-def prepare(model: Model, contexts: Table[Contexts], reader: Reader, chance: float, suiting: Suiting) -> None:
+def _doubted(model: Model, signal: int, share: float) -> float:
+    """Its slope, less this share of what is not sure."""
+    slope = model.slopes[signal]
+    return math.copysign(max(abs(slope) - share * SCEPTICISM * math.sqrt(model.slope_variances[signal]), 0.0), slope)
+
+
+@inner
+def prepare(
+    model: Model, totals: Totals, contexts: Table[Contexts], reader: Reader, chance: float, suiting: Suiting
+) -> None:
     """Work out the context's lift of each column, with optimism. Its main effects change no order, and are left out."""
     suiting.in_context = len(contexts) > 0 and reader.context[0] != 0
     suiting.is_personal = suiting.in_context or reader.topics > 0 or reader.about[0] != 0
     suiting.own_lift = suiting.best_lift = 1.0
     # If only kin were ever shown, a wrong guess at kinship would stand for good.
-    doubt = SCEPTICISM * math.sqrt(model.slope_variances[KINSHIP]) * (chance < model.constants.sceptical_share)
-    suiting.kinship = math.copysign(max(abs(model.slopes[KINSHIP]) - doubt, 0.0), model.slopes[KINSHIP])
+    suiting.kinship = _doubted(model, as_int(KINSHIP), 1.0 * (chance < model.constants.sceptical_share))
+    suiting.taste = _doubted(model, as_int(TASTE), 1 - caught_up(model, totals)) if reader.topics else 0.0
     if suiting.is_personal:
         taste = 0.0
         for cell in range(TOPIC_CELLS if reader.topics else 0):
             taste = max(taste, _hoped(model, float(reader.taste[cell]), float(reader.evidence[cell])))
-        suiting.best_lift = exp(
-            max(suiting.kinship, 0.0) * (reader.about[0] != 0) + max(model.slopes[TASTE], 0.0) * taste
-        )
+        suiting.best_lift = exp(max(suiting.kinship, 0.0) * (reader.about[0] != 0) + max(suiting.taste, 0.0) * taste)
     if not suiting.in_context:
         return
     table, lifts, variances, unknown = contexts[0], suiting.lifts, suiting.variances, 0.0
@@ -60,7 +69,7 @@ def lift_of(model: Model, contexts: Table[Contexts], reader: Reader, suiting: Su
     recent, taste, evidence = viewer_signals(reader, item, tags)
     slopes = model.slopes
     taste = _hoped(model, taste, evidence)
-    lift = exp(suiting.kinship * likeness(tags, reader.about) + slopes[RECENT] * recent + slopes[TASTE] * taste)
+    lift = exp(suiting.kinship * likeness(tags, reader.about) + slopes[RECENT] * recent + suiting.taste * taste)
     for place in range(TAGS if suiting.in_context else 0):
         name = column_name(item, tags, place)
         column = place_of(contexts[0].tags, name) if name else -1
