@@ -1,11 +1,14 @@
 """The process that imports an uploaded file, so that no worker's event loop waits on it.
 
 Standard input holds a line of JSON (a `Job`) and then the file. Standard output gets an `Outcome`.
+Before that, the job sends `TURN` after each write to Redis, and goes on once the worker sends it back.
 """
 
 import asyncio
+import os
 import sys
 from collections.abc import Coroutine, Iterator, Sequence
+from contextlib import suppress
 from typing import TypeVar
 
 from pydantic import BaseModel
@@ -17,6 +20,7 @@ from ennui.errors import EnnuiError, blaming_the_reader
 from ennui.store import items
 from ennui.store.link import Link
 
+TURN = b"\n"
 _ITEMS_PER_READ = 250
 
 T = TypeVar("T")
@@ -40,9 +44,16 @@ class _StoredCatalogue:
     def __init__(self, link: Link) -> None:
         self._link = link
         self._loop = asyncio.get_running_loop()
+        self._one_at_a_time = asyncio.Lock()
 
     def merge_items(self, rows: Sequence[Row], *, overwrite: bool, update_only: bool, dry_run: bool) -> Merged:
-        return self._wait(merge_rows(self._link, rows, overwrite=overwrite, update_only=update_only, dry_run=dry_run))
+        async def merge() -> Merged:
+            async with self._one_at_a_time:  # or one call would write through another's rest
+                return await merge_rows(
+                    self._link, rows, overwrite=overwrite, update_only=update_only, dry_run=dry_run, rest=_rest
+                )
+
+        return self._wait(merge())
 
     def items(self, *, source: str | None = None) -> Iterator[Item]:
         numbers = self._wait(items.numbers_from(self._link, source))
@@ -54,6 +65,12 @@ class _StoredCatalogue:
 
     def _wait(self, work: Coroutine[None, None, T]) -> T:
         return asyncio.run_coroutine_threadsafe(work, self._loop).result()
+
+
+async def _rest() -> None:
+    with suppress(BrokenPipeError):  # if the worker has died, the import still finishes
+        os.write(sys.stdout.fileno(), TURN)
+        sys.stdin.buffer.read(len(TURN))
 
 
 async def _run(job: Job, data: bytes) -> ImportReport:
@@ -71,7 +88,7 @@ async def _run(job: Job, data: bytes) -> ImportReport:
 
 def main() -> None:
     job = Job.model_validate_json(sys.stdin.buffer.readline())
-    data = sys.stdin.buffer.read()
+    data = sys.stdin.buffer.read(job.size)
     if len(data) != job.size:  # The worker died while sending it, and half a file must not pass for the whole.
         sys.exit(1)
     try:

@@ -13,6 +13,7 @@ from ennui.api.access import TheWorker, admin_router
 from ennui.api.bodies import read_body
 from ennui.contract.imports import ImportOptions, ImportReport
 from ennui.errors import InvalidError, ReaderError
+from ennui.serving.pace import Pace
 
 _ANY_FILE = {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}
 _one_at_a_time = asyncio.Lock()  # An import may take many times its file's size in memory.
@@ -27,17 +28,26 @@ async def import_items(worker: TheWorker, request: Request, options: Annotated[I
         raise InvalidError("body: send the file itself, as `curl --data-binary @FILE` does, and not a form")
     data = await read_body(request.receive, request.headers.get("content-length"), limits.IMPORT_BYTES)
     async with _one_at_a_time:
-        outcome = await _run_job(upload_job.Job(redis_url=worker.link.url, size=len(data), options=options), data)
+        job = upload_job.Job(redis_url=worker.link.url, size=len(data), options=options)
+        outcome = await _run_job(job, data, worker.recommender.pace)
     if outcome.report is None:
         raise HTTPException(outcome.status, outcome.detail)
     await worker.cache.refresh()
     return outcome.report
 
 
-async def _run_job(job: upload_job.Job, data: bytes) -> upload_job.Outcome:
+async def _run_job(job: upload_job.Job, data: bytes, pace: Pace) -> upload_job.Outcome:
     child = await asyncio.create_subprocess_exec(sys.executable, "-Pm", upload_job.__name__, stdin=PIPE, stdout=PIPE)
+    assert child.stdin
+    assert child.stdout
     try:
-        output, _ = await child.communicate(b"%b\n%b" % (job.model_dump_json().encode(), data))
+        child.stdin.write(b"%b\n%b" % (job.model_dump_json().encode(), data))
+        while (first := await child.stdout.read(len(upload_job.TURN))) == upload_job.TURN:
+            async with pace.one_at_a_time:
+                await pace.rest()
+            if not child.stdin.is_closing():
+                child.stdin.write(upload_job.TURN)
+        output = first + (await child.communicate())[0]
     finally:
         if child.returncode is None:
             child.kill()

@@ -27,10 +27,12 @@ VALUES_AN_EVENT: Final = 4
 ROWS, COLUMNS = 128, 64
 OWN_COLUMN: Final = 1 << 16  # plus an item's number
 ADMISSION: Final = 16  # once all rows or columns are taken, one stranger in so many replaces the least used
-FADE: Final = 0.985  # at each fit. Early forecasts knew less, and audiences change
+FADE: Final = 0.995  # at each fit. Early forecasts knew less, and audiences change
 RECENT_REWARDS: Final = 60  # that an item's rate is taken over
-ITEM_CLICKS, MAIN_CLICKS = 2.0, 5.0  # what the priors of an item's rate and of a main effect are worth
-GUESSED_SPREAD, GUESSED_CELLS = 0.25, 2.0
+# What the priors of an item's rate and of a main effect are worth. A tag's weight that is mistaken for a main effect
+# keeps other tags from being tried with that value, while the opposite mistake soon mends itself.
+ITEM_CLICKS, MAIN_CLICKS = 4.0, 15.0
+GUESSED_SPREAD, GUESSED_CELLS = 0.35, 2.0
 LEAST_SPREAD, MOST_SPREAD = 0.03, 1.0
 
 Names: TypeAlias = NDArray[np.uint32]
@@ -64,13 +66,11 @@ class Contexts(Record):
 
 @inner
 def place_of(names: Names, name: int) -> int:
-    """Or -1. Names in use come first."""
+    """The first, or -1. With no early exit it compiles to vector instructions."""
+    found, wanted = np.int32(len(names)), np.uint32(name)
     for place in range(len(names)):
-        if names[place] == name:
-            return place
-        if names[place] == 0:
-            break
-    return -1
+        found = min(found, np.int32(place if names[place] == wanted else len(names)))
+    return as_int(found if found < len(names) else -1)
 
 
 @inner

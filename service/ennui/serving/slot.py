@@ -7,7 +7,7 @@ from collections.abc import Awaitable, Callable
 from time import monotonic
 
 from ennui.errors import EnnuiError, NotFoundError, StoreUnavailableError
-from ennui.evidence.events import forgetting, forgotten
+from ennui.evidence.events import EVENT, forgetting, forgotten
 from ennui.policies.base import Items, Snapshot
 from ennui.replica.state import Replica
 from ennui.serving.clock import Clock
@@ -21,6 +21,7 @@ from ennui.store.snapshots import Snapshots, pack, unpack
 IDLE_SECONDS = 0.3
 _LEAST_EVENTS_BETWEEN_SNAPSHOTS = 25_000
 _STATE_BYTES_AN_EVENT = 256
+_QUICK_REPLAY = 200_000  # events
 _FORGET_EVENTS_AT_ONCE = 4096
 _LAST_GOOD_ITEMS = 200
 _SECONDS_BETWEEN_FAILED_LOADS = 10
@@ -173,9 +174,10 @@ class Slot:
             raise unknown_slot(self.config.name)
 
     def _space_snapshots(self, state: Snapshot) -> None:
-        """A large state is saved less often, so that replaying the log's tail costs about as much as loading it."""
+        """Replaying the log's tail may cost as much as loading the state. If both are quick, it may be as large."""
         size = sum(array.nbytes for array in state.values())
-        self._snapshot_gap = max(_LEAST_EVENTS_BETWEEN_SNAPSHOTS, size // _STATE_BYTES_AN_EVENT)
+        as_large = min(size // EVENT.itemsize, _QUICK_REPLAY)
+        self._snapshot_gap = max(_LEAST_EVENTS_BETWEEN_SNAPSHOTS, as_large, size // _STATE_BYTES_AN_EVENT)
 
 
 def unknown_slot(name: str) -> NotFoundError:

@@ -5,12 +5,12 @@ as one could still make its list.
 """
 
 import math
-from typing import Final, NamedTuple
+from typing import Annotated, Final, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ennui.compiled import Record, Table, as_int, dtype_of, entry, inlined, inner
+from ennui.compiled import Floats, Record, Table, as_int, dtype_of, entry, inlined, inner
 from ennui.evidence.contexts import COLUMNS, OWN_COLUMN, Contexts
 from ennui.evidence.counting import NO_ROW, Lookup, row_of
 from ennui.evidence.descriptions import TAGS
@@ -40,8 +40,10 @@ from ennui.policies.auto.suiting import lift_of, prepare
 from ennui.policies.base import NO_ITEM, Items, ViewerItem
 
 CANDIDATES, RANKING, ROWS, UNTRIED = range(4)  # where a lead points
+UNOPENED: Final = -1
 SPARE: Final = 6  # candidates for each position, where a page should vary its topics
-DEEPEST: Final = 40  # items that a personal request looks at by priority, once its list is full
+DEEPEST: Final = 40  # items that a personal request looks at in each search, once its list is full
+FAVOURED: Final = TAGS + TOPIC_CELLS + COLUMNS  # tags, at most
 
 
 class Progress(Record):
@@ -50,11 +52,12 @@ class Progress(Record):
     taken: int  # the heap's far end, from here, holds the leads that this request has taken
     newest: int  # two places among the untried: the first, and the one that this call began with
     start: int
-    reach: float  # the share of its value that variety may cost an item
+    variety: float  # the share of its value that an item keeps, at worst, under others on its topic
     request: int
     first: int  # of its viewer's items
     best: int
     suiting: Suiting
+    lifts: Annotated[Floats, ("<f8", FAVOURED)]
 
 
 class Call(NamedTuple):
@@ -76,6 +79,7 @@ class Call(NamedTuple):
     cells: Items
     viewer_cells: Items
     heap: Table[Lead]
+    tag_heap: Table[Lead]  # the next leader of each favoured tag
     best: Table[Lead]
     at: Progress
 
@@ -162,8 +166,6 @@ def _offer(call: Call, reader: Reader, place: int) -> bool:
         if call.viewer_items[seen].barred:
             return False
         interest = interest_in(call.model, call.totals, call.viewer_items[seen], call.chance)
-        if at.best == len(call.best) and scaled(value, interest * at.suiting.best_lift) < call.best[-1].value:
-            return False
     lift = 1.0
     if at.suiting.is_personal and value < math.inf:
         lift = lift_of(call.model, call.contexts, reader, at.suiting, candidate.item, candidate.tags)
@@ -179,7 +181,7 @@ def _offer(call: Call, reader: Reader, place: int) -> bool:
 def _bar(call: Call) -> float:
     """What an item needs to be worth looking at."""
     count = call.at.best
-    bar = -math.inf if count < call.columns else scaled(call.best[call.columns - 1].value, call.at.reach)
+    bar = -math.inf if count < call.columns else scaled(call.best[call.columns - 1].value, call.at.variety)
     return max(bar, call.best[count - 1].value) if count == len(call.best) else bar
 
 
@@ -188,28 +190,42 @@ def _has_room(call: Call) -> bool:
     return call.at.candidates < len(call.candidates) and call.at.leads + 4 <= call.at.taken
 
 
+@inlined
+def _favoured(call: Call, reader: Reader, number: int) -> int:
+    """One of the page's tags, of those that the viewer likes, or of those that the context lifts; or 0."""
+    suiting, cell, column = call.at.suiting, number - TAGS, number - TAGS - TOPIC_CELLS
+    if cell < 0:
+        return as_int(reader.about[number])
+    if column < 0:
+        return as_int(reader.tags[cell] * (reader.taste[cell] > 0))
+    tag = as_int(call.contexts[0].tags[column])
+    return tag * (tag < OWN_COLUMN and suiting.lifts[column] >= suiting.usual_lift)
+
+
 @inner
 def _search_tags(call: Call, reader: Reader) -> None:
-    """The page's, those that the viewer likes, and those that the context lifts."""
-    suiting, shortlist = call.at.suiting, call.shortlist
-    for number in range(TAGS + TOPIC_CELLS + COLUMNS * suiting.in_context):
-        cell, column = number - TAGS, number - TAGS - TOPIC_CELLS
-        if cell < 0:
-            tag = as_int(reader.about[number])
-        elif column < 0:
-            tag = as_int(reader.tags[cell]) * (reader.taste[cell] > 0)
+    """The favoured tags' leaders, merged by value. A tag is looked up only once the best of all items would do."""
+    at, shortlist, heap, leads, depth = call.at, call.shortlist, call.tag_heap, as_int(0), 0
+    for number in range(TAGS + TOPIC_CELLS + COLUMNS * at.suiting.in_context):
+        column, most = number - TAGS - TOPIC_CELLS, math.inf
+        if _favoured(call, reader, number):
+            if column >= 0 and at.leads:
+                most = scaled(call.heap[0].value, float(at.suiting.lifts[column]))
+            leads = push(heap, leads, most, number, as_int(UNOPENED))
+    while leads and depth < DEEPEST and heap[0].value > _bar(call) and _has_room(call):
+        number, listed = heap[0].kind, heap[0].place
+        leads, tag = drop_top(heap, leads), _favoured(call, reader, number)
+        if listed == UNOPENED:
+            at.suiting.one_tag[0], listed = tag, first_of(shortlist, tag)
+            at.lifts[number] = lift_of(
+                call.model, call.contexts, reader, at.suiting, as_int(NO_ITEM - 1), at.suiting.one_tag
+            )
         else:
-            tag = as_int(call.contexts[0].tags[column]) * (suiting.lifts[column] >= suiting.usual_lift)
-        if not 0 < tag < OWN_COLUMN:
-            continue
-        suiting.one_tag[0], listed = tag, first_of(shortlist, tag)
-        lift = lift_of(call.model, call.contexts, reader, suiting, as_int(NO_ITEM - 1), suiting.one_tag)
-        while listed < len(shortlist) and shortlist[listed].tag == tag and _has_room(call):
-            leader = shortlist[listed]
-            if scaled(float(leader.value), lift) <= _bar(call):
-                break
-            _offer(call, reader, _candidate(call, as_int(leader.item), listed, float(leader.promise)))
+            place = _candidate(call, as_int(shortlist[listed].item), listed, float(shortlist[listed].promise))
+            depth += _offer(call, reader, place) and at.best == len(call.best)
             listed += 1
+        if listed < len(shortlist) and shortlist[listed].tag == tag:
+            leads = push(heap, leads, scaled(float(shortlist[listed].value), at.lifts[number]), number, listed)
 
 
 @inlined
@@ -273,7 +289,7 @@ def _fill(
         _search_by_priority(call, reader)
         if not _has_room(call):
             return False
-        if at.reach < 1:
+        if at.variety < 1:
             vary_topics(model, call.candidates, call.best, at.best, call.columns)
         order_page(call.candidates, call.best, min(at.best, call.columns))
 
@@ -331,15 +347,15 @@ def choose(
     while room < max(4 * columns, viewer_room, 16 * len(readers) - 16):
         room *= 2
     while True:
-        leads: Table[Lead] = np.empty(best + 2 * room + (0 if len(member) else len(pool)), LEAD)  # type: ignore[assignment]
+        leads: Table[Lead] = np.empty(FAVOURED + best + 2 * room + (0 if len(member) else len(pool)), LEAD)  # type: ignore[assignment]
         cells, progress = np.full(2 * room + viewer_room, -1, np.int32), np.zeros(1, PROGRESS)
         at = progress[0]
         call = Call(
             totals, histories, lookup, contexts, model, beliefs, ranking, pool, member, shortlist,
             first_of(shortlist, as_int(1)), columns, viewer_items, chance, np.empty(room, CANDIDATE),  # type: ignore[arg-type]
-            cells[: 2 * room], cells[2 * room :], leads[best:], leads[:best], at,
+            cells[: 2 * room], cells[2 * room :], leads[best:-FAVOURED], leads[-FAVOURED:], leads[:best], at,
         )  # fmt: skip
-        at.newest, at.reach = (
+        at.newest, at.variety = (
             _untried_from(call, untried_below),
             math.exp(model.slopes[PAGE] * min(columns - 1, 2) * varies),
         )

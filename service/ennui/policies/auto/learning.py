@@ -14,7 +14,15 @@ from ennui.policies.auto.exposure import fit_delay, fit_rewards
 from ennui.policies.auto.population import FEW_REWARDS, add_item, fit_buckets, fit_curves, refit_prior
 from ennui.policies.auto.priors import MOST_ROWS, fit_priors, sampled_rows, set_prior
 from ennui.policies.auto.ranking import Ranking, rerank
-from ennui.policies.auto.selector import assess, deciding_window, priority, retires, streak_cost, track_threshold
+from ennui.policies.auto.selector import (
+    assess,
+    deciding_window,
+    priority,
+    retires,
+    streak_cost,
+    track_reach,
+    track_threshold,
+)
 from ennui.policies.auto.signed import scale_bonus
 from ennui.policies.auto.state import BUSY_ROWS, Belief, Model, Posterior, TagEffects
 from ennui.policies.auto.weights import add_conditions, refit_weights
@@ -163,7 +171,11 @@ def _note_showing(model: Model, totals: Totals, belief: Belief, event: Event, is
             model.staleness += (2 * min(totals.served - belief.run_began, MOST_STALENESS) - model.staleness) / 16
     if is_new or (belief.retired and not event.flags & ASIDE):
         belief.retired, belief.run_began = 0, totals.served
+    if event.position == 0:
+        model.previous_began, model.request_began = model.request_began, totals.served
     if not event.flags & ASIDE:
+        if not is_new:
+            track_reach(model, belief, event)
         belief.shown_at = totals.served
         track_threshold(model, belief.index)
 

@@ -52,7 +52,7 @@ def blank_model(constants: Constants) -> Table[Model]:
     models["constants"], models["weights"], models["log_shape"] = constants, GUESSED_WEIGHTS, np.log(NORMAL)
     model = models[0]
     model.size, model.limit, model.centre, model.spread = 1, 1, np.log(BLIND_RATE), constants.spread
-    model.bonus_scale, model.unbroken, model.tag_spread = 1, 1, constants.tag_spread
+    model.bonus_scale, model.unbroken, model.reach, model.tag_spread = 1, 1, 1, constants.tag_spread
     model.slopes[:] = GUESSED_SLOPES * (1 - MEANINGLESS)
     model.weights[SIGNAL:] = np.exp(np.repeat(model.slopes - USUAL_SLOPES, np.diff(LEVEL_STARTS)) * LEVELS)
     model.hint_slopes[:] = np.multiply(

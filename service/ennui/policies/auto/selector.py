@@ -4,6 +4,7 @@ import math
 from typing import Final
 
 from ennui.compiled import Table, inner
+from ennui.evidence.events import Event
 from ennui.evidence.records import Bucket, History, Totals
 from ennui.policies.auto.exposure import gather
 from ennui.policies.auto.fast_math import exp, log
@@ -13,6 +14,8 @@ from ennui.policies.auto.state import FALL, HEALING, POINTS, RENEWAL, Belief, Mo
 BLIND_TRIAL: Final = 20.0  # the length of a first try until a reward has shown their scale
 LONGEST_TRIAL: Final = 1000.0
 MOST_LASTING: Final = 8
+GOOD: Final = 1.4  # times an untried item's mean
+LEAST_REACH, REACH_SHOWINGS = 0.02, 256
 RENEWAL_CLICKS: Final = 10  # that a history needs, to start again from a renewal
 RENEWAL_OPTIMISM: Final = 0.4  # in deviations
 CATCH_UP: Final = 100_000  # impressions
@@ -43,11 +46,19 @@ def rest_of(totals: Totals, item: Posterior) -> float:
 @inner
 def horizon(model: Model, totals: Totals, belief: Belief, item: Posterior) -> float:
     """The impressions for which a lesson about the item stays useful: until wear has undone it, or the slot ends."""
-    constants = model.constants
-    wearing = item.wearing / constants.wear_horizon + item.ageing * steps_each(totals) / constants.age_horizon
+    constants, reach = model.constants, max(model.reach, LEAST_REACH)
+    wearing = item.wearing / constants.wear_horizon + item.ageing * steps_each(totals) / constants.age_horizon / reach
     lasting = min(1 + totals.seen / constants.established, MOST_LASTING)
-    ending = 1 / (lasting * constants.slot_horizon * (totals.seen + constants.least_horizon))
+    ending = 1 / (reach * lasting * constants.slot_horizon * (totals.seen + constants.least_horizon))
     return float(1 / (wearing * belief.mean / belief.deviation + model.hazards[FALL] / constants.fall_horizon + ending))
+
+
+@inner
+def track_reach(model: Model, belief: Belief, event: Event) -> None:
+    """Where pages or viewers differ, an item can win only some requests: as many as a good one wins twice running."""
+    if belief.mean > GOOD * model.fresh.mean > 0:
+        suits_both = belief.shown_at >= model.previous_began or not (event.signals or event.viewer)
+        model.reach += (suits_both - model.reach) / REACH_SHOWINGS
 
 
 @inner

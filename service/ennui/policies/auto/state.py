@@ -152,6 +152,9 @@ class Model(Record):
     lowest_shown: float
     lowest_before: float
     shown: int
+    reach: float  # the share of requests that a good item suits
+    request_began: int  # the latest and the one before, by the count of impressions
+    previous_began: int
     unbroken: float  # the share of a first try that is given whatever the index
     staleness: float  # the impressions that a worker has not yet seen when it decides
     inherited: int  # the impressions that the evidence held when the model was first fitted
@@ -233,7 +236,7 @@ class Suiting(Record):
     kinship: float  # the slopes that it goes by
     taste: float
     usual_lift: float  # over the columns
-    best_lift: float  # about the greatest that any item could have
+    best_lift: float  # about the greatest that the page and the viewer could give any item
     own_lift: float  # the greatest of an item that has no tags
     lifts: Annotated[Singles, ("<f4", COLUMNS)]
     variances: Annotated[Singles, ("<f4", COLUMNS)]

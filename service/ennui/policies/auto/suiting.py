@@ -22,10 +22,9 @@ def _hoped(model: Model, taste: float, evidence: float) -> float:
 
 
 @inner
-def _doubted(model: Model, signal: int, share: float) -> float:
-    """Its slope, less this share of what is not sure."""
-    slope = model.slopes[signal]
-    return math.copysign(max(abs(slope) - share * SCEPTICISM * math.sqrt(model.slope_variances[signal]), 0.0), slope)
+def _doubt(model: Model, signal: int) -> float:
+    """How much of its slope is not sure."""
+    return float(SCEPTICISM * math.sqrt(model.slope_variances[signal]))
 
 
 @inner
@@ -35,15 +34,18 @@ def prepare(
     """Work out the context's lift of each column, with optimism. Its main effects change no order, and are left out."""
     suiting.in_context = len(contexts) > 0 and reader.context[0] != 0
     suiting.is_personal = suiting.in_context or reader.topics > 0 or reader.about[0] != 0
-    suiting.own_lift = suiting.best_lift = 1.0
+    suiting.own_lift = 1.0
+    if not suiting.is_personal:
+        return
     # If only kin were ever shown, a wrong guess at kinship would stand for good.
-    suiting.kinship = _doubted(model, as_int(KINSHIP), 1.0 * (chance < model.constants.sceptical_share))
-    suiting.taste = _doubted(model, as_int(TASTE), 1 - caught_up(model, totals)) if reader.topics else 0.0
-    if suiting.is_personal:
-        taste = 0.0
-        for cell in range(TOPIC_CELLS if reader.topics else 0):
+    is_tested = chance < model.constants.sceptical_share and abs(model.slopes[KINSHIP]) < _doubt(model, as_int(KINSHIP))
+    suiting.kinship, suiting.taste, taste = model.slopes[KINSHIP] * (not is_tested), 0.0, 0.0
+    if reader.topics:
+        untested = (1 - caught_up(model, totals)) * _doubt(model, as_int(TASTE))
+        suiting.taste = math.copysign(max(abs(model.slopes[TASTE]) - untested, 0.0), model.slopes[TASTE])
+        for cell in range(TOPIC_CELLS):
             taste = max(taste, _hoped(model, float(reader.taste[cell]), float(reader.evidence[cell])))
-        suiting.best_lift = exp(max(suiting.kinship, 0.0) * (reader.about[0] != 0) + max(suiting.taste, 0.0) * taste)
+    suiting.best_lift = exp(max(suiting.kinship, 0.0) * (reader.about[0] != 0) + max(suiting.taste, 0.0) * taste)
     if not suiting.in_context:
         return
     table, lifts, variances, unknown = contexts[0], suiting.lifts, suiting.variances, 0.0
@@ -55,13 +57,12 @@ def prepare(
             lifts[column] *= table.weights[row, column]
             variances[column] += 1 / (table.strengths[row] + table.rewarded[row, column])
         unknown += 1 / table.strengths[row] if row >= 0 else 0.0
-    optimism, total, best, count = model.constants.context_optimism, 0.0, 1e-9, 0
+    optimism, total, count = model.constants.context_optimism, 0.0, 0
     while count < COLUMNS and table.tags[count]:  # a tag with no column has a lift of 1
-        lifts[count] *= (1 + optimism * math.sqrt(variances[count])) / (1 + optimism * math.sqrt(unknown))
+        lifts[count] *= exp(optimism * (math.sqrt(variances[count]) - math.sqrt(unknown)))
         suiting.own_lift = max(suiting.own_lift, lifts[count] * (table.tags[count] >= OWN_COLUMN))
-        total, best, count = total + lifts[count], max(best, lifts[count]), count + 1
+        total, count = total + lifts[count], count + 1
     suiting.usual_lift = total / max(count, 1)
-    suiting.best_lift *= best
 
 
 @inner
