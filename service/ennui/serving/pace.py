@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Callable
 
-_REST_PER_REQUEST = 50e-6  # about what one takes to answer, so that readers keep most of a busy worker
+_REST_PER_REQUEST = 100e-6  # about what one takes to answer, so that readers keep most of a busy worker
 _LONGEST_REST = 0.01
 
 

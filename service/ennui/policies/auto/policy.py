@@ -132,19 +132,9 @@ class Auto(Policy):
         totals, histories, _, lookup, _ = self.evidence.arrays
         items, traits, norms = requests.pool.items, requests.slot_pool.traits, requests.slot_pool.norms
         if len(items) > WHOLE_POOL:
-            items = np.unique(
-                sample(
-                    histories,
-                    self._models,
-                    self._ranking,
-                    items,
-                    view.member,
-                    traits,
-                    norms,
-                    view.shortlist,
-                    rng.random(),
-                )
-            )
+            fitted, chance = (self._models, self._ranking), rng.random()
+            items = np.sort(sample(histories, *fitted, items, view.member, traits, norms, view.shortlist, chance))
+            items = items[np.diff(items, prepend=-1) > 0]  # np.unique hashes, which takes far longer
         view.by_tag |= requests.readers is not NO_READERS
         listed, keys = score(
             histories, lookup, self._models, self._beliefs, self._tags, items, traits, norms, requests.source,
