@@ -32,7 +32,7 @@ RECENT_REWARDS: Final = 60  # that an item's rate is taken over
 # What the priors of an item's rate and of a main effect are worth. A tag's weight that is mistaken for a main effect
 # keeps other tags from being tried with that value, while the opposite mistake soon mends itself.
 ITEM_CLICKS, MAIN_CLICKS = 4.0, 15.0
-GUESSED_SPREAD, GUESSED_CELLS = 0.35, 2.0
+GUESSED_SPREAD, GUESSED_CELLS = 0.33, 0.8
 LEAST_SPREAD, MOST_SPREAD = 0.03, 1.0
 
 Names: TypeAlias = NDArray[np.uint32]
@@ -249,8 +249,8 @@ def _fit_levels(contexts: Contexts, key: int, rows: int, columns: int, strength:
 def fit_key(contexts: Contexts, key: int, rows: int, columns: int, strength: float) -> None:
     """One step for the main effects and the spread. A cell counts for little once its own weight would absorb it."""
     _fit_levels(contexts, key, rows, columns, strength)
-    # The guess moves half way to the last estimate, or it would keep a meaningless key from shrinking.
-    excess, cells = GUESSED_CELLS * GUESSED_SPREAD / math.sqrt(strength), GUESSED_CELLS
+    # The guess moves most of the way to the last estimate, or it would keep a meaningless key from shrinking.
+    excess, cells = GUESSED_CELLS * GUESSED_SPREAD**0.3 / strength**0.85, GUESSED_CELLS
     for row in range(rows):
         if contexts.values[row] >> KEY_SHIFT != key:
             continue
