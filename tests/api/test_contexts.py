@@ -141,13 +141,14 @@ def test_a_batch_longer_than_one_read_of_the_log_reaches_other_workers(instances
 def test_each_context_gets_what_it_clicks(service):
     stock_topics(service)
     rng, liked = np.random.default_rng(0), {"phone": "sport", "desktop": "arts"}
+    suited = []
     for _ in range(60):
-        suited = 0
         for device, topic in liked.items():
             items = recommend_many(service, 40, context={"device": device})
             suits = np.array([item["id"].startswith(topic) for item in items])
             click_all(
                 service, [item for item, luck in zip(items, rng.random(40) < 0.02 + 0.2 * suits, strict=True) if luck]
             )
-            suited += suits.sum()
-    assert suited > 60  # one topic for everyone would give 40
+            suited.append(suits.mean())
+    # One topic for everyone would give a half. A retest may take a whole batch, so one round says little.
+    assert np.mean(suited[-40:]) > 0.85

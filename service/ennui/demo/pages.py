@@ -30,9 +30,7 @@ async def front_page(cache: TheCache) -> Response:
     viewer = next(
         (each for each in ids if config.route_for(cache.keyring.hash_viewer(each), None).variant_index), ids[0]
     )
-    return HTMLResponse(
-        _FRONT.substitute(run=config.record.created_at, viewer=viewer), headers={"Cache-Control": "no-cache"}
-    )
+    return HTMLResponse(_FRONT.substitute(run=config.created_at, viewer=viewer), headers={"Cache-Control": "no-cache"})
 
 
 @router.get("/site.css")

@@ -246,15 +246,31 @@ def _fit_levels(contexts: Contexts, key: int, rows: int, columns: int, strength:
 
 
 @inner
+def _centre_mains(contexts: Contexts, key: int, rows: int) -> float:
+    """Nothing else fixes their common scale. Returns the clicks that their prior is worth: fewer if they differ more."""
+    total = use = 1e-9
+    for row in range(rows):
+        if contexts.values[row] >> KEY_SHIFT == key:
+            total, use = total + contexts.value_use[row] * contexts.mains[row], use + contexts.value_use[row]
+    squares, values = 1 / MAIN_CLICKS, 1.0
+    for row in range(rows):
+        if contexts.values[row] >> KEY_SHIFT == key:
+            contexts.mains[row] *= use / total
+            squares, values = squares + math.log(contexts.mains[row]) ** 2, values + 1
+    return min(max(values / squares, 1.0), MAIN_CLICKS)
+
+
+@inner
 def fit_key(contexts: Contexts, key: int, rows: int, columns: int, strength: float) -> None:
     """One step for the main effects and the spread. A cell counts for little once its own weight would absorb it."""
+    main_clicks = _centre_mains(contexts, key, rows)
     _fit_levels(contexts, key, rows, columns, strength)
     # The guess moves most of the way to the last estimate, or it would keep a meaningless key from shrinking.
     excess, cells = GUESSED_CELLS * GUESSED_SPREAD**0.3 / strength**0.85, GUESSED_CELLS
     for row in range(rows):
         if contexts.values[row] >> KEY_SHIFT != key:
             continue
-        clicks, precision = MAIN_CLICKS, MAIN_CLICKS * contexts.mains[row]
+        clicks, precision = main_clicks, main_clicks * contexts.mains[row]
         for column in range(columns):
             mean = contexts.expected[row, column] * contexts.mains[row] * contexts.levels[column]
             clicks += contexts.rewarded[row, column] * strength / (strength + mean)

@@ -129,7 +129,7 @@ class Effect:
     | tag             | An item with `tag`                                                    |
     | past, elsewhere | An item with twice the usual rate there                               |
     | age             | A first showing at the slot's median age, against one when new        |
-    | context         | An item with `tag`, or else `item` itself, where the context has `value` |
+    | context         | `tag`, or else `item`, with the context `value`, against its key's others |
     | kinship         | An item that shares its tags with the page's own                      |
     | taste           | An item on a topic that the viewer clicks twice as often as others    |
     | page, recent    | One item on its topic above it; the viewer's last few being on it     |

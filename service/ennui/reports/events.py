@@ -22,7 +22,7 @@ async def page(cache: CatalogueCache, slot: Slot, cursor: int | None, limit: int
         raise InvalidError(f"cursor: the log has only {length:,} events; was Redis restored? Start again without one")
     first, packed = await slot.log.read_from(max(cursor or 0, length - config.settings.events_kept), limit)
     config, events = slot.config, []
-    variants = {run.number: [variant.name for variant in run.variants] for run in config.record.experiments}
+    variants = {run.number: [variant.name for variant in run.variants] for run in config.read_record().experiments}
     for offset, row in enumerate(np.frombuffer(packed, EVENT)[_FIELDS].tolist(), first):
         kind, at, served_at, item, position, learner, experiment, variant, reward = row
         if kind >= len(_KINDS) or (kind == EMPTY_ANSWER and not experiment):

@@ -49,7 +49,7 @@ async def totals(cache: CatalogueCache, slot: Slot) -> SlotReport:
             "name": config.name,
             "settings": config.settings,
             "etag": config.etag,
-            "retired_by_hand": config.record.retired_by_hand,
+            "retired_by_hand": config.read_record().retired_by_hand,
             "warnings": warnings,
         }
     )
@@ -83,11 +83,11 @@ async def overview(cache: CatalogueCache, slot: Slot) -> Overview:
 
 async def experiments(slot: Slot) -> list[ExperimentReport]:
     replica = await current(slot)
-    return [_experiment(replica, each) for each in reversed(slot.config.record.experiments)]
+    return [_experiment(replica, each) for each in reversed(slot.config.read_record().experiments)]
 
 
 async def experiment(slot: Slot, number: int | None) -> ExperimentReport:
-    replica, run = await current(slot), slot.config.record.experiments
+    replica, run = await current(slot), slot.config.read_record().experiments
     if not run:
         raise NotFoundError(f"slot {slot.config.name!r} has run no experiment; give it variants to start one")
     if number is not None and not 1 <= number <= len(run):

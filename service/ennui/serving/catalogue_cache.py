@@ -40,7 +40,6 @@ class CatalogueCache:
         self.keyring: Keyring | None = None
         self.fault: EnnuiError | None = UnavailableError("Redis has not been reached yet")
         self._log_position = _NOWHERE
-        self._records: dict[str, bytes] = {}
         self._waiters: list[asyncio.Future[None]] = []
         self._wanted = asyncio.Event()
 
@@ -134,18 +133,18 @@ class CatalogueCache:
         if not names:
             return
         for name, stored in zip(names, await slots.read(self.link, names), strict=True):
-            if stored == self._records.get(name):
+            slot = self.slots.get(name)
+            if stored == (slot and slot.config.stored):
                 continue
-            slot, config = self.slots.get(name), stored and SlotConfig(name, stored)
-            if slot and not (config and config.record.number == slot.number):
+            config = stored and SlotConfig(name, stored)
+            if slot and not (config and config.number == slot.number):
                 slot.removed = True
-                del self.slots[name], self._records[name]
-            if stored and config:
+                del self.slots[name]
+            if config:
                 if slot and not slot.removed:
                     slot.configure(config)
                 else:
                     self.slots[name] = Slot(self.link, config, self.clock.now(), self.refresh)
-                self._records[name] = stored
         self.slots_by_number = {slot.number: slot for slot in self.slots.values()}
 
     async def _create_default_slot(self) -> None:

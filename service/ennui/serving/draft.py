@@ -45,7 +45,7 @@ class Draft:
             self.log_position,
             self.logged,
             impressions=len(self.items),
-            version=self.config.record.version,
+            version=self.config.version,
             most_unseen=0 if must_be_current else _STALE_EVENTS,
             needs_last_batch=self.exact,
             deadline=self.slot.clock.now() + timeout_seconds,

@@ -123,7 +123,7 @@ async def _edit(
         record.version += 1
         if is_same or await slots.replace(cache.link, name, stored, record.model_dump_json().encode()):
             slot = await cache.slot(name)
-            await slot.log.open(slot.config.record.version)  # from here on, no worker serves the old settings
+            await slot.log.open(slot.config.version)  # from here on, no worker serves the old settings
             return slot
     raise _busy(name)
 
@@ -139,7 +139,7 @@ async def _append(cache: CatalogueCache, slot: Slot, kind: int, item: int, learn
             replica.log_position,
             events,
             impressions=0,
-            version=slot.config.record.version,
+            version=slot.config.version,
             most_unseen=2**31,
             needs_last_batch=False,
             deadline=now + TIMEOUT_SECONDS,

@@ -53,7 +53,7 @@ class Recorder:
         if not work:
             return
         claimed = [(slot, checked, *self._claims(slot, checked)) for slot, checked in work.items()]
-        calls = [slot.log.record_call(claims, slot.config.record.version) for slot, _, claims, _ in claimed]
+        calls = [slot.log.record_call(claims, slot.config.version) for slot, _, claims, _ in claimed]
         sent_at, replies = monotonic(), await self._cache.link.run_all(calls)
         if monotonic() - sent_at > TIMEOUT_SECONDS / 2 and all(isinstance(each, UnavailableError) for each in replies):
             self._batcher.fail_waiting(replies[0])
@@ -87,7 +87,7 @@ class Recorder:
                     self._answer(pending, "ignored")
                     continue
                 # A restore or a failover may have given the slot's number to a later one.
-                if slot is None or impression.served_at < slot.config.record.created_at - _CLOCK_MARGIN_SECONDS:
+                if slot is None or impression.served_at < slot.config.created_at - _CLOCK_MARGIN_SECONDS:
                     if pending.has_refreshed:
                         self._answer(pending, "late")  # the slot was deleted
                     else:

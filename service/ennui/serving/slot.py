@@ -32,7 +32,7 @@ logger = logging.getLogger(__name__)
 class Slot:
     def __init__(self, link: Link, config: SlotConfig, now: float, refresh: Callable[[], Awaitable[None]]) -> None:
         self.config = config
-        self.number = config.record.number
+        self.number = config.number
         self.log = SlotLog(link, self.number)
         self.context_names = ContextNameStore(link, self.log.keys)
         self.context_watch = ContextWatch()
@@ -137,7 +137,7 @@ class Slot:
         log_position, packed = await self._snapshots.read()
         while log_position is None:
             await self._confirm()
-            await self.log.open(self.config.record.version)
+            await self.log.open(self.config.version)
             log_position, packed = await self._snapshots.read()
         if packed:
             await self._confirm()  # it may hold learners of settings that this worker has yet to hear of
@@ -148,7 +148,7 @@ class Slot:
         return replica
 
     def _restore(self, replica: Replica, packed: bytes, config: SlotConfig) -> None:
-        state = unpack(packed, config.record.model_dump(), replica.offset)
+        state = unpack(packed, config.read_record().model_dump(), replica.offset)
         self._space_snapshots(state)
         replica.restore(state)
 
@@ -159,9 +159,9 @@ class Slot:
             self.clock.hear(unseen.now)
             if unseen.reached is None:
                 return False
-            if unseen.version > self.config.record.version:
+            if unseen.version > self.config.version:
                 await self._confirm()
-                await self.log.open(self.config.record.version, overruled=unseen.version)
+                await self.log.open(self.config.version, overruled=unseen.version)
             if replica is not self.replica:
                 replica.configure(self.config.plan)
             replica.apply(unseen.reached, offset(unseen.reached), unseen.events)

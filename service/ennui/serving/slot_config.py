@@ -33,7 +33,9 @@ class SlotConfig:
     def __init__(self, name: str, stored: bytes) -> None:
         self.name = name
         self.etag = etag_of(stored)
-        self.record = record = SlotRecord.model_validate_json(stored)
+        self.stored = stored
+        record = self.read_record()
+        self.number, self.version, self.created_at = record.number, record.version, record.created_at
         self.settings = settings = record.settings
         self.tags = frozenset(settings.tags)
         self.fields = tuple(settings.fields)
@@ -57,7 +59,7 @@ class SlotConfig:
         ]
         self.routes = [route for by_segment in self._routes for route in by_segment.values()]
         self.sources = list(self._routes[0].values())  # a route to each body of evidence in use
-        self.variants = record.learners
+        self.variants, self.ended_variants = record.learners, record.ended.variants
         roles: dict[int, dict[int, Role]] = {each.number: {} for each in record.evidence}
         for lineage in record.lineages:
             for learner in lineage.learners.values():
@@ -67,6 +69,10 @@ class SlotConfig:
                 )
         variant_counts = {experiment.number: len(experiment.variants) for experiment in record.experiments}
         self.plan = Plan(roles, cache(self._evidence_number), variant_counts, record.ended)
+
+    def read_record(self) -> SlotRecord:
+        """Not kept, since it would be a tenth of what a lightly used slot holds."""
+        return SlotRecord.model_validate_json(self.stored)
 
     def route_for(
         self, viewer: bytes, segment: str | None, named_variant: str | None = None, chance: float = 0
@@ -98,7 +104,7 @@ class SlotConfig:
     def _route(self, index: int, lineage: PolicyLineage, segment: str) -> LearnerRoute:
         fixed_ids = lineage.policy.items if isinstance(lineage.policy, FixedSettings) else None
         learner = lineage.learners[segment]
-        source = (self.record.number * 1024 + self._evidence_number(learner)) % 0xFFFFFFFF + 1
+        source = (self.number * 1024 + self._evidence_number(learner)) % 0xFFFFFFFF + 1
         return LearnerRoute(learner, source, index, lineage.variant, segment or None, lineage.policy.name, fixed_ids)
 
 

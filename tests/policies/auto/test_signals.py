@@ -94,3 +94,14 @@ def test_only_the_context_key_that_matters_is_reported():
 
 def test_nothing_is_reported_of_signals_that_mean_nothing():
     assert [told(simulate(MEANINGLESS, seed)[1]) for seed in SEEDS] == [[] for _ in SEEDS]
+
+
+def test_a_context_that_changes_every_tag_alike_is_not_reported():
+    world = SITE | {"requests": 40_000, "tags": {"count": 3}, "context": {"device": {"values": 3, "main": 1.2}}}
+    assert [told(simulate(world, seed)[1], "context") for seed in range(8)] == [[]] * 8
+
+
+def test_an_item_is_counted_on_only_for_the_pages_that_it_suits():
+    world = WORLDS["kinship"][1]
+    assert simulate(world)[1]._models[0].reach == pytest.approx(1 / world["tags"]["count"], abs=0.1)
+    assert simulate(SITE)[1]._models[0].reach == 1

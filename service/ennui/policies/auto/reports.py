@@ -7,7 +7,7 @@ import numpy as np
 
 from ennui.compiled import Floats, Table, entry, table
 from ennui.evidence.conditions import CLICKED, POSITION, POSITION_PLACES, REPEAT, REPEAT_PLACES
-from ennui.evidence.contexts import OWN_COLUMN, Contexts
+from ennui.evidence.contexts import KEY_SHIFT, OWN_COLUMN, Contexts
 from ennui.evidence.descriptions import AGE, ELSEWHERE, HINT_STEP, PAST, Description
 from ennui.evidence.records import DELAY_EDGES, Bucket, History, Totals
 from ennui.evidence.signals import KINSHIP, PAGE, RECENT, TASTE
@@ -76,14 +76,25 @@ def _tag_effects(tags: Table[TagEffects]) -> Iterator[Effect]:
 
 
 def _context_effects(contexts: Table[Contexts]) -> Iterator[Effect]:
+    """A weight says that there is an effect, but is shrunk. So its size comes from the counts."""
     for each in contexts:
-        effects = np.log(np.where(each.weights > 0, each.weights, 1))
+        effects, keys = np.log(np.where(each.weights > 0, each.weights, 1)), each.values >> KEY_SHIFT
+        counts = np.stack([each.rewarded, each.expected * each.mains[:, None]])
+        known = counts[1] / (counts[1] + each.strengths[:, None] + 1e-9) + 1e-9
+        effects -= np.average(effects, 1, known, keepdims=True)  # what all tags share is the value's main effect
         clicks = each.strengths[:, None] + each.rewarded / np.minimum(np.exp(effects), 1)
         sure = (np.abs(effects) * np.sqrt(clicks) > SURE + 1) & (np.abs(effects) > NOTABLE)
         for row, column in zip(*np.nonzero(sure), strict=True):
-            name, factor, value = int(each.tags[column]), float(each.weights[row, column]), int(each.values[row])
-            tag, item = (name, None) if name < OWN_COLUMN else (0, name - OWN_COLUMN)
-            yield Effect("context", factor, tag, item, value)
+            own = counts[:, row, column]
+            others = counts[:, keys == keys[row], column].sum(axis=1) - own
+            rewarded, expected = np.stack([own, others], axis=1) + 1
+            factor = float(rewarded[0] / expected[0] / (rewarded[1] / expected[1]))
+            if math.log(factor) * np.sign(effects[row, column]) > (SURE - 1) * math.sqrt(
+                (1 / np.maximum(rewarded, expected)).sum()
+            ):
+                name, value = int(each.tags[column]), int(each.values[row])
+                tag, item = (name, None) if name < OWN_COLUMN else (0, name - OWN_COLUMN)
+                yield Effect("context", factor, tag, item, value)
 
 
 def _slope_effects(model: Model) -> Iterator[Effect]:

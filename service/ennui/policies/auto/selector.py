@@ -6,7 +6,7 @@ from typing import Final
 from ennui.compiled import Table, inner
 from ennui.evidence.events import Event
 from ennui.evidence.records import Bucket, History, Totals
-from ennui.policies.auto.exposure import gather
+from ennui.policies.auto.exposure import gather, is_signed
 from ennui.policies.auto.fast_math import exp, log
 from ennui.policies.auto.model import estimate, last_change
 from ennui.policies.auto.state import FALL, HEALING, POINTS, RENEWAL, Belief, Model, Posterior
@@ -92,8 +92,9 @@ def optimistic_rate(model: Model, totals: Totals, belief: Belief, item: Posterio
     worth = scale * constants.optimism * exp(constants.optimism_power * log(lessons))
     bonus = optimistic_level(item, worth, ceiling) / item.level - 1
     # A long shot is cheap to check: z deviations above the mean are ruled out by 1 / z² of the evidence so far.
-    worth += scale * constants.quick_verdict * lessons * bonus**2 / (1 + bonus) / item.level_variance
-    bonus = optimistic_level(item, worth, ceiling) / item.level - 1
+    if not is_signed(model):
+        worth += scale * constants.quick_verdict * lessons * bonus**2 / (1 + bonus) / item.level_variance
+        bonus = optimistic_level(item, worth, ceiling) / item.level - 1
     return belief.mean * (1 + bonus * math.sqrt(1 + item.upward_variance / item.level_variance))
 
 

@@ -1,8 +1,9 @@
 """Slots whose rewards have no natural zero, since many are negative.
 
 exposure.py raises them all by an offset, and the same model fits them, with no wear. But one such reward says so little
-that the prior's upper end is learned late. So optimism is scaled until an untried item's index is just above what the
-slot has lately earned, as in a bandit with endless items, whose best threshold nears that at the rate t^(−1/3).
+that no long shot is cheap to check, and the prior's upper end is learned late. So optimism is scaled until an untried
+item's index is just above what the slot has lately earned, as in a bandit with endless items, whose best threshold
+nears that at the rate t^(−1/3).
 """
 
 import math
