@@ -222,6 +222,15 @@ def test_some_columns_in_an_unknown_language_are_asked_about():
     assert ids(export, column=["title=ᚦ", "status=ᚨ", "stock=ᚾ"]) == ["0"]
 
 
+@pytest.mark.parametrize("header", ["ID,Tipus,Nom,Publicat,Visibilitat", "ID,,Név,Közzétéve,Láthatóság"])
+def test_drafts_are_asked_about_though_the_title_is_known_and_the_type_is_left_out(header):
+    names = {key: name for key, name in zip(SOME_COLUMNS, header.split(","), strict=False) if name}
+    export, title = woocommerce(names, [{}, {"published": "-1"}]), f"title={names['name']}"
+    with pytest.raises(InvalidError, match=f"'{names['published']}' may tell"):
+        read(export, column=[title])
+    assert ids(export, column=[title, f"status={names['published']}"]) == ["0"]
+
+
 def test_a_sitemap_gives_its_news_and_first_picture_and_takes_no_edit_for_a_date():
     (news, other), _ = read(
         """<urlset xmlns="http://www.sitemaps.org/schemas/sitemap/0.9" xmlns:n="urn:news" xmlns:i="urn:image">
@@ -287,6 +296,13 @@ def test_a_rate_is_not_a_count_whatever_its_name():
 def test_ga4s_advertisements_and_placeholders_say_nothing_of_a_page():
     item = read_one(f"{GA4}Page path,Page title,Publisher ad impressions,Publisher ad clicks\n/a,(not set),200,3\n")
     assert (item.past, item.data) == (None, {"url": "/a"})
+
+
+def test_one_path_on_two_hosts_is_two_pages():
+    header = f"{GA4}Page path,Hostname,Impressions,Clicks\n"
+    items, _ = read(f"{header}/a,x.example,100,1\n/a,shop.x.example,50,5\n/a,www.x.example,20,2\n")
+    assert {item.id: item.past.clicks for item in items} == {"https://x.example/a": 3, "https://shop.x.example/a": 5}
+    assert read_one(f"{header}/a,x.example,100,1\n").id == "/a"
 
 
 def test_ga4s_report_on_products_gives_their_past():

@@ -10,9 +10,9 @@ from ennui.compiled import Table, as_int, entry, inner
 from ennui.engine.rules import NO_MEMORY, SOURCE, Records
 from ennui.engine.viewer_memory import faded, hour_of
 from ennui.evidence.descriptions import Norms, Traits, copy_tags, holds
+from ennui.evidence.levels import fit_log_level
 from ennui.evidence.records import Totals
 from ennui.evidence.signals import LATEST_ITEMS, RECENCY, TOPIC_CELLS, Reader, topic_cell
-from ennui.policies.auto.model import fit_log_level
 from ennui.policies.base import NO_ITEM
 
 MOST_TOPICS: Final = TOPIC_CELLS * 3 // 4

@@ -12,7 +12,7 @@ from ennui.policies.base import NO_ITEM
 
 Records: TypeAlias = NDArray[np.void]
 
-SOURCE: Final = digest_of("engine", "evidence", "policies", "policies/auto")
+SOURCE: Final = digest_of("engine", "evidence", "policies")
 NO_MEMORY: Final = -1
 REQUESTER: Final = np.dtype(
     [

@@ -247,7 +247,7 @@ def _fit_levels(contexts: Contexts, key: int, rows: int, columns: int, strength:
 
 @inner
 def _centre_mains(contexts: Contexts, key: int, rows: int) -> float:
-    """Nothing else fixes their common scale. Returns the clicks that their prior is worth: fewer if they differ more."""
+    """Nothing else fixes their common scale. Returns the clicks that their prior is worth: fewer if they differ."""
     total = use = 1e-9
     for row in range(rows):
         if contexts.values[row] >> KEY_SHIFT == key:

@@ -8,11 +8,12 @@ import pytest
 from numba.core.dispatcher import Dispatcher
 
 from ennui.compiled import table
+from ennui.evidence import fast_math
 from ennui.evidence.conditions import CLICKED, POSITION, REPEAT, SIGNAL, SILENT
 from ennui.evidence.descriptions import HINT_STEP, PAST
 from ennui.evidence.records import Bucket, History, Totals
 from ennui.evidence.signals import KINSHIP, USUAL_SLOPES
-from ennui.policies.auto import changes, exposure, fast_math, model, priors, selector, wear, weights
+from ennui.policies.auto import changes, exposure, model, priors, selector, wear, weights
 from ennui.policies.auto.constants import Constants
 from ennui.policies.auto.policy import blank_model
 from ennui.policies.auto.state import FALL, HEALING, RENEWAL, Belief, Posterior, TagEffects

@@ -19,6 +19,8 @@ _NAMES = {
 # Rates, and the counts of the advertisements on a page.
 _NO_COUNT = re.compile(r"ctr|rate|taux|tasa|taxa|percent|porcent|ratio|cost|per click|率|%|publisher")
 _PAGES = re.compile(r"toppages|page(path|location).*|landingpage.*")
+_HOSTS = re.compile(r"host(na.*)?|nom.*h[oô]ste?|nomdhôte|nazwahosta|ホスト名")
+_NOT_SET = "(not set)"
 _TITLES = re.compile(r"pagetitle.*|seitentitel.*|titredelapage.*|títulodepágina.*")
 
 
@@ -45,6 +47,7 @@ def adapt(entries: Entries, options: ImportOptions) -> None:
     entries.layout = Layout(
         roles=roles | {field: [name] for field, name in counts.items()}, needs_title=False, by_link=True
     )
+    _add_hosts(entries, link)
     entries.records = _by_page(entries.records, link, list(counts.values()), titles)
 
 
@@ -83,6 +86,15 @@ def _by_shape(entries: Entries, link: str) -> dict[str, str]:
     return {"impressions": impressions, "clicks": clicks}
 
 
+def _add_hosts(entries: Entries, link: str) -> None:
+    """One path on two of a property's hosts is two pages."""
+    host = next((name for name in entries.columns if _HOSTS.fullmatch(plain(name))), None)
+    if host and len(set(map(as_text, entries.values(host))) - {_NOT_SET}) > 1:
+        for fields in (row.fields for row in entries.records if row.fields.get(host, _NOT_SET) != _NOT_SET):
+            if as_text(fields.get(link)).startswith("/"):
+                fields[link] = f"https://{fields[host]}{fields[link]}"
+
+
 def _by_page(rows: list[Record], link: str, counts: list[str], titles: list[str]) -> list[Record]:
     """A page has a row for each campaign, country or day that a report is split by, and they add up."""
     addresses = [as_text(row.fields.get(link)) for row in rows]
@@ -93,7 +105,7 @@ def _by_page(rows: list[Record], link: str, counts: list[str], titles: list[str]
             others.append(row._replace(skipped="not a page"))
             continue
         fields = {link: address} | {name: row.fields[name] for name in (*counts, *titles) if name in row.fields}
-        fields = {name: value for name, value in fields.items() if value != "(not set)"}
+        fields = {name: value for name, value in fields.items() if value != _NOT_SET}
         first = pages.setdefault(Page.at(address), Record(row.line, fields, page=row.page)).fields
         if first is not fields:
             first[link] = min(first[link], address, key=len)

@@ -39,12 +39,17 @@ def adapt(entries: Entries, options: ImportOptions) -> None:
     visibility = next((name for name in names[:_MOST_COLUMNS] if _holds(entries, name, _VISIBILITIES)), None)
     found = _by_name(names)
     is_typed = kinds and (plain(kinds) == "type" or kinds in names[:2])
-    if not (is_typed or {"Published", "In stock?"} <= found.keys() or (visibility and len(found.keys() - {"SKU"}) > 1)):
+    flags = {name: _flags_in(entries, name) for name in names[:_MOST_COLUMNS] if kinds or visibility}
+    has_drafts = [name for name in flags if "-1" in flags[name]]
+    is_familiar = visibility and (has_drafts or len(found.keys() - {"SKU"}) > 1)
+    if not (is_typed or is_familiar or {"Published", "In stock?"} <= found.keys()):
         return
     if visibility:
         found |= {_VISIBILITY: visibility} | _by_place(entries, names.index(visibility))
-    if "Name" not in found and not chosen_columns(Columns(names), options).keys() & {"status", "stock"}:
-        _refuse_unknown_flags(entries, [name for name in names if name not in (*found.values(), names[0])], options)
+    # Languages share words, so a known name does not prove that the other columns would be known.
+    suspects = has_drafts if "Name" in found else [name for name in list(flags)[1:] if flags[name] - {"1"}]
+    if not {"Name", "Published"} <= found.keys():
+        _refuse_unknown_flags(names, [name for name in suspects if name not in found.values()], options)
     entries.layout.meanings |= {name: meaning for meaning, name in found.items()}
     if kinds and names.index(kinds) == 1 and not any(map(is_id_name, names)):
         entries.layout.roles["id"] = names[:1]
@@ -90,9 +95,14 @@ def _has_unit(name: str) -> bool:
     return "(" in name or "\uff08" in name
 
 
-def _refuse_unknown_flags(entries: Entries, names: list[str], options: ImportOptions) -> None:
-    flags = [name for name in names if {"1"} != (marks := set(map(mark, entries.values(name)))) <= _FLAGS and marks]
-    if flags and not options.show_if:
+def _flags_in(entries: Entries, name: str) -> set[str]:
+    """Its values, if they are all such as WooCommerce's flags have."""
+    marks = set(map(mark, entries.values(name)))
+    return marks if marks <= _FLAGS else set()
+
+
+def _refuse_unknown_flags(names: list[str], flags: list[str], options: ImportOptions) -> None:
+    if flags and not (options.show_if or chosen_columns(Columns(names), options).keys() & {"status", "stock"}):
         raise InvalidError(
             f"in this WooCommerce export, {listed(flags)} may tell what is published or in stock. Export all columns,"
             " or name them with --column status=COLUMN and --column stock=COLUMN"

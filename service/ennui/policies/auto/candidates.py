@@ -6,9 +6,9 @@ from ennui.compiled import Record, Table, as_int, inner
 from ennui.evidence.conditions import CLICKED, POSITION, POSITION_PLACES, REPEAT, REPEAT_PLACES, weight_of
 from ennui.evidence.counting import NO_ROW
 from ennui.evidence.descriptions import TAGS, Tags
+from ennui.evidence.fast_math import exp
 from ennui.evidence.records import Totals
 from ennui.evidence.signals import PAGE, likeness
-from ennui.policies.auto.fast_math import exp
 from ennui.policies.auto.guests import GOLDEN
 from ennui.policies.auto.ranking import Lead
 from ennui.policies.auto.selector import priority, promised

@@ -7,7 +7,7 @@ level. After a fall or a renewal the rate has a gamma prior, and wears no furthe
 from typing import Final
 
 from ennui.compiled import inner
-from ennui.policies.auto.fast_math import exp, log
+from ennui.evidence.fast_math import exp, log
 from ennui.policies.auto.state import FALL, HEALING, RENEWAL, Model, Posterior
 from ennui.policies.auto.wear import left_by
 

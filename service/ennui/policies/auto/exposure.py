@@ -5,10 +5,10 @@ import math
 from ennui.compiled import Table, as_bool, inner
 from ennui.evidence.conditions import CLICKED, POSITION, REPEAT, SIGNAL, SILENT, WORTH, count_of
 from ennui.evidence.counting import delay_bin
+from ennui.evidence.fast_math import exp
 from ennui.evidence.records import DELAY_BINS, DELAY_EDGES, INSTANT, LARGEST_REWARDS, Bucket, History, Totals
 from ennui.evidence.signals import LEVEL_STARTS, SIGNALS
 from ennui.evidence.silences import silent_share
-from ennui.policies.auto.fast_math import exp
 from ennui.policies.auto.state import Belief, Model, Posterior
 
 FACTORS = ((POSITION, REPEAT), (REPEAT, CLICKED), (CLICKED, SILENT))

@@ -17,8 +17,9 @@ import math
 from typing import Final
 
 from ennui.compiled import inner
+from ennui.evidence.fast_math import exp, log
+from ennui.evidence.levels import fit_log_level
 from ennui.policies.auto.changes import CLICKS, LEAST_CLICKS, score_changes
-from ennui.policies.auto.fast_math import exp, log
 from ennui.policies.auto.state import CURVES, HEALING, LIVES, POINTS, SHAPE_CELLS, Belief, Model, Posterior
 from ennui.policies.auto.wear import INTACT, SPEEDS, score_curves
 
@@ -31,23 +32,6 @@ def shape_cell(deviations: float) -> tuple[int, float]:
     """The cell below, and how far it is to the next."""
     place = min(max((deviations - LOWEST_CELL) / CELL_WIDTH, 0.0), SHAPE_CELLS - 1.001)
     return int(place), place - int(place)
-
-
-@inner
-def fit_log_level(centre: float, spread: float, clicks: float, exposure: float) -> tuple[float, float]:
-    """The mean and variance of the normal that best fits its posterior under a log-normal prior, by Newton's steps."""
-    precision = 1 / spread**2
-    log_mean = centre + 0.5 / precision
-    if clicks > 0:
-        log_mean = max(log_mean, min(log(clicks / (exposure + 1e-9)), log_mean + clicks / precision))
-    for _ in range(20):
-        expected = exposure * exp(log_mean)
-        variance = 1 / (precision + expected)
-        step = (clicks - expected - precision * (log_mean - variance / 2 - centre)) * variance
-        log_mean += min(max(step, -2.0), 2.0)
-        if abs(step) < 0.03:
-            break
-    return log_mean - variance / 2, variance
 
 
 @inner

@@ -9,10 +9,10 @@ from typing import Final
 import numpy as np
 
 from ennui.compiled import Floats, inner
+from ennui.evidence.fast_math import exp, log
 from ennui.evidence.records import Totals
 from ennui.policies.auto.changes import CLICKS, EXPOSURE
 from ennui.policies.auto.exposure import TINY, is_signed
-from ennui.policies.auto.fast_math import exp, log
 from ennui.policies.auto.model import CELL_WIDTH, LOWEST_CELL, last_change, shape_cell
 from ennui.policies.auto.state import (
     BEST_LEVELS,

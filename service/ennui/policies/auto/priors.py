@@ -10,9 +10,9 @@ from typing import Final
 
 from ennui.compiled import Table, as_int, inner
 from ennui.evidence.descriptions import AGE, HINT_STEP, Description, count_tags
+from ennui.evidence.fast_math import exp, log
+from ennui.evidence.levels import fit_log_level
 from ennui.evidence.records import History, Totals
-from ennui.policies.auto.fast_math import exp, log
-from ennui.policies.auto.model import fit_log_level
 from ennui.policies.auto.state import TAG_CELLS, Belief, Model, Posterior, TagEffects
 
 MOST_ROWS: Final = 8192  # of more, a fit takes a sample

@@ -9,10 +9,10 @@ from ennui.compiled import Floats, Table, entry, table
 from ennui.evidence.conditions import CLICKED, POSITION, POSITION_PLACES, REPEAT, REPEAT_PLACES
 from ennui.evidence.contexts import KEY_SHIFT, OWN_COLUMN, Contexts
 from ennui.evidence.descriptions import AGE, ELSEWHERE, HINT_STEP, PAST, Description
+from ennui.evidence.fast_math import LN_2
 from ennui.evidence.records import DELAY_EDGES, Bucket, History, Totals
 from ennui.evidence.signals import KINSHIP, PAGE, RECENT, TASTE
 from ennui.evidence.tables import Evidence
-from ennui.policies.auto.fast_math import LN_2
 from ennui.policies.auto.learning import SOURCE
 from ennui.policies.auto.selector import assess
 from ennui.policies.auto.state import Belief, Model, Posterior, TagEffects

@@ -5,9 +5,9 @@ from typing import Final
 
 from ennui.compiled import Table, inner
 from ennui.evidence.events import Event
+from ennui.evidence.fast_math import exp, log
 from ennui.evidence.records import Bucket, History, Totals
 from ennui.policies.auto.exposure import gather, is_signed
-from ennui.policies.auto.fast_math import exp, log
 from ennui.policies.auto.model import estimate, last_change
 from ennui.policies.auto.state import FALL, HEALING, POINTS, RENEWAL, Belief, Model, Posterior
 

@@ -6,9 +6,9 @@ from typing import Final
 from ennui.compiled import Table, as_int, inner
 from ennui.evidence.contexts import COLUMNS, OWN_COLUMN, Contexts, column_name, place_of
 from ennui.evidence.descriptions import TAGS, Tags
+from ennui.evidence.fast_math import exp
 from ennui.evidence.records import Totals
 from ennui.evidence.signals import KINSHIP, RECENT, TASTE, TOPIC_CELLS, Reader, likeness, viewer_signals
-from ennui.policies.auto.fast_math import exp
 from ennui.policies.auto.selector import caught_up
 from ennui.policies.auto.state import Model, Suiting
 

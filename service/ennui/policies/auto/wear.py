@@ -6,7 +6,7 @@ from typing import Final
 import numpy as np
 
 from ennui.compiled import inner
-from ennui.policies.auto.fast_math import LN_2, exp, log
+from ennui.evidence.fast_math import LN_2, exp, log
 from ennui.policies.auto.state import CURVES, LIVES, Posterior
 
 LONGEST_LIVES: Final = (22, 25)  # by use and by age, as powers of two
