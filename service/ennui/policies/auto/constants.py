@@ -59,4 +59,4 @@ class Constants(NamedTuple):
     unbroken_items: float = 30_000  # it is given in one piece once so many items have been tried, to spare memory
     newcomer_share: float = 0.02  # of requests, for the newest items while they are unproven
     revisit_share: float = 0.004  # of requests, for recent arrivals whatever their record
-    sceptical_share: float = 0.03  # of requests, where kinship counts for only as much as is sure
+    sceptical_share: float = 0.03  # of requests, which ignore kinship until it is sure
