@@ -18,7 +18,7 @@ from ennui.importer.reading import Reading
 from ennui.importer.records import listed
 from ennui.importer.values import is_address
 
-_CHUNK_ROWS = 200  # A worker parses a call, and catches up with its changes, while readers wait.
+_CHUNK_ROWS = 500  # A worker parses a call, and catches up with its changes, while readers wait.
 _CALLS_AT_ONCE = 3
 _NICENESS = 8
 _ABSENT = "not in the catalogue"

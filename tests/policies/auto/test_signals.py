@@ -8,6 +8,7 @@ import pytest
 from ennui.evidence.contexts import KEY_SHIFT
 from ennui.evidence.descriptions import tag_number
 from ennui.simulation.signals import tag_name
+from loadtest.signals.random_worlds import random_worlds
 from tests.policies.auto.slots import simulate
 
 SEEDS = range(4)
@@ -105,3 +106,10 @@ def test_an_item_is_counted_on_only_for_the_pages_that_it_suits():
     world = WORLDS["kinship"][1]
     assert simulate(world)[1]._models[0].reach == pytest.approx(1 / world["tags"]["count"], abs=0.1)
     assert simulate(SITE)[1]._models[0].reach == 1
+
+
+@pytest.mark.parametrize("number", [1004, 1078])
+def test_past_counts_that_lead_to_dead_items_are_given_up(number):
+    world = random_worlds("past", number)["misleading"]
+    plain = world.model_copy(update={"withheld": ("past",)})
+    assert simulate(world, number)[0].earned > simulate(plain, number)[0].earned / 3  # following them earns a twentieth

@@ -13,11 +13,11 @@ class Constants(NamedTuple):
     tail: float = 0.08  # the share of levels in an exponential tail; the rest are log-normal
     record_items: float = 0.5  # that would beat the best level so far
     shape_items: float = 40
-    tag_spread: float = 0.3
+    tag_spread: float = 0.2
     hint_slope: float = 0.8  # of a level's logarithm on that of the item's rate somewhere else
     hint_doubt: float = 0.3
     age_slope: float = -0.5
-    meaningless: float = 0.2  # the chance that a hint has no effect at all
+    meaningless: float = 0.35  # the chance that a hint has no effect at all
     steady_odds: float = 6  # that they do not wear, against each curve by which they might
     floor: float = 0.11  # the share of its level that a worn-out item keeps
     fall_depth: float = 0.2

@@ -31,6 +31,7 @@ from ennui.policies.auto.state import (
 from ennui.policies.auto.wear import INTACT, mean_rate, trace_curves
 
 FEW_REWARDS: Final = 16  # until then, the slot's plain average is the prior
+RARE_REWARDS: Final = 1e-3  # an impression; below this, hints are not followed until they can be fitted
 CEILING_REWARDS: Final = 60  # until then, the best levels say little
 RECORD_STEP: Final = 0.5  # deviations by which a new best level beats the last
 PICKED: Final = 4
@@ -176,6 +177,9 @@ def refit_prior(model: Model, totals: Totals) -> None:
         _fit_shape(model, sums)
     elif sums.exposure > 0:
         model.centre = log(max(sums.reward, model.size / 4) / (sums.exposure + 1)) - model.spread**2 / 2
+        if sums.exposure * RARE_REWARDS * model.size > sums.reward + 3 * model.size:
+            for hint in range(3):  # they may be leading to items that never earn enough for a fit to say so
+                model.hint_slopes[hint] = model.narrowing[hint] = 0.0
     model.ceiling = math.inf
     if totals.rewards > CEILING_REWARDS and not is_signed(model):
         best = sums.best_levels
