@@ -151,7 +151,8 @@ class Replica:
             if number := number_of(learners[0]):
                 self._segment(number).observe(events)
             return
-        numbers = list(map(number_of, learners))
+        of_learner = {learner: number_of(learner) for learner in set(learners)}
+        numbers = [of_learner[learner] for learner in learners]
         for number in set(numbers) - {0}:
             is_alone = numbers.count(number) == len(numbers)
             self._segment(number).observe(events if is_alone else events[np.equal(numbers, number)])

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Iterable
-from functools import cache, partial
+from functools import partial
 from typing import NamedTuple
 
 from ennui import limits
@@ -15,6 +15,8 @@ from ennui.policies.fixed import FixedSettings
 from ennui.replica.segments import Role
 from ennui.replica.state import Plan
 from ennui.serving.slot_record import COMMON, PolicyLineage, SlotRecord
+
+_NONE: frozenset[str] = frozenset()  # shared, as each empty set takes 216 bytes
 
 
 class LearnerRoute(NamedTuple):
@@ -37,10 +39,10 @@ class SlotConfig:
         record = self.read_record()
         self.number, self.version, self.created_at = record.number, record.version, record.created_at
         self.settings = settings = record.settings
-        self.tags = frozenset(settings.tags)
+        self.tags = frozenset(settings.tags) or _NONE
         self.fields = tuple(settings.fields)
-        self.retired_by_hand = frozenset(record.retired_by_hand)
-        self.retired_or_pinned = self.retired_by_hand | frozenset(settings.pinned.values())
+        self.retired_by_hand = frozenset(record.retired_by_hand) or _NONE
+        self.retired_or_pinned = self.retired_by_hand.union(settings.pinned.values()) or _NONE
         self.pins = sorted((position - 1, item_id) for position, item_id in settings.pinned.items())
         self.reward_bounds = settings.reward_range or (-limits.REWARD_MAGNITUDE, limits.REWARD_MAGNITUDE)
         self.rules = Rules(record.number, settings.frequency_cap, confirm_views=settings.confirm_views)
@@ -68,7 +70,7 @@ class SlotConfig:
                     build, lineage.is_published, lineage.since_experiment
                 )
         variant_counts = {experiment.number: len(experiment.variants) for experiment in record.experiments}
-        self.plan = Plan(roles, cache(self._evidence_number), variant_counts, record.ended)
+        self.plan = Plan(roles, self._evidence_number, variant_counts, record.ended)
 
     def read_record(self) -> SlotRecord:
         """Not kept, since it would be a tenth of what a lightly used slot holds."""

@@ -112,4 +112,4 @@ def test_an_item_is_counted_on_only_for_the_pages_that_it_suits():
 def test_past_counts_that_lead_to_dead_items_are_given_up(number):
     world = random_worlds("past", number)["misleading"]
     plain = world.model_copy(update={"withheld": ("past",)})
-    assert simulate(world, number)[0].earned > simulate(plain, number)[0].earned / 3  # following them earns a twentieth
+    assert simulate(world, number)[0].earned > simulate(plain, number)[0].earned / 2

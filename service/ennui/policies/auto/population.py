@@ -31,7 +31,7 @@ from ennui.policies.auto.state import (
 from ennui.policies.auto.wear import INTACT, mean_rate, trace_curves
 
 FEW_REWARDS: Final = 16  # until then, the slot's plain average is the prior
-RARE_REWARDS: Final = 1e-3  # an impression; below this, hints are not followed until they can be fitted
+RARE_REWARDS: Final = 3e-3  # an impression; below this, hints are not followed until they can be fitted
 CEILING_REWARDS: Final = 60  # until then, the best levels say little
 RECORD_STEP: Final = 0.5  # deviations by which a new best level beats the last
 PICKED: Final = 4
