@@ -7,6 +7,7 @@ Before that, the job sends `TURN` after each write to Redis, and goes on once th
 import asyncio
 import os
 import sys
+import threading
 from collections.abc import Coroutine, Iterator, Sequence
 from contextlib import suppress
 from typing import TypeVar
@@ -44,16 +45,13 @@ class _StoredCatalogue:
     def __init__(self, link: Link) -> None:
         self._link = link
         self._loop = asyncio.get_running_loop()
-        self._one_at_a_time = asyncio.Lock()
+        self._one_at_a_time = threading.Lock()
 
     def merge_items(self, rows: Sequence[Row], *, overwrite: bool, update_only: bool, dry_run: bool) -> Merged:
-        async def merge() -> Merged:
-            async with self._one_at_a_time:  # or one call would write through another's rest
-                return await merge_rows(
-                    self._link, rows, overwrite=overwrite, update_only=update_only, dry_run=dry_run, rest=_rest
-                )
-
-        return self._wait(merge())
+        with self._one_at_a_time:  # or one call would write through another's rest
+            return self._wait(
+                merge_rows(self._link, rows, overwrite=overwrite, update_only=update_only, dry_run=dry_run, rest=_rest)
+            )
 
     def items(self, *, source: str | None = None) -> Iterator[Item]:
         numbers = self._wait(items.numbers_from(self._link, source))

@@ -97,7 +97,7 @@ def _retirement(cache: CatalogueCache, slot: Slot, row: tuple[Any, ...]) -> Reti
     return RetirementReport(
         at=at,
         id=cache.index.id_of(number),
-        variant=slot.config.variants.get(learner) or slot.config.ended_variants.get(learner),
+        variant=slot.config.variants.get(learner) or slot.config.plan.ended.variants.get(learner),
         segment=(evidence and evidence.segment) or None,
         window=window,
         threshold=threshold if window else None,

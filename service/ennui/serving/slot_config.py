@@ -61,7 +61,7 @@ class SlotConfig:
         ]
         self.routes = [route for by_segment in self._routes for route in by_segment.values()]
         self.sources = list(self._routes[0].values())  # a route to each body of evidence in use
-        self.variants, self.ended_variants = record.learners, record.ended.variants
+        self.variants = record.learners
         roles: dict[int, dict[int, Role]] = {each.number: {} for each in record.evidence}
         for lineage in record.lineages:
             for learner in lineage.learners.values():
