@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from rich.console import Console
 from rich.progress import track
 
-from ennui.evidence.events import EMPTY_ANSWER, EVENT, REWARD, UNCONFIRMED, VIEW, Events
+from ennui.evidence.events import EMPTY_ANSWER, EVENT, OUTCOME, REWARD, UNCONFIRMED, VIEW, Events
 from ennui.experiments.assignment import Split
 from ennui.experiments.results import results
 from ennui.experiments.tally import Tally
@@ -25,6 +25,7 @@ MAX_FALSE_WINNERS = 0.05
 MAX_FALSE_ALARMS = 0.01
 MIN_POWER = 0.8
 POSITION_EXPONENT = 0.6
+PURCHASE = 1
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,7 @@ class Scenario:
     items: tuple[int, int] = (1, 1)  # in an answer
     answered: tuple[float, float] = (1, 1)  # the share of requests that get any
     seen: tuple[float, float] | None = None  # the share of items whose view is confirmed, with `confirm_views`
+    value_sigma: float | None = None  # of the logarithms of purchases, which then stand in the place of clicks
 
 
 @dataclass
@@ -60,7 +62,7 @@ def run_experiment(scenario: Scenario, seed: int) -> Outcome:
     visits = rng.multinomial(scenario.requests, activity / activity.sum())
     arrivals = rng.permutation(np.repeat(np.arange(scenario.viewers), visits))
 
-    tally, outcome = Tally(len(NAMES)), Outcome()
+    tally, outcome = Tally(len(NAMES), 0 if scenario.value_sigma is None else PURCHASE), Outcome()
     for viewers in arrivals.reshape(-1, LOOK_EVERY):
         requests = np.zeros(LOOK_EVERY, EVENT)
         requests["viewer"], requests["variant"] = hashes[viewers].astype(np.uint32), variants[viewers]
@@ -91,7 +93,11 @@ def _visits(
     if scenario.seen:
         yield _of_kind(VIEW, served, is_seen)
     chance = chances[request] * weights[position] / reach[variant]
-    yield _of_kind(REWARD, served, is_seen & (rng.random(len(served)) < chance))
+    rewards = _of_kind(REWARD, served, is_seen & (rng.random(len(served)) < chance))
+    if scenario.value_sigma is not None:
+        rewards["kind"], rewards["outcome"] = OUTCOME, PURCHASE
+        rewards["reward"] = 40 * rng.lognormal(0, scenario.value_sigma, len(rewards))
+    yield rewards
 
 
 def _of_kind(kind: int, events: Events, which: NDArray[np.bool_]) -> Events:
@@ -104,10 +110,14 @@ def main(
     runs: Annotated[int, typer.Option(min=1, help="Experiments of each kind.")] = 1000,
     control_share: Annotated[float, typer.Option(min=0.01, max=0.99)] = 0.5,
     seed: Annotated[int, typer.Option(min=0)] = 0,
+    purchases: Annotated[
+        bool, typer.Option("--purchases", help="Judge by rare purchases of very unequal values.")
+    ] = False,
 ) -> None:
     """Run A/A experiments on very unequal viewers, then A/B ones with a true lift of 10%. Fails on a missed target.
 
     Each is run with answers of one item, and with variants that serve and show different numbers of items.
+    With --purchases, 0.2% of requests buy, values are lognormal with a sigma of 1.5, and the true lift is 200%.
     """
     even = Scenario(sigma=1, lift=0, weights=(control_share, 1 - control_share))
     uneven = replace(even, items=(2, 5), answered=(0.8, 1), seen=(0.9, 0.6))
@@ -117,9 +127,10 @@ def main(
         return [run_experiment(scenario, each) for each in seeds]
 
     checks: list[tuple[str, int, float, float]] = []
-    for name, scenario in (("one item each", even), ("2 items against 5", uneven)):
+    kinds = [("one item each", even, 0.1), ("2 items against 5", uneven, 0.1)]
+    for name, scenario, lift in [("purchases", replace(even, rate=0.002, value_sigma=1.5), 2)] if purchases else kinds:
         a_a, a_b = f"A/A, {name}", f"A/B, {name}"
-        same, lifted = repeat(a_a, scenario), repeat(a_b, replace(scenario, sigma=0, lift=0.1))
+        same, lifted = repeat(a_a, scenario), repeat(a_b, replace(scenario, sigma=0, lift=lift))
         checks += [
             (f"{a_a}: ever named a winner", sum(each.winner is not None for each in same), 0, MAX_FALSE_WINNERS),
             (f"{a_a}: ever reported a bad split", sum(each.bad_split for each in same), 0, MAX_FALSE_ALARMS),

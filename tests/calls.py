@@ -38,6 +38,10 @@ def send(service, item, **fields):
     return ok(service.http.post("/feedback", json={"impression": item["impression"], **fields}))["status"]
 
 
+def report(service, **feedback):
+    return ok(service.http.post("/feedback", json=feedback))["status"]
+
+
 def click_all(service, items):
     receipts = ok(service.http.post("/feedback", json=[{"impression": item["impression"]} for item in items]))
     return Counter(receipt["status"] for receipt in receipts)

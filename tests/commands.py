@@ -1,13 +1,18 @@
-"""Running `ennui` in this process, which spares each call an interpreter's start-up."""
+"""Running the manual's examples; and `ennui` in this process, which spares each call an interpreter's start-up."""
 
 import gc
 import os
+import re
+import subprocess
 import sys
+from pathlib import Path
 from typing import NamedTuple
 
 import pytest
 
 from ennui.cli import main
+
+ROOT = Path(__file__).parents[1]
 
 
 class RefusedError(Exception):
@@ -33,3 +38,13 @@ def run_ennui(env, capfd, *arguments):
             main()
     gc.set_threshold(*thresholds)
     return Finished(stop.value.code, *capfd.readouterr())
+
+
+def run_example(service, page, holding):
+    """The one shell example of a page of the manual that holds this text, run as written against the service."""
+    (example,) = [
+        block for block in re.findall(r"```sh\n(.*?)```", (ROOT / page).read_text(), re.S) if holding in block
+    ]
+    script = example.replace("http://127.0.0.1:8000", service.url).replace(".venv", sys.prefix)
+    env = service.env | {"PATH": f"{Path(sys.executable).parent}:{service.env['PATH']}"}
+    return subprocess.run(["bash", "-ec", script], cwd=ROOT, env=env, check=True, capture_output=True, text=True).stdout

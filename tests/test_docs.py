@@ -3,23 +3,14 @@
 import json
 import re
 import subprocess
-import sys
 from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
 
-ROOT = Path(__file__).parents[1]
+from tests.commands import ROOT, run_example
+
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-
-
-def run_example(service, page, holding):
-    (example,) = [
-        block for block in re.findall(r"```sh\n(.*?)```", (ROOT / page).read_text(), re.S) if holding in block
-    ]
-    script = example.replace("http://127.0.0.1:8000", service.url).replace(".venv", sys.prefix)
-    env = service.env | {"PATH": f"{Path(sys.executable).parent}:{service.env['PATH']}"}
-    return subprocess.run(["bash", "-ec", script], cwd=ROOT, env=env, check=True, capture_output=True, text=True).stdout
 
 
 def test_the_readme_imports_recommends_and_records_a_click(service):

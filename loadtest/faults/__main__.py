@@ -3,6 +3,7 @@
 import shutil
 import tempfile
 import time
+from collections import Counter
 from contextlib import closing
 from pathlib import Path
 from typing import Annotated
@@ -23,10 +24,11 @@ def faults(
     repeat: Annotated[int, typer.Option(min=1, help="Passes, all on the same processes.")] = 1,
     only: Annotated[list[str] | None, typer.Option(help=f"Any of {', '.join(FAULTS)}.")] = None,
 ) -> None:
-    """Inject each fault under load, and check that no acknowledged click is lost or doubled."""
+    """Inject each fault under load, and check that no acknowledged click or purchase is lost or doubled."""
     if unknown := set(only or ()) - FAULTS.keys():
         raise InvalidError(f"--only: {', '.join(unknown)} is not among {', '.join(FAULTS)}")
     folder, clicks, wrong, slow = Path(tempfile.mkdtemp(prefix="ennui-faults-")), 0, 0, 0
+    orders: Counter[str] = Counter()
     with closing(Stage(folder)) as stage:
         for number in range(1, repeat + 1):
             began = time.monotonic()
@@ -35,6 +37,11 @@ def faults(
                 trial = inject(name, stage, timed=not short)
                 _report(name, trial)
                 clicks += len(trial.audit.acknowledged)
+                orders.update(
+                    "refunds" if not report["value"] else "corrections" if place else "purchases"
+                    for click in trial.audit.acknowledged
+                    for place, report in enumerate(report for report in click.reports if "id" in report)
+                )
                 wrong += bool(trial.audit.wrong)
                 slow += bool(trial.failures and not trial.audit.wrong)
             print(f"{time.monotonic() - began:.0f} s\n")
@@ -42,6 +49,7 @@ def faults(
         raise EnnuiError(f"{wrong} trials went wrong and {slow} more were too slow; the logs are in {folder}")
     shutil.rmtree(folder)
     print(f"{repeat} of {repeat} passed: each of {clicks:,} acknowledged clicks counted exactly once.")
+    print("So did", ", ".join(f"{count:,} {name}" for name, count in orders.most_common()))
 
 
 def _report(name: str, trial: Trial) -> None:

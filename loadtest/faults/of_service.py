@@ -53,7 +53,7 @@ def shutdown(stage: Stage, trial: Trial) -> None:
         click = Click(answer["items"][0]["impression"], answer["items"][0]["id"], reward=1)
         stage.relay.signal(signal.SIGSTOP)
         try:
-            held = pool.submit(second.http.post, "/feedback", json=click.body)
+            held = pool.submit(second.http.post, "/feedback", json=click.reports[0])
             time.sleep(0.3)
             second.signal(signal.SIGTERM)
             time.sleep(0.4)

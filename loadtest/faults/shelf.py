@@ -1,4 +1,4 @@
-"""A slot and items of a trial's own, and the rules that every answer must honour."""
+"""A slot, a key and items of a trial's own, and the rules that every answer must honour."""
 
 import math
 import random
@@ -11,6 +11,7 @@ from typing import Any
 import httpx
 
 _PLAIN_ITEMS = 30
+_VIEWERS = [f"viewer-{number}" for number in range(50)]
 _SPECIAL_ITEMS = ("taken-down", "embargoed", "ending", "starting")
 
 
@@ -25,8 +26,11 @@ class Shelf:
         http.put("/items", json=[self._item(item) for item in [*self._plain, self.id("taken-down")]]).raise_for_status()
         self._schedule(http, embargoed=(time.time() + 40, math.inf))  # over already, by a clock that is ahead
         fallback = [*map(self.id, _SPECIAL_ITEMS), *self._plain[:2]]
-        settings |= {"tags": [self.slot], "fallback": fallback}
+        settings |= {"tags": [self.slot], "fallback": fallback, "goal": "purchase"}
         http.put(f"/slots/{self.slot}", json=settings).raise_for_status()
+        self.key = http.post("/keys", json={"name": self.slot, "role": "server"}).raise_for_status().json()["key"]
+        # Only a known viewer's clicks are listed, and a first visit in a fault may leave no memory.
+        http.post("/recommend", json=[{"viewer": viewer} for viewer in _VIEWERS]).raise_for_status()
 
     def id(self, name: str) -> str:
         return f"{self.slot}:{name}"
@@ -41,12 +45,14 @@ class Shelf:
 
     def clear(self, http: httpx.Client) -> None:
         http.delete(f"/slots/{self.slot}").raise_for_status()
+        http.delete(f"/keys/{self.slot}").raise_for_status()
         http.post("/items/remove", json=list(self._tags)).raise_for_status()
 
     def ask(self, rng: random.Random) -> dict[str, Any]:
         filters: list[dict[str, Any]] = [
             {},
-            {"viewer": f"viewer-{rng.randrange(50)}"},
+            {"viewer": rng.choice(_VIEWERS)},
+            {"viewer": rng.choice(_VIEWERS), "baseline": rng.sample(list(self._tags), 2)},
             {"tags": [rng.choice(["red", "blue"])]},
             {"exclude": [*self._plain[:2], self.id("starting")]},
             {"candidates": [self._plain[0], *rng.sample(list(self._tags), 5)]},

@@ -1,4 +1,4 @@
-"""Visitors who ask for items and click on them, on any instance, and send each click until it is acknowledged."""
+"""Visitors who ask for items, click and buy, on any instance, and send each report until it is acknowledged."""
 
 import random
 import threading
@@ -10,7 +10,7 @@ from typing import Any
 
 import httpx
 
-from loadtest.faults.audit import Audit, Click
+from loadtest.faults.audit import Audit, Click, any_click
 from loadtest.faults.shelf import Shelf
 
 _VISITORS, _CLICKERS = 4, 3
@@ -79,7 +79,7 @@ class Traffic:
             self.degraded_items.update(items)
         else:
             audit.count("impressions", len(items))
-            self._unclicked.extend([Click(token, item, rng.randint(1, 64) / 64) for item, token in items.items()])
+            self._unclicked.extend([any_click(rng, token, item, ask.get("viewer")) for item, token in items.items()])
 
     def _click(self, http: httpx.Client, rng: random.Random) -> None:
         clicks = _take(self._unacknowledged, 20) if self._stopped_at or rng.random() < 0.5 else []
@@ -88,7 +88,7 @@ class Traffic:
             return
         for click in clicks:
             click.sent += 1
-        bodies = [click.body for click in clicks]
+        bodies = [click.reports[click.done] for click in clicks]
         receipts = self._post(http, rng, "/feedback", bodies if len(bodies) > 1 else bodies[0])
         if receipts is None:
             self._audit.count("clicks to retry", len(clicks))
@@ -97,13 +97,15 @@ class Traffic:
         for click, receipt in zip(clicks, receipts if len(clicks) > 1 else [receipts], strict=True):
             # A click may have been stored by a call that failed.
             fits = receipt["status"] == "recorded" or (receipt["status"] == "duplicate" and click.sent > 1)
-            self._audit.expect(fits, f"a click sent {click.sent} times was {receipt}")
-            self._audit.acknowledged.append(click)
+            self._audit.expect(fits, f"{click.reports[click.done]}, sent {click.sent} times, was {receipt}")
+            click.done, click.sent = click.done + 1, 0
+            (self._unacknowledged if click.done < len(click.reports) else self._audit.acknowledged).append(click)
 
     def _post(self, http: httpx.Client, rng: random.Random, route: str, body: object) -> Any:
         """None for a call that failed."""
         url, reply = rng.choice(self.urls), None
         headers = {"Connection": "close"} if rng.random() < _NEW_CONNECTION_SHARE else {}
+        headers["Authorization"] = f"Bearer {self._shelf.key}"
         try:
             response = http.post(url + route, json=body, headers=headers)
         except httpx.TransportError as error:

@@ -66,7 +66,7 @@ class Bench:
         bodies = scenario.bodies(service, seconds)
         with scenario.meanwhile(service):
             before = self._redis_cpu_seconds()
-            timing = wrk(url, bodies, scenario.expected, scenario.connections, seconds)
+            timing = wrk(url, bodies, scenario.expected, scenario.connections, seconds, service.key)
             timing.redis_us = (self._redis_cpu_seconds() - before) * 1e6 / max(timing.answered, 1)
         return timing
 

@@ -41,6 +41,27 @@ def clicks(service: Service, seconds: int) -> list[Any]:
     return [{"impression": item["impression"]} for batch in batches for item in batch]
 
 
+def purchases(service: Service, seconds: int) -> list[Any]:
+    return [click | _order() for click in clicks(service, seconds)]
+
+
+def purchases_by_viewer(service: Service, seconds: int) -> list[Any]:
+    """Each click is followed by several, as an order's lines are."""
+    viewers = [f"viewer-{number}" for number in range(20_000)]
+    bought = []
+    for start in range(0, len(viewers), 1000):
+        served = shop.serve(service, [{"slot": "clicks", "viewer": each} for each in viewers[start : start + 1000]])
+        service.http.post("/feedback", json=[{"impression": item["impression"]} for item in served]).raise_for_status()
+        bought += [
+            {"viewer": viewer, "item": item["id"]} for viewer, item in zip(viewers[start:], served, strict=False)
+        ]
+    return [random.choice(bought) | _order() for _ in range(seconds * _TOKENS_PER_SECOND)]
+
+
+def _order() -> dict[str, object]:
+    return {"event": "purchase", "value": random.randrange(100, 20_000) / 100, "id": f"order-{random.getrandbits(64)}"}
+
+
 def pages(*_: object) -> list[Any]:
     return [
         {
@@ -160,10 +181,14 @@ def _policy(name: str, **parameters: object) -> Scenario:
 
 
 _BASELINE: dict[str, Any] = {"server": "baseline", "path": "/scripted", "expected": '"items"'}
+_REPORTING: dict[str, Any] = {"path": "/feedback", "expected": '"recorded"', "slots": {"clicks": {"goal": "purchase"}}}
 SCENARIOS = [
     Scenario("baseline", **_BASELINE),
     Scenario("recommend", target=2),
-    Scenario("feedback", target=2, bodies=clicks, path="/feedback", expected='"recorded"', slots={"clicks": {}}),
+    Scenario("feedback", target=2, bodies=clicks, **_REPORTING),
+    Scenario("purchase", target=2, bodies=purchases, **_REPORTING),
+    Scenario("purchase-by-viewer", target=2, bodies=purchases_by_viewer, **_REPORTING),
+    Scenario("goal", bodies=asking(slot="shop"), slots={"shop": {"goal": "purchase"}}),
     Scenario("page", bodies=pages, slots={"page": {}}),
     Scenario("reader", target=1.5, server="topics", bodies=readers(ITEMS)),
     Scenario("reader-million", against="reader", target=0.5, server="large-topics", bodies=readers(MANY_ITEMS)),
@@ -181,6 +206,12 @@ SCENARIOS = [
     ),
     _policy("random"),
     _policy("fixed", items=[shop.item_id(number) for number in range(10)]),
+    Scenario(
+        "own-list",
+        bodies=asking(slot="own-list", count=3, baseline=[shop.item_id(number) for number in range(3)]),
+        slots={"own-list": {"policy": {"name": "baseline"}}},
+    ),
+    _policy("newest"),
     _policy("thompson"),
     _policy("epsilon-greedy"),
     _policy("ucb-threshold", horizon=1_000_000, delta=0.1),

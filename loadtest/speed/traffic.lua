@@ -7,7 +7,10 @@ answered, faults = 0, 0
 function setup(thread) threads[#threads + 1] = thread end
 
 function init(args)
-  for line in io.lines(args[1]) do bodies[#bodies + 1] = wrk.format('POST', nil, headers, line) end
+  local keyed = {['Content-Type'] = 'application/json', Authorization = 'Bearer ' .. args[3]}
+  for line in io.lines(args[1]) do
+    bodies[#bodies + 1] = wrk.format('POST', nil, line:find('"value"', 1, true) and keyed or headers, line)
+  end
   expected = args[2]
 end
 

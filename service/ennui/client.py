@@ -3,6 +3,8 @@
 import random
 import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from datetime import date
+from decimal import Decimal
 from functools import cache
 from itertools import islice
 from typing import Any, Self, TypeVar
@@ -15,10 +17,12 @@ from pydantic_core import to_json
 from ennui import limits
 from ennui.contract.imports import Merged, Row
 from ennui.contract.items import Item, ItemPage, ItemsRemoved, ItemsWritten
+from ennui.contract.keys import IssuedKey, NamedKey, NamedKeys, Role
 from ennui.contract.public import Answer, Ask, Feedback, Receipt
 from ennui.errors import (
     ChangedError,
     EnnuiError,
+    ForbiddenError,
     InvalidError,
     NotFoundError,
     TooLargeError,
@@ -30,7 +34,10 @@ T = TypeVar("T")
 Json = dict[str, Any]
 
 _ERRORS: dict[int, type[EnnuiError]] = {
-    **{error.status: error for error in (ChangedError, InvalidError, NotFoundError, TooLargeError, UnauthorizedError)},
+    **{
+        error.status: error
+        for error in (ChangedError, ForbiddenError, InvalidError, NotFoundError, TooLargeError, UnauthorizedError)
+    },
     **dict.fromkeys((429, 502, 503, 504), UnavailableError),
     400: InvalidError,
 }
@@ -47,6 +54,7 @@ class Client:
 
     `recommend` is tried once and waits `timeout` seconds, since a page is waiting for it. Feedback and the admin
     calls below are safe to repeat, and are retried for `retry_seconds` while the service is unavailable.
+    `admin_key` may be a named key, and then the client can do what that key's role allows.
     """
 
     def __init__(
@@ -89,30 +97,56 @@ class Client:
         candidates: Iterable[str] | None = None,
         context: Mapping[str, str] | None = None,
         about: str | None = None,
+        baseline: Iterable[str] = (),
         user_agent: str | None = None,
     ) -> Answer:
         """Given the reader's `user_agent`, a crawler's page is answered but not counted."""
         ask = {"slot": slot, "viewer": viewer, "count": count, "segment": segment}
         filters = {"tags": tags, "exclude": exclude, "candidates": candidates}
         # Sent only if given, since an instance that is not yet upgraded refuses them.
-        page = {name: value for name, value in (("context", dict(context or {})), ("about", about)) if value}
+        newer = {"context": dict(context or {}), "about": about, "baseline": list(baseline)}
+        page = {name: value for name, value in newer.items() if value}
         headers = {"User-Agent": user_agent}
         return self.call("POST", "/recommend", Answer, ask | filters | page, headers=headers, public=True)
 
     def recommend_many(self, asks: Iterable[Ask]) -> list[Answer]:
-        calls = (to_json(batch, exclude_none=True) for batch in _batches(asks, limits.REQUESTS_PER_CALL))
+        calls = (
+            _adapter(list[Ask]).dump_json(batch, exclude_defaults=True)
+            for batch in _batches(asks, limits.REQUESTS_PER_CALL)
+        )
         return [each for body in calls for each in self.call("POST", "/recommend", list[Answer], body, public=True)]
 
-    def feedback(self, impression: str, reward: float = 1) -> Receipt:
-        """`duplicate` after a retry means that an earlier try was stored: either way it counts once."""
-        return self._send_feedback({"impression": impression, "reward": reward}, Receipt)
+    def feedback(self, impression: str, reward: float | None = None) -> Receipt:
+        """A click, or a reward. `duplicate` after a retry means that an earlier try was stored, and counts once."""
+        body = {"impression": impression} if reward is None else {"impression": impression, "reward": reward}
+        return self._send_feedback(body, Receipt)
 
     def view(self, impression: str) -> Receipt:
         return self._send_feedback({"impression": impression, "event": "view"}, Receipt)
 
+    def event(
+        self,
+        name: str,
+        impression: str | None = None,
+        *,
+        viewer: str | None = None,
+        item: str | None = None,
+        value: float | Decimal | None = None,
+        id: str | None = None,  # noqa: A002
+    ) -> Receipt:
+        """A named event, by token or by viewer and item. The same `id` with another value corrects it; 0 refunds it."""
+        amount = None if value is None else float(value)
+        fields = {"event": name, "impression": impression, "viewer": viewer, "item": item, "value": amount, "id": id}
+        return self._send_feedback(
+            {name: each for name, each in fields.items() if each is not None}, Receipt, keyed=True
+        )
+
     def feedback_many(self, feedback: Iterable[Feedback]) -> list[Receipt]:
-        calls = _batches(feedback, limits.FEEDBACK_PER_CALL // 2)
-        return [receipt for batch in calls for receipt in self._send_feedback(batch, list[Receipt])]
+        receipts = []
+        for batch in _batches(feedback, limits.FEEDBACK_PER_CALL // 2):
+            body = _adapter(list[Feedback]).dump_json(batch, exclude_unset=True)  # a bare click has no `reward`
+            receipts += self._send_feedback(body, list[Receipt], keyed=any(each.is_named for each in batch))
+        return receipts
 
     def click_url(self, impression: str) -> str:
         return self.url + route("click", impression)
@@ -178,6 +212,14 @@ class Client:
         """An item's record in a slot, and where its `prior` came from."""
         return self.get(route("slots", slot, "items", item_id), Json, variant=variant, segment=segment)
 
+    def days(self, slot: str, first: date | str | None = None, last: date | str | None = None) -> list[Json]:
+        """Totals for each UTC day, both ends included. By default, the last four weeks."""
+        return list(self.call("GET", route("slots", slot, "days"), Json, query={"from": first, "to": last})["days"])
+
+    def report(self, slot: str, first: date | str | None = None, last: date | str | None = None, top: int = 20) -> Json:
+        """Those days, with their totals, leading items and lift."""
+        return self.call("GET", route("slots", slot, "report"), Json, query={"from": first, "to": last, "top": top})
+
     def put_slot(
         self, name: str, settings: BaseModel | Mapping[str, Any] | None = None, *, if_match: str | None = None
     ) -> None:
@@ -206,6 +248,16 @@ class Client:
 
     def erase_viewer(self, viewer: str) -> None:
         self.call("POST", "/viewers/erase", object, {"viewer": viewer}, retry=True)
+
+    def add_key(self, name: str, role: Role) -> str:
+        """The new key, which cannot be read again."""
+        return self.call("POST", "/keys", IssuedKey, {"name": name, "role": role}).key
+
+    def named_keys(self) -> list[NamedKey]:
+        return self.get("/keys", NamedKeys).keys
+
+    def delete_key(self, name: str) -> None:
+        self.call("DELETE", route("keys", name), object)
 
     def get(self, path: str, reply: type[T], **query: str | float | None) -> T:
         """Any admin route, such as `get(route("slots", name, "retirements"), dict)`."""
@@ -241,8 +293,9 @@ class Client:
             raise EnnuiError(f"{self.url} did not answer {method} {path} as Ennui does") from error
         return answer
 
-    def _send_feedback(self, body: object, reply: type[T]) -> T:
-        return self.call("POST", "/feedback", reply, body, public=True, retry=True)
+    def _send_feedback(self, body: object, reply: type[T], *, keyed: bool = False) -> T:
+        key = self._admin.get(b"Authorization", b"").decode() if keyed else None
+        return self.call("POST", "/feedback", reply, body, headers={"Authorization": key}, public=True, retry=True)
 
     def _send(self, request: httpx.Request, retry_seconds: float) -> httpx.Response:
         deadline, backoff = time.monotonic() + retry_seconds, 0.05

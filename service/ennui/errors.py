@@ -18,6 +18,12 @@ class UnauthorizedError(EnnuiError):
     status = 401
 
 
+class ForbiddenError(EnnuiError):
+    """The key is good, and its role may not do this."""
+
+    status = 403
+
+
 class NotFoundError(EnnuiError):
     status = 404
 

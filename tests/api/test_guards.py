@@ -5,21 +5,14 @@ import httpx
 import pytest
 
 from ennui import limits
-from ennui.api.app import ROUTERS
 from loadtest.harness.processes import wait_until
 from tests.calls import ok, put_items, put_slot, recommend, recommend_many, send
-
-PUBLIC = {"/recommend", "/feedback", "/click/{token}", "/view/{token}", "/ennui.js", "/healthz", "/readyz"}
-
-
-def is_page(route):
-    """The dashboard's and the reference's own files, which hold no data."""
-    return route.endpoint.__module__ in {"ennui.api.dashboard", "ennui.api.pages"}
+from tests.routes import PUBLIC, admin_routes
 
 
 @pytest.mark.parametrize("authorization", [None, "Bearer wrong", "Bearer ", "Basic abc", b"Bearer \xff"])
 def test_every_other_route_needs_the_admin_key(service, authorization):
-    routes = [route for router in ROUTERS for route in router.routes if route.path not in PUBLIC and not is_page(route)]
+    routes = admin_routes()
     assert len(routes) >= 20
     headers = {"Authorization": authorization.strip()} if authorization else {}
     with httpx.Client(base_url=service.url, headers=headers) as stranger:

@@ -63,8 +63,7 @@ def test_a_viewers_id_is_stored_nowhere_and_their_memory_expires(service, shared
     redis.config_set("rdbcompression", "no")
     assert not any(b"ann-1234" in key + redis.dump(key) for key in redis.scan_iter())
     assert "ann-1234" not in service.log.read_text()
-    (key,) = redis.keys("ennui:{viewers*")
-    assert 0 < redis.ttl(key) <= 60 * 86_400
+    assert [0 < redis.ttl(key) <= 60 * 86_400 for key in redis.keys("ennui:{viewers*")] == [True, True]
 
 
 def test_only_so_many_viewers_are_remembered_and_the_latest_stay(start_service, redis_server):

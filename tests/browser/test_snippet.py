@@ -167,3 +167,41 @@ def test_a_view_is_reported_once_on_screen_whatever_the_templates_box(page, site
     assert events(client, "box", "view") == []
     page.evaluate("scrollTo(0, 2 * innerHeight)")
     wait_for(page, lambda: events(client, "box", "view"))
+
+
+OWN_LIST = """<ul id="box" data-ennui-slot="box" data-ennui-count="3">
+  <template><li><a data-ennui-href="url" data-ennui-text="title"></a></li></template>
+  <li>Editors' picks</li>
+  <li data-ennui-id="b"><a href="#b">Own B</a></li><li data-ennui-id="a"><a href="#a">Own A</a></li>
+  <li data-ennui-id="c"><a href="#c">Own C</a></li>
+</ul><script src="{}/ennui.js" defer></script>"""
+
+
+@pytest.mark.parametrize(
+    ("catalogue", "texts", "state"),
+    [
+        ({"a": False, "b": False, "c": False}, ["Editors' picks", "Own B", "Own A", "Own C"], "filled"),
+        ({"a": False, "b": True, "c": False}, ["Own A", "Own C"], "filled"),
+        ({"a": False, "c": False}, ["Editors' picks", "Own B", "Own A", "Own C"], "kept"),
+    ],
+    ids=["whole", "one taken down", "one not in the catalogue"],
+)
+def test_under_the_baseline_policy_the_pages_own_items_stay_and_are_counted(
+    page, site, client, service, tmp_path, catalogue, texts, state
+):
+    client.put_items({"id": name, "data": {"title": name}, "hidden": hidden} for name, hidden in catalogue.items())
+    client.patch_slot("box", {"policy": {"name": "baseline"}})
+    (tmp_path / "homepage.html").write_text('<link rel="icon" href="data:,">' + OWN_LIST.format(service.url))
+    visit(page, site)
+    expect(page.locator("#box li")).to_have_text(texts)
+    expect(page.locator("#box")).to_have_attribute("data-ennui-state", state)
+
+    client.patch_slot("box", {"policy": {"name": "fixed", "items": ["c"]}})
+    page.evaluate("ennui.fill(box)")
+    expect(page.locator("#box li")).to_have_text(["c"])
+    client.patch_slot("box", {"policy": {"name": "baseline"}})
+    page.evaluate("ennui.fill(box)")
+    page.get_by_text("Own A").click()
+    wait_for(page, lambda: events(client, "box", "reward"))
+    last_served = [event for event in events(client, "box", "impression") if event["id"] == "a"][-1]
+    assert [event["impression_id"] for event in events(client, "box", "reward")] == [last_served["impression_id"]]

@@ -89,7 +89,7 @@ def test_no_other_route_is_exposed(public):
 
 
 def test_the_cookie_becomes_the_viewer_and_a_clients_own_headers_are_dropped(public):
-    own = {"X-Ennui-Viewer": "other", "X-Ennui-Variant": "ennui", "Authorization": "Bearer key"}
+    own = {"X-Ennui-Viewer": "other", "X-Ennui-Variant": "ennui"}
 
     def passed_on(cookie):
         headers = public.get("/recommend", headers=own | {"Cookie": cookie}).json()["headers"]

@@ -28,3 +28,9 @@ def test_a_real_lift_is_found_and_lies_in_the_interval(answers):
     outcomes = [run_experiment(scenario, seed) for seed in range(20)]
     assert sum(outcome.winner == "challenger" for outcome in outcomes) >= 16
     assert sum(outcome.missed_lift for outcome in outcomes) <= 1
+
+
+@pytest.mark.parametrize("weights", [(1, 1), (9, 1)])
+def test_rare_purchases_of_very_unequal_values_rarely_raise_an_alarm(weights):
+    scenario = Scenario(sigma=1, lift=0, rate=0.01, viewers=1000, requests=20_000, weights=weights, value_sigma=1.5)
+    assert sum(run_experiment(scenario, seed).winner is not None for seed in range(30)) <= 1

@@ -24,11 +24,22 @@ def test_the_audit_notices_any_difference(service, stored, acknowledged, impress
     put_items(service, "only")
     items, audit = recommend_many(service, 3), Audit()
     for place in stored:
-        send(service, items[place])
+        send(service, items[place], reward=1)
     audit.acknowledged = [Click(items[place]["impression"], "only", 1) for place in acknowledged]
     audit.count("impressions", impressions)
     audit.check_counts(service.http, "default")
     assert complaint in audit.wrong[0] if complaint else not audit.wrong
+
+
+@pytest.mark.parametrize(("cents", "is_noticed"), [(1999, False), (1998, True), (0, True)])
+def test_the_audit_notices_a_purchase_that_is_a_cent_out(service, cents, is_noticed):
+    put_items(service, "only")
+    (item,), audit = recommend_many(service, 1), Audit()
+    send(service, item, **(order := {"event": "purchase", "id": "1", "value": 19.99}))
+    audit.acknowledged = [Click(item["impression"], "only", 1, [order], cents)]
+    audit.count("impressions")
+    audit.check_counts(service.http, "default")
+    assert any("purchases" in complaint for complaint in audit.wrong) == is_noticed
 
 
 def test_a_takedown_a_schedule_or_a_filter_that_is_not_honoured_is_noticed(service):

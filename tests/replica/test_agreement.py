@@ -6,7 +6,24 @@ import numpy as np
 import pytest
 
 from ennui.contract.slots import SlotSettings
-from ennui.evidence.events import CONTEXT, EVENT, IMPRESSION, MUTED, REVIVE, REWARD, forgetting, forgotten, pack_event
+from ennui.evidence.events import (
+    CORRECTION,
+    EVENT,
+    IMPRESSION,
+    LABEL,
+    MUTED,
+    OUTCOME,
+    RETRACTION,
+    REVISION,
+    REVIVE,
+    REWARD,
+    forgetting,
+    forgotten,
+    labels,
+    named,
+    outcome_number,
+    pack_event,
+)
 from ennui.policies.base import Retirement, Window
 from ennui.replica.state import Replica
 from ennui.serving.slot_config import SlotConfig
@@ -49,6 +66,16 @@ class Log:
     def click(self, fields):
         self.append(pack_event(REWARD, *fields[:4], self.now, fields[5], 1, *fields[7:]))
 
+    def buy(self, fields, name, *values):
+        """The first value, and then each correction; 0 refunds."""
+        for before, value in zip((None, *values), values, strict=False):
+            amounts = (
+                [(OUTCOME, value)] if before is None else [(RETRACTION, before), (CORRECTION, value)][: 1 + bool(value)]
+            )
+            for kind, amount in amounts:
+                event = pack_event(kind, *fields[:4], self.now, fields[5], amount, *fields[7:])
+                self.append(named(event, outcome_number(name)) + labels("order-1"))
+
     def reward(self, route, item):
         """As reported, and as its policy may learn."""
         evidence = self.replica.evidence_of(route.learner)
@@ -70,6 +97,7 @@ def any_settings(draw):
         "variants": [{"name": name, "policy": draw.choice([RULE, *POLICIES[:3]])} for name in names],
         "segments": draw.choice([[], ["x"], ["x", "y"]]),
         "reward_range": draw.choice([(0, 1), (0, 1), (0, 1), (0, 2)]),
+        "goal": draw.choice([None, "purchase", "purchase", "signup"]),
     }
 
 
@@ -91,7 +119,11 @@ def test_a_replica_that_replays_from_any_snapshot_under_the_newest_settings_agre
         elif chance < 0.05:
             log.replica.policy(route.learner).explain(1, log.now)
         elif chance < 0.2 and unclicked:
-            log.click(unclicked.pop(draw.randrange(len(unclicked))))
+            log.click(fields := unclicked.pop(draw.randrange(len(unclicked))))
+            if chance < 0.1:
+                log.buy(fields, draw.choice(["purchase", "signup"]), *draw.choice([[19.99], [5, 7.5], [5, 0]]))
+            elif chance < 0.11:
+                log.append(pack_event(REVISION, *fields[:4], log.now, fields[5], 0.25, *fields[7:]))
         else:
             unclicked.append(log.serve(route, draw.randint(1, 12), MUTED * (chance > 0.97), draw.uniform(-0.03, 0)))
     expected = state_of(log, log.replica)
@@ -180,7 +212,7 @@ def test_an_unknown_kind_of_event_changes_nothing():
     served = [log.serve(route, 1) for route in log.config.routes]
     before = state_of(log, log.replica)
     for fields in served:
-        log.append(pack_event(CONTEXT + 1, *fields[:4], log.now + 9, log.now + 9, 1, *fields[7:]))
+        log.append(pack_event(LABEL + 1, *fields[:4], log.now + 9, log.now + 9, 1, *fields[7:]))
     assert state_of(log, log.replica) == before
 
 

@@ -108,7 +108,10 @@ def test_a_format_1_experiment_keeps_its_figures_and_split_but_no_false_winner(o
         for name, winner in (("even", "b"), ("uneven", None)):
             report = ok(service.http.get(f"/slots/{name}/experiment"))
             uncounted = {"requests": None, "reward_per_request": None}
-            assert report["variants"] == [variant | uncounted for variant in EXPECTED[name]["variants"]]
+            assert report["variants"] == [
+                variant | uncounted | {"clicks": variant["reward"], "events": {}}
+                for variant in EXPECTED[name]["variants"]
+            ]
             assert report["winner"] == winner
         assert split(service) == EXPECTED["split"]
         variants = totals(service, "even")["settings"]["variants"]

@@ -1,7 +1,7 @@
-"""What routes depend on: the worker, the admin key, and a slot by name."""
+"""What routes depend on: the worker, a key, and a slot by name."""
 
 from hmac import compare_digest
-from typing import Annotated
+from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, Path, Request
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
@@ -9,11 +9,13 @@ from starlette.convertors import PathConvertor, register_url_convertor
 
 from ennui import limits
 from ennui.api.problems import described
-from ennui.contract.slots import NAME_PATTERN
-from ennui.errors import UnauthorizedError
+from ennui.contract.keys import Role
+from ennui.contract.names import NAME_PATTERN
+from ennui.errors import ForbiddenError, UnauthorizedError
 from ennui.serving.catalogue_cache import CatalogueCache
 from ennui.serving.slot import Slot
 from ennui.serving.worker import Worker
+from ennui.store.named_keys import digest_of
 
 
 class AnyText(PathConvertor):
@@ -36,30 +38,46 @@ async def _cache(worker: TheWorker) -> CatalogueCache:
 
 
 TheCache = Annotated[CatalogueCache, Depends(_cache)]
-SlotName = Annotated[str, Path(max_length=limits.NAME_LENGTH, pattern=NAME_PATTERN)]
+NameInPath = Annotated[str, Path(max_length=limits.NAME_LENGTH, pattern=NAME_PATTERN)]
 
 
-async def _slot(cache: TheCache, name: SlotName) -> Slot:
+async def _slot(cache: TheCache, name: NameInPath) -> Slot:
     return await cache.slot(name)
 
 
 TheSlot = Annotated[Slot, Depends(_slot)]
-_bearer = HTTPBearer(auto_error=False, description="`ennui key` prints it.")
+_bearer = HTTPBearer(auto_error=False, description="The admin key, which `ennui key` prints, or a named key.")
 
 
-async def require_admin(
-    request: Request, worker: TheWorker, given: Annotated[HTTPAuthorizationCredentials | None, Depends(_bearer)]
-) -> None:
-    def matches() -> bool:
-        key = worker.settings.admin_key or (worker.cache.secrets and worker.cache.secrets.admin_key)
-        return bool(key and given and compare_digest(given.credentials.encode("latin-1"), key.encode()))
+async def role_of(worker: Worker, key: bytes) -> Role | None:
+    def look_up() -> Role | None:
+        secrets = worker.cache.secrets
+        admin_key = worker.settings.admin_key or (secrets and secrets.admin_key)
+        if admin_key and compare_digest(key, admin_key.encode()):
+            return "admin"
+        named = secrets and secrets.named_keys.get(digest_of(key))
+        return named[1] if named else None
 
-    if given and not worker.settings.admin_key and not matches():
-        await worker.cache.refresh()  # it may have been rotated a moment ago
-    if not matches():
-        raise UnauthorizedError("Authorization: this route needs `Bearer <admin key>`; `ennui key` prints the key")
-    request.state.is_admin = True
+    if key and not look_up():
+        await worker.cache.refresh()  # it may have been made a moment ago
+    return look_up()
 
 
-def admin_router(tag: str) -> APIRouter:
-    return APIRouter(tags=[tag], dependencies=[Depends(require_admin)], responses=described(401, 404, 413, 422, 503))
+def require(*roles: Role) -> Any:
+    """A route's dependency. The admin may call every route."""
+
+    async def check(
+        request: Request, worker: TheWorker, given: Annotated[HTTPAuthorizationCredentials | None, Depends(_bearer)]
+    ) -> None:
+        role = await role_of(worker, given.credentials.encode("latin-1") if given else b"")
+        if role is None:
+            raise UnauthorizedError("Authorization: this route needs `Bearer <admin key>`; `ennui key` prints the key")
+        if role != "admin" and role not in roles:
+            raise ForbiddenError(f"Authorization: a key with the {role} role may not call this route")
+        request.state.is_admin = role == "admin"
+
+    return Depends(check)
+
+
+def admin_router(tag: str, *roles: Role) -> APIRouter:
+    return APIRouter(tags=[tag], dependencies=[require(*roles)], responses=described(401, 403, 404, 413, 422, 503))

@@ -9,7 +9,7 @@ from typing import Any
 
 from fastapi import FastAPI
 
-from ennui.api import dashboard, health, items, links, metrics, privacy, public, reports, slots, snippet, uploads
+from ennui.api import dashboard, health, items, keys, links, metrics, privacy, public, reports, slots, snippet, uploads
 from ennui.api.bodies import add_body_schemas
 from ennui.api.front import Front
 from ennui.api.meters import Meters
@@ -30,6 +30,7 @@ ROUTERS = [
     health.router,
     metrics.router,
     privacy.router,
+    keys.router,
     dashboard.router,
 ]
 

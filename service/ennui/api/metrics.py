@@ -61,7 +61,7 @@ def _of_instance(counts: Counts) -> Iterator[Metric]:
     for route, cells in sorted(by_route.items()):
         bounds = [*map(str, LATENCY_BOUNDS), "+Inf"]
         latency.add_metric([route], list(zip(bounds, cells[:-1].cumsum().tolist(), strict=True)), cells[-1])
-    feedback = CounterMetricFamily("ennui_feedback", "Rewards and views, by outcome.", labels=["status"])
+    feedback = CounterMetricFamily("ennui_feedback", "Rewards, views and named events, by status.", labels=["status"])
     for status in _FEEDBACK_STATUSES:
         feedback.add_metric([status], counts.get((status,), 0))
     yield from (requests, latency, feedback)

@@ -1,30 +1,19 @@
-"""Admin routes for viewers' data and signing keys."""
+"""The route that erases a viewer."""
 
 from fastapi import Request
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict
 
-from ennui.api.access import TheCache, TheWorker, admin_router
+from ennui.api.access import TheWorker, admin_router
 from ennui.api.bodies import json_body, read_json, validated
 from ennui.contract.public import Viewer
-from ennui.store import meta
 
-router = admin_router("operations")
+router = admin_router("operations", "server")
 
 
 class Erasure(BaseModel):
     model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
 
     viewer: Viewer
-
-
-class Rotation(BaseModel):
-    model_config = ConfigDict(extra="forbid")
-
-    revoke_older: bool = Field(default=False, description="After a leak: voids every token and link issued so far.")
-
-
-class Rotated(BaseModel):
-    key_id: int
 
 
 @router.post("/viewers/erase", status_code=204, openapi_extra=json_body(Erasure))
@@ -34,12 +23,3 @@ async def erase_viewer(worker: TheWorker, request: Request) -> None:
     await worker.cache.refresh()
     assert worker.cache.keyring
     await worker.viewers.erase(worker.cache.keyring.hash_viewer(viewer))
-
-
-@router.post("/keys/rotate", openapi_extra=json_body(Rotation, required=False))
-async def rotate_signing_key(cache: TheCache, request: Request) -> Rotated:
-    """Signs new tokens with a new key. Tokens in flight and links in sent email keep working."""
-    rotation = validated(Rotation, await read_json(request))
-    key_id = await meta.rotate_signing_key(cache.link, revoke_older=rotation.revoke_older)
-    await cache.refresh()
-    return Rotated(key_id=key_id)

@@ -12,11 +12,12 @@ from pydantic import Field
 from starlette.types import Receive, Scope
 
 from ennui import limits
+from ennui.api.access import role_of
 from ennui.api.bodies import as_list, json_body, parse_json, read_body, validated
 from ennui.api.crawlers import is_crawler
 from ennui.api.problems import described
 from ennui.contract.public import Answer, Ask, Feedback, FlatAsk, Receipt, Status
-from ennui.errors import EnnuiError, InvalidError
+from ennui.errors import EnnuiError, InvalidError, UnauthorizedError, UnavailableError
 from ennui.serving.pending import Caller, PendingFeedback, PendingRequest
 from ennui.serving.worker import Worker
 
@@ -24,7 +25,7 @@ Headers = Mapping[bytes, bytes]
 Handler = Callable[[Worker, Scope, Headers, Receive], Awaitable[bytes]]
 Result = TypeVar("Result")
 
-_LIST_PARAMETERS = ("tags", "exclude", "candidates")
+_LIST_PARAMETERS = ("tags", "exclude", "candidates", "baseline")
 _CONTEXT_PREFIX = "context."
 _RECEIPTS = {status: orjson.dumps({"status": status}) for status in get_args(Status)}
 _READER, _CRAWLER = Caller(), Caller(counted=False)
@@ -66,19 +67,18 @@ async def recommend_by_query(worker: Worker, scope: Scope, headers: Headers, rec
 
 async def feedback(worker: Worker, scope: Scope, headers: Headers, receive: Receive) -> bytes:
     value = parse_json(await read_body(receive, headers.get(b"content-length"), limits.PUBLIC_BODY_BYTES))
-    counted = is_counted(worker, headers)
     if not isinstance(value, list):
-        (outcome,) = await _record(worker, [PendingFeedback(validated(Feedback, value), counted=counted)], headers)
+        (outcome,) = await _record(worker, [validated(Feedback, value)], headers)
         return _RECEIPTS[_raised(outcome)]
-    entries: list[PendingFeedback | InvalidError] = []
+    entries: list[Feedback | InvalidError] = []
     worker.recorder.require_room(len(as_list(value, limits.FEEDBACK_PER_CALL, "pieces of feedback")))
     for element in value:
         try:
-            entries.append(PendingFeedback(validated(Feedback, element), counted=counted))
+            entries.append(validated(Feedback, element))
         except InvalidError as error:
             entries.append(error)
-    recorded = iter(await _record(worker, [entry for entry in entries if isinstance(entry, PendingFeedback)], headers))
-    outcomes = [next(recorded) if isinstance(entry, PendingFeedback) else entry for entry in entries]
+    recorded = iter(await _record(worker, [entry for entry in entries if isinstance(entry, Feedback)], headers))
+    outcomes = [next(recorded) if isinstance(entry, Feedback) else entry for entry in entries]
     return b"[%b]" % b",".join(
         orjson.dumps({"status": "invalid", "reason": str(outcome)})
         if isinstance(outcome, InvalidError)
@@ -108,10 +108,27 @@ async def _ask(worker: Worker, ask: Ask, caller: Caller) -> bytes:
     return _raised(await request.reply)
 
 
-async def _record(worker: Worker, batch: list[PendingFeedback], headers: Headers) -> list[Status | EnnuiError]:
+async def _record(worker: Worker, sent: list[Feedback], headers: Headers) -> list[Status | EnnuiError]:
+    has_key = any(each.is_named for each in sent) and await _has_key(worker, headers, sent)
+    counted = has_key or is_counted(worker, headers)  # a shop's webhook may well look like a crawler
+    batch = [PendingFeedback(each, counted=counted, has_key=has_key) for each in sent]
     is_from_page = b"origin" in headers  # which may be gone by the time of a 503
     (worker.retries if is_from_page else worker.recorder).submit(batch)
     return [await pending.reply for pending in batch]
+
+
+async def _has_key(worker: Worker, headers: Headers, sent: list[Feedback]) -> bool:
+    scheme, _, key = headers.get(b"authorization", b"").partition(b" ")
+    try:
+        role = await role_of(worker, key.strip() if scheme.lower() == b"bearer" else b"")
+    except UnavailableError:  # the route is public, so it does not pass on Redis's words
+        raise UnavailableError("Authorization: the key cannot be checked while the store is unavailable") from None
+    if role is None and any(each.needs_key for each in sent):
+        raise UnauthorizedError(
+            "Authorization: an event with a `value` or an `id`, or with no token, needs `Bearer <key>`; "
+            "`POST /keys` makes one with the server role"
+        )
+    return role is not None
 
 
 def _raised(reply: Result | EnnuiError) -> Result:
@@ -157,7 +174,8 @@ def get_recommend(_: Annotated[FlatAsk, Query()]) -> None:
 @router.post(
     "/feedback",
     response_model=Receipt | list[Receipt],
+    responses=described(401),
     openapi_extra=json_body(Feedback | Annotated[list[Feedback], Field(max_length=limits.FEEDBACK_PER_CALL)]),
 )
 def post_feedback() -> None:
-    """A click, another reward, or a view. `recorded` means that it is stored; after a 503, send it again."""
+    """A click, a reward, a view or a named event. `recorded` means that it is stored; after a 503, send it again."""

@@ -1,27 +1,37 @@
 """Admin routes that tell about slots."""
 
+from datetime import date
+from io import StringIO
 from typing import Annotated
 
 from fastapi import Query, Response
 
 from ennui.api.access import TheCache, TheSlot, admin_router
 from ennui.contract.reports import (
+    Days,
     EventPage,
     ExperimentReport,
     Experiments,
     HistoryPage,
     ItemReport,
     Overview,
+    RangeReport,
     Retirements,
     SlotNames,
     SlotReport,
 )
-from ennui.reports import events, histories, slots
+from ennui.contract.tables import CSV_ENCODING, TableName, tables_of, write_csv
+from ennui.replica.days import LEADERS_KEPT
+from ennui.reports import days, events, histories, slots
 from ennui.serving.catalogue_cache import CatalogueCache
 from ennui.serving.editing import item_number
 from ennui.serving.slot import Slot
 
 Cursor = Query(ge=0, lt=2**62, description="The previous page's `next`.")
+
+FirstDay = Annotated[date | None, Query(alias="from", description="By default, the range is four weeks long.")]
+LastDay = Annotated[date | None, Query(alias="to", description="It is included. By default, today.")]
+Top = Annotated[int, Query(ge=1, le=LEADERS_KEPT, description="How many leading items.")]
 
 router = admin_router("reports")
 
@@ -84,6 +94,34 @@ async def list_events(
     limit: Annotated[int, Query(ge=1, le=10_000)] = 1000,
 ) -> EventPage:
     return await events.page(cache, slot, cursor, limit)
+
+
+@router.get("/slots/{name}/days")
+async def list_days(slot: TheSlot, first: FirstDay = None, last: LastDay = None) -> Days:
+    """Totals for each UTC day of serving. They are kept for two years."""
+    return Days(days=await days.days(slot, first, last))
+
+
+@router.get("/slots/{name}/report")
+async def get_report(
+    cache: TheCache, slot: TheSlot, first: FirstDay = None, last: LastDay = None, top: Top = 20
+) -> RangeReport:
+    """A range of days, with its totals, its leading items and its experiments' lift."""
+    return await days.report(cache, slot, first, last, top)
+
+
+@router.get("/slots/{name}/report.csv", response_class=Response, responses={200: {"content": {"text/csv": {}}}})
+async def get_report_csv(
+    cache: TheCache,
+    slot: TheSlot,
+    table: TableName = "days",
+    first: FirstDay = None,
+    last: LastDay = None,
+    top: Top = 20,
+) -> Response:
+    """One of the report's tables."""
+    write_csv(text := StringIO(), *tables_of(await days.report(cache, slot, first, last, top))[table])
+    return Response(text.getvalue().encode(CSV_ENCODING), media_type="text/csv")
 
 
 @router.get("/slots/{name}/experiment")

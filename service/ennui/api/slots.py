@@ -5,14 +5,15 @@ from functools import partial
 from fastapi import Request, Response
 from pydantic import BaseModel, ConfigDict
 
-from ennui.api.access import SlotName, TheCache, admin_router
+from ennui.api.access import NameInPath, TheCache, admin_router
 from ennui.api.bodies import json_body, read_json, validated
 from ennui.api.patches import IfMatch, patch_body, patched_settings, read_patch
 from ennui.api.problems import described
 from ennui.api.reports import slot_report
 from ennui.contract.items import ItemId
+from ennui.contract.names import Name
 from ennui.contract.reports import SlotReport
-from ennui.contract.slots import Name, SlotSettings
+from ennui.contract.slots import SlotSettings
 from ennui.reports.slots import totals
 from ennui.serving import editing
 
@@ -32,7 +33,9 @@ class VariantChoice(BaseModel):
 
 
 @router.put("/slots/{name}", openapi_extra=json_body(SlotSettings, required=False), responses=described(412))
-async def put_slot(cache: TheCache, name: SlotName, check: IfMatch, request: Request, response: Response) -> SlotReport:
+async def put_slot(
+    cache: TheCache, name: NameInPath, check: IfMatch, request: Request, response: Response
+) -> SlotReport:
     """Creates a slot or replaces its settings, but keeps `pinned` if that is left out.
 
     A new policy or variant starts from what the slot has seen.
@@ -49,7 +52,7 @@ async def put_slot(cache: TheCache, name: SlotName, check: IfMatch, request: Req
 
 @router.patch("/slots/{name}", openapi_extra=patch_body(SlotSettings), responses=described(412))
 async def patch_slot(
-    cache: TheCache, name: SlotName, check: IfMatch, request: Request, response: Response
+    cache: TheCache, name: NameInPath, check: IfMatch, request: Request, response: Response
 ) -> SlotReport:
     """Changes only the settings that it names."""
     change = partial(patched_settings, patch=await read_patch(request, SlotSettings))
@@ -57,27 +60,27 @@ async def patch_slot(
 
 
 @router.delete("/slots/{name}", status_code=204, responses=described(412))
-async def delete_slot(cache: TheCache, name: SlotName, check: IfMatch) -> None:
+async def delete_slot(cache: TheCache, name: NameInPath, check: IfMatch) -> None:
     """Removes a slot with its histories, events and experiments."""
     await editing.delete(cache, name, check)
 
 
 @router.post("/slots/{name}/retire", openapi_extra=json_body(ItemChoice))
-async def retire(cache: TheCache, name: SlotName, request: Request) -> SlotReport:
+async def retire(cache: TheCache, name: NameInPath, request: Request) -> SlotReport:
     """Keeps an item out of this slot until it is revived."""
     choice = validated(ItemChoice, await read_json(request))
     return await totals(cache, await editing.retire(cache, name, choice.id))
 
 
 @router.post("/slots/{name}/revive", openapi_extra=json_body(ItemChoice))
-async def revive(cache: TheCache, name: SlotName, request: Request) -> SlotReport:
+async def revive(cache: TheCache, name: NameInPath, request: Request) -> SlotReport:
     """Gives an item another try, whoever retired it."""
     choice = validated(ItemChoice, await read_json(request))
     return await totals(cache, await editing.revive(cache, name, choice.id))
 
 
 @router.post("/slots/{name}/promote", openapi_extra=json_body(VariantChoice), responses=described(412))
-async def promote(cache: TheCache, name: SlotName, check: IfMatch, request: Request) -> SlotReport:
+async def promote(cache: TheCache, name: NameInPath, check: IfMatch, request: Request) -> SlotReport:
     """Ends the experiment and gives one variant all the traffic. It starts from all that the slot has seen."""
     choice = validated(VariantChoice, await read_json(request))
     return await totals(cache, await editing.promote(cache, name, choice.variant, check))

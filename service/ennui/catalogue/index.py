@@ -19,7 +19,7 @@ _NEVER = np.iinfo(np.int64).max
 
 _TERMS = np.dtype([("listed", "?"), ("hidden", "?"), ("private", "?"), ("starts", "i8"), ("ends", "i8")])
 _ABSENT = (False, False, False, 0, 0)
-_LISTED_TRAITS = ["published_at", "tags", "past_impressions", "past_clicks", "looks"]
+_LISTED_TRAITS = ["published_at", "tags", "past_impressions", "past_clicks", "looks", "price"]
 
 
 def is_private(tags: Iterable[str]) -> bool:

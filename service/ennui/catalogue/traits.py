@@ -9,9 +9,9 @@ import numpy as np
 
 from ennui.compiled import Table, dtype_of
 from ennui.contract.items import PRIVATE_TAG_PREFIX, Listing, extras_of
-from ennui.evidence.descriptions import LISTED_TAGS, Traits, tag_number
+from ennui.evidence.descriptions import LISTED_TAGS, Traits, price_number, tag_number
 
-_ROW = struct.Struct(f"<d{2 * LISTED_TAGS}sff12xH2x")  # a `Traits`, with no record elsewhere
+_ROW = struct.Struct(f"<d{2 * LISTED_TAGS}sff12xHh")  # a `Traits`, with no record elsewhere
 _BLANK = bytes(_ROW.size)
 
 
@@ -22,10 +22,12 @@ def traits_of(listings: Iterable[Listing | None]) -> Table[Traits]:
 def _row(listing: Listing | None) -> bytes:
     if listing is None:
         return _BLANK
-    (published, past, _), looks, added = extras_of(listing)
+    (published, past, price), looks, added = extras_of(listing)
     impressions, clicks = past or (0, 0)
     tags = b"".join(map(_packed, listing[1]))  # packing cuts them off, or pads them
-    return _ROW.pack((published or listing[2] or 1000 * added) / 1e6, tags, impressions, clicks, looks)
+    return _ROW.pack(
+        (published or listing[2] or 1000 * added) / 1e6, tags, impressions, clicks, looks, price_number(price)
+    )
 
 
 @lru_cache(maxsize=16_384)

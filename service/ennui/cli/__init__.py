@@ -9,6 +9,7 @@ from ennui.cli.demo import demo
 from ennui.cli.experiment import experiment
 from ennui.cli.export import export
 from ennui.cli.import_items import import_items
+from ennui.cli.report import report
 from ennui.cli.serve import key, serve
 from ennui.cli.simulate import simulate
 from ennui.cli.status import status
@@ -27,6 +28,7 @@ app.command()(status)
 app.command("import")(import_items)
 app.command()(export)
 app.command()(experiment)
+app.command()(report)
 app.command()(backup)
 app.command()(restore)
 app.command()(simulate)

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from ennui.cli.printing import amount, plain
 from ennui.errors import InvalidError
 
 if TYPE_CHECKING:
@@ -41,15 +42,15 @@ def experiment(
         if as_json:
             print(report.model_dump_json())
         else:
-            _show(slot, report)
+            show_experiment(slot, report)
 
 
-def _show(slot: str, report: "ExperimentReport") -> None:
+def show_experiment(slot: str, report: "ExperimentReport") -> None:
     from rich.console import Console
     from rich.table import Column, Table
 
     unit = "impression" if report.variants[0].requests is None else "request"
-    figures = ("Share", f"{unit.title()}s", "Reward", f"Per {unit}", "Lift", "95% interval")
+    figures = ("Share", f"{unit.title()}s", plain(report.goal or "Reward"), f"Per {unit}", "Lift", "95% interval")
     table = Table(
         Column("Variant", overflow="fold"),
         *(Column(heading, justify="right", no_wrap=True) for heading in figures),
@@ -62,7 +63,7 @@ def _show(slot: str, report: "ExperimentReport") -> None:
             variant.name,
             f"{variant.share:.1%}",
             f"{trials:,}",
-            f"{variant.reward:,.2f}".removesuffix(".00"),
+            amount(variant.reward),
             f"{variant.reward / trials:.4g}" if trials else "-",
             "-" if variant.lift is None or variant is report.variants[0] else f"{variant.lift:+.1%}",
             "{:+.1%} to {:+.1%}".format(*variant.lift_interval) if variant.lift_interval else "-",
@@ -71,6 +72,12 @@ def _show(slot: str, report: "ExperimentReport") -> None:
     console = Console(markup=False, emoji=False, highlight=False)
     console.print(f"Experiment {report.number} of {slot}, from {_time(report.started_at)} to {end}", soft_wrap=True)
     console.print(table)
+    for variant in report.variants:
+        others = [f"{name} {each.count:,}, worth {amount(each.value)}" for name, each in variant.events.items()]
+        if report.goal or others:
+            console.print(
+                plain("; ".join([f"{variant.name}: clicks {amount(variant.clicks)}", *others])), soft_wrap=True
+            )
     console.print(report.verdict, soft_wrap=True, end="\n\n")
 
 

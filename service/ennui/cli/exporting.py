@@ -1,6 +1,5 @@
 """What `ennui export` does: page through the service, and write JSON Lines or CSV."""
 
-import csv
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -11,13 +10,30 @@ import orjson
 from pydantic import TypeAdapter
 
 from ennui.client import Client, Json, route
+from ennui.contract.tables import CSV_ENCODING, write_csv
 from ennui.errors import InvalidError
-from ennui.importer.exported import CSV_COLUMNS, as_cell, as_row
+from ennui.importer.exported import CSV_COLUMNS, as_row
 
 _PAGE = 1000
 _COUNTS = ("impressions", "views", "feedback", "reward")
-_HISTORY = ("slot", "id", "variant", "segment", "state", *_COUNTS, "last_shown_at", "buckets")
-_EVENT = ("offset", "event", "slot", "at", "served_at", "id", "position", "variant", "segment", "experiment", "reward")
+_HISTORY = ("slot", "id", "variant", "segment", "state", *_COUNTS, "last_shown_at", "buckets", "events")
+_JOINS = ("request_id", "impression_id", "event_id")
+_EVENT = (
+    "offset",
+    "event",
+    "slot",
+    "at",
+    "served_at",
+    "id",
+    "position",
+    "variant",
+    "segment",
+    "experiment",
+    "reward",
+    *_JOINS,
+    "count",
+    "value",
+)
 _CURSORS = TypeAdapter(dict[str, str | int])
 
 
@@ -56,7 +72,7 @@ def write_events(client: Client, slots: list[str], as_csv: bool, output: Path | 
 
     _write((event for slot in slots for event in events(slot)), _EVENT if as_csv else None, output)
     if cursor_file:  # Only now, so that a failed export is repeated and not skipped.
-        with _opened(cursor_file, "utf-8") as file:
+        with opened(cursor_file, "utf-8") as file:
             file.write(_CURSORS.dump_json(cursors).decode())
     return missed
 
@@ -69,18 +85,15 @@ def _read_cursors(path: Path | None) -> dict[str, str | int]:
 
 
 def _write(rows: Iterable[Json], csv_columns: Sequence[str] | None, output: Path | None) -> None:
-    # Excel reads a file as UTF-8 only if it starts with a byte-order mark.
-    with _opened(output, "utf-8-sig" if csv_columns else "utf-8") as file:
+    with opened(output, CSV_ENCODING if csv_columns else "utf-8") as file:
         if csv_columns is None:
             file.writelines(orjson.dumps(row).decode() + "\n" for row in rows)
-            return
-        csv.writer(file).writerow(csv_columns)
-        writer = csv.writer(file, quoting=csv.QUOTE_NONNUMERIC)
-        writer.writerows([as_cell(row.get(name)) for name in csv_columns] for row in rows)
+        else:
+            write_csv(file, csv_columns, (map(row.get, csv_columns) for row in rows))
 
 
 @contextmanager
-def _opened(path: Path | None, encoding: str) -> Iterator[TextIO]:
+def opened(path: Path | None, encoding: str) -> Iterator[TextIO]:
     """A file is replaced only once it is whole, so that a failed export spares the last good one."""
     if path is None:
         with open(sys.stdout.fileno(), "w", encoding="utf-8", newline="", closefd=False) as stdout:

@@ -4,6 +4,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from ennui.cli.printing import amount, plain
+
 if TYPE_CHECKING:
     from rich.console import RenderableType
 
@@ -27,10 +29,13 @@ def status(
         for name in slots or client.slots():
             slot = client.get(route("slots", name), SlotReport)
             overview = client.get(route("slots", name, "overview"), Overview)
-            console.print(Text.assemble((_plain(name), "bold"), f"  {_policies(slot)}"), soft_wrap=True)
+            console.print(Text.assemble((plain(name), "bold"), f"  {_policies(slot)}"), soft_wrap=True)
             console.print(_totals(slot, overview), soft_wrap=True)
+            for event, total in slot.events.items():
+                goal = " (the goal)" if event == slot.settings.goal else ""
+                console.print(f"{plain(event)}{goal}: {total.count:,}, worth {amount(total.value)}", soft_wrap=True)
             for warning in slot.warnings:
-                console.print(f"Warning: {_plain(warning)}", style="yellow", soft_wrap=True)
+                console.print(f"Warning: {plain(warning)}", style="yellow", soft_wrap=True)
             console.print(_leaders(slot, overview, top))
             for line in _lessons(overview):
                 console.print(line, soft_wrap=True)
@@ -38,7 +43,7 @@ def status(
 
 
 def _policies(slot: "SlotReport") -> str:
-    names = [_plain(variant.name) for variant in slot.settings.variants]
+    names = [plain(variant.name) for variant in slot.settings.variants]
     return f"experiment: {', '.join(names)}" if names else slot.settings.policy.name
 
 
@@ -60,7 +65,7 @@ def _leaders(slot: "SlotReport", overview: "Overview", top: int) -> "RenderableT
     figures = (Column(heading, justify="right", no_wrap=True) for heading in ("Share", _measure(slot), "Views"))
     table = Table(*figures, Column("Item", no_wrap=True, ratio=1), box=None, pad_edge=False, expand=True)
     for item in overview.showing[:top]:
-        rate, title = _rate(slot, item.reward, item.impressions), _plain(str(item.data.get("title") or item.id))
+        rate, title = _rate(slot, item.reward, item.impressions), plain(str(item.data.get("title") or item.id))
         table.add_row(f"{item.share:.0%}", rate, f"{item.impressions:,}", title)
     return table
 
@@ -72,7 +77,7 @@ def _lessons(overview: "Overview") -> list[str]:
             name = ", ".join(filter(None, (learner.variant, learner.segment)))
             lines.append(f"Learned ({name}):" if name else "Learned:")
             lines += [f"  {effect.sentence}" for effect in learner.learned.effects]
-    return [_plain(line) for line in lines]
+    return [plain(line) for line in lines]
 
 
 def _measure(slot: "SlotReport") -> str:
@@ -81,8 +86,3 @@ def _measure(slot: "SlotReport") -> str:
 
 def _rate(slot: "SlotReport", reward: float, views: int) -> str:
     return format(reward / views, ".1%" if slot.settings.reward_range == (0, 1) else ".3g") if views else "-"
-
-
-def _plain(text: str) -> str:
-    """One line, with nothing in it that a terminal would obey."""
-    return "".join(character if character.isprintable() else " " for character in text)

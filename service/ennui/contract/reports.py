@@ -1,11 +1,12 @@
 """What the admin routes tell about a slot. Times are Unix seconds."""
 
+import datetime
 from typing import Any, Literal
 
 from pydantic import BaseModel, Field
 
 from ennui.contract.slots import SlotSettings, Variant
-from ennui.experiments.results import Results
+from ennui.experiments.results import EventTotal, Results
 from ennui.policies.base import Cause, Window
 
 State = Literal["fresh", "kept", "retired"]
@@ -23,6 +24,7 @@ class SlotReport(BaseModel):
     views: int
     feedback: int = Field(description="Rewards recorded.")
     reward: float = Field(description="Their sum.")
+    events: dict[str, EventTotal] = Field(default={}, description="Each named event's count and value, less refunds.")
     duplicate: int
     late: int
     retired_by_hand: list[str]
@@ -46,6 +48,7 @@ class History(BaseModel):
     views: int
     feedback: int
     reward: float
+    events: dict[str, EventTotal] = {}
     last_shown_at: float | None
     buckets: list[Bucket] = Field(
         description="Oldest first, and of unequal sizes. With `confirm_views` they count only what was seen."
@@ -119,6 +122,8 @@ class LearnedReport(BaseModel):
     repeat_weights: list[float]
     clicked_weight: float | None
     effects: list[EffectReport] = Field(default=[], description="Only those that the evidence bears out.")
+    goal_delay_seconds: float | None = Field(default=None, description="The median, from serving.")
+    goal_per_click: float | None = Field(default=None, description="Its value, for an item at the usual price.")
 
 
 class Learner(BaseModel):
@@ -151,9 +156,43 @@ class Experiments(BaseModel):
     experiments: list[ExperimentReport] = Field(description="Newest first.")
 
 
+class Totals(BaseModel):
+    requests: int = Field(description="Empty answers too, but not degraded ones or crawlers'.")
+    impressions: int
+    views: int
+    reward: float
+    events: dict[str, EventTotal]
+
+
+class Day(Totals):
+    date: datetime.date = Field(description="Of serving, in UTC. Feedback counts on its impression's day.")
+
+
+class Days(BaseModel):
+    days: list[Day] = Field(description="Those of the range, from the slot's first day with traffic up to today.")
+
+
+class LeadingItem(BaseModel):
+    id: str | None = Field(description="Null once the item is deleted.")
+    title: str | None
+    impressions: int
+    reward: float
+    events: dict[str, EventTotal]
+
+
+class RangeReport(Days):
+    slot: str
+    goal: str | None
+    first_day: datetime.date
+    last_day: datetime.date
+    totals: Totals
+    items: list[LeadingItem] = Field(description="Best first. An item's older days count only where it was a leader.")
+    experiments: list[ExperimentReport] = Field(description="Those that ran in the range, on its days. Newest first.")
+
+
 class EventReport(BaseModel):
     offset: int
-    event: Literal["impression", "view", "reward", "revive", "retire", "empty"]
+    event: str = Field(description="impression, view, reward, revision, revive, retire, empty, or an event's name.")
     slot: str
     at: float
     served_at: float
@@ -162,7 +201,12 @@ class EventReport(BaseModel):
     variant: str | None
     segment: str | None
     experiment: int | None
-    reward: float | None
+    reward: float | None = Field(description="Of a revision, what it adds to the click that it replaces.")
+    request_id: str | None = Field(default=None, description="The same in all events of one answer.")
+    impression_id: str | None = Field(default=None, description="The same in all events of one served item.")
+    event_id: str | None = Field(default=None, description="The `id` that a named event was sent with.")
+    count: int | None = Field(default=None, description="Of a named event: 1, or -1 where one is withdrawn.")
+    value: float | None = Field(default=None, description="With the same sign, so that sums give the totals.")
 
 
 class EventPage(BaseModel):

@@ -2,15 +2,14 @@
 
 from typing import Annotated, Self
 
-from pydantic import BaseModel, ConfigDict, Field, StringConstraints, field_validator, model_validator
+from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
 from ennui import limits
 from ennui.contract.items import SHOWN_FIELDS, ItemId, Tag
+from ennui.contract.names import EventName, Name
 from ennui.policies.auto import AutoSettings
 from ennui.policies.registry import AnyPolicy
 
-NAME_PATTERN = r"^[^/\x00-\x1f\x7f]+$"
-Name = Annotated[str, StringConstraints(min_length=1, max_length=limits.NAME_LENGTH, pattern=NAME_PATTERN)]
 Reward = Annotated[float, Field(ge=-limits.REWARD_MAGNITUDE, le=limits.REWARD_MAGNITUDE)]
 Position = Annotated[int, Field(ge=1, le=limits.COUNT)]
 
@@ -27,6 +26,7 @@ class SlotSettings(BaseModel):
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False, coerce_numbers_to_str=True)
 
     policy: AnyPolicy = Field(default=AutoSettings(), description="Not used while there are variants.")
+    goal: EventName | None = Field(default=None, description="The event whose value is maximised. Null: the reward.")
     tags: list[Tag] = Field(default=[], max_length=limits.FILTER_TAGS, description="An item needs them all.")
     fields: list[Tag] = Field(
         default=list(SHOWN_FIELDS), max_length=limits.ITEM_TAGS, description="The item data that is public."

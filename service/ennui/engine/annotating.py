@@ -67,7 +67,7 @@ def _is_news(now: Description, before: Description, is_first: bool) -> bool:
     for hint in range(3):
         if not is_first and (hint == AGE or (hint == ELSEWHERE and now.known[hint] == 0)):
             now.hints[hint], now.known[hint] = before.hints[hint], before.known[hint]
-    is_news = now.looks != before.looks
+    is_news = now.looks != before.looks or now.price != before.price
     for place in range(TAGS):
         is_news |= now.tags[place] != before.tags[place]
     for hint in range(3):

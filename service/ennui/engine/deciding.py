@@ -12,7 +12,7 @@ from ennui.compiled import Table, entry, table
 from ennui.engine.annotating import CONTEXT_EVENTS, REVIEWED, annotate
 from ennui.engine.events import write_answers
 from ennui.engine.readers import fill_readers
-from ennui.engine.rules import NO_MEMORY, SOURCE, Records, Rules, anonymous
+from ennui.engine.rules import NO_CAP, NO_MEMORY, SOURCE, Records, Rules, anonymous
 from ennui.engine.viewer_memory import Memories, is_capped, recall
 from ennui.evidence.contexts import Names
 from ennui.evidence.events import ASIDE, EVENT, Event, Events
@@ -36,6 +36,15 @@ class Engine:
         self.rules = rules
         self.state = rules.record, memories.entries, memories.sizes  # what its compiled functions take first
         self._is_asking: NDArray[np.bool_] | None = None
+
+    def without_cap(self) -> "Engine":
+        """For a list that is served as it is. It shares this one's memories."""
+        if not self.rules.frequency_cap:
+            return self
+        engine, record = Engine(self.rules), self.rules.record.copy()
+        record["cap"] = NO_CAP
+        engine.state = record, *self.state[1:]
+        return engine
 
     def capped(self, requesters: Records, pins: Pins, now: float) -> list[int]:
         """For each request, the pins that the cap bars, as a bit for each position: see `uncapped`.

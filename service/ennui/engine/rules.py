@@ -24,7 +24,7 @@ REQUESTER: Final = np.dtype(
     align=True,
 )
 _RULES: Final = np.dtype([("slot", "u2"), ("cap", "u1"), ("flags", "u1"), ("click_item", "i4")], align=True)
-_NO_CAP: Final = 0xFF  # more than a memory can count
+NO_CAP: Final = 0xFF  # more than a memory can count
 
 
 class Rules:
@@ -36,7 +36,7 @@ class Rules:
         """Items are numbered from `first_item`. In a viewer's memory, the number before it stands for a click."""
         self.frequency_cap = frequency_cap
         self.confirm_views = confirm_views
-        fields = slot & 0xFFFF, frequency_cap or _NO_CAP, UNCONFIRMED * confirm_views, first_item - 1
+        fields = slot & 0xFFFF, frequency_cap or NO_CAP, UNCONFIRMED * confirm_views, first_item - 1
         self.record = np.array([fields], _RULES)  # for compiled code
 
 

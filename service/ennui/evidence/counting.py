@@ -11,11 +11,15 @@ from ennui.evidence.conditions import CONDITIONS, WORTHS, add_conditions
 from ennui.evidence.contexts import Contexts, add_impression, add_reward, note_context
 from ennui.evidence.descriptions import unpack_description
 from ennui.evidence.events import (
+    CLICK,
     CONTEXT,
     DESCRIBE,
     IMPRESSION,
     IN_CONTEXT,
     MUTED,
+    OUTCOME,
+    RETRACTION,
+    REVISION,
     REVIVE,
     REWARD,
     UNCONFIRMED,
@@ -37,7 +41,7 @@ from ennui.evidence.silences import is_silent, note_arrival, note_impression, no
 Lookup = NDArray[np.int32]  # an open-addressed table of rows plus one, by item
 
 NO_ROW: Final = -1
-FULL: Final = -2
+STOP: Final = -2
 REWARDS_A_BUCKET: Final = 2  # the newest bucket takes about so many of the slot's rewards,
 FINEST_SHARE: Final = 1 / 512  # and at least this share of the item's history
 REST: Final = 200  # impressions of the slot, after which an item's return opens a bucket
@@ -173,20 +177,36 @@ def _bucket_of(history: History, buckets: Table[Bucket], event: Event) -> Bucket
 
 
 @inner
-def _note_size_and_delay(totals: Totals, event: Event) -> None:
-    reward, delay = event.reward, max(event.at - event.served_at, 0.0)
-    totals.rewards += 1
+def _note_size(totals: Totals, bucket: Bucket, reward: float) -> None:
+    if abs(reward) > abs(bucket.largest):
+        bucket.largest = reward
     totals.reward += reward
     for rank in range(LARGEST_REWARDS):
         if abs(reward) > abs(totals.largest[rank]):
             totals.largest[rank], reward = reward, totals.largest[rank]
     totals.squares += reward * reward
     totals.negative_squares += min(reward, 0.0) ** 2
+
+
+@inner
+def _note_delay(totals: Totals, event: Event) -> None:
+    delay = max(event.at - event.served_at, 0.0)
+    totals.rewards += 1
     totals.delays[delay_bin(delay)] += 1
     totals.mean_delay += (delay - totals.mean_delay) / min(totals.rewards, REMEMBERED_DELAYS)
     if totals.rewards % REMEMBERED_DELAYS == 0:
         for place in range(DELAY_BINS):
             totals.delays[place] = totals.delays[place] / 2 if totals.delays[place] > 0.1 else 0
+
+
+@inner
+def _revise(totals: Totals, bucket: Bucket, event: Event) -> None:
+    bucket.reward += event.reward - CLICK
+    if event.flags & MUTED:
+        bucket.muted_reward += event.reward - CLICK
+    else:
+        _note_size(totals, bucket, event.reward)
+        totals.reward, totals.squares = totals.reward - CLICK, max(totals.squares - CLICK**2, 0.0)
 
 
 @inner
@@ -215,20 +235,22 @@ def count(
     contexts: Table[Contexts],
     event: Event,
 ) -> int:
-    """Add one event, and return its item's row. That is `NO_ROW` if it adds nothing, or `FULL` if there is no room."""
+    """Add one event, and return its item's row: `NO_ROW` if it adds nothing, `STOP` if it needs `Evidence.resume`."""
+    if OUTCOME <= event.kind <= RETRACTION:
+        return STOP
     if event.kind == CONTEXT:
         if len(contexts) == 0:
             totals.signalled = totals.has_contexts = 1
-            return FULL
+            return STOP
         note_context(contexts[0], event)
-    if (event.kind > REVIVE and event.kind != DESCRIBE) or event.item < 0:
+    if (event.kind > REVIVE and event.kind not in (DESCRIBE, REVISION)) or event.item < 0:
         return NO_ROW
     cell = cell_of(histories, lookup, as_int(event.item))
     if not lookup[cell] and event.kind != IMPRESSION:
         return NO_ROW
     room = min(2 * histories[lookup[cell] - 1].buckets + 1, MOST_BUCKETS) if lookup[cell] else 1  # as `_open` may need
     if totals.buckets + room > len(buckets) or (not lookup[cell] and totals.items == len(histories)):
-        return FULL
+        return STOP
     if not lookup[cell]:
         histories[totals.items].item = event.item
         lookup[cell] = totals.items = totals.items + 1
@@ -265,15 +287,17 @@ def count(
         if not teaches:
             bucket.muted_reward += event.reward
         elif abs(event.reward) > 1e-15:
-            if abs(event.reward) > abs(bucket.largest):
-                bucket.largest = event.reward
             if event.served_at >= history.revived_at:
                 add_conditions(history.rewarded, event, 1.0)
             if in_context:
                 add_reward(contexts[0], history, event)
-            _note_size_and_delay(totals, event)
+            _note_size(totals, bucket, event.reward)
+            _note_delay(totals, event)
             note_arrival(totals, event)
             note_reward(totals, histories, buckets, event)
+    elif event.kind == REVISION:
+        history.reward += is_own * (event.reward - CLICK)
+        _revise(totals, bucket, event)
     return row
 
 
@@ -286,9 +310,9 @@ def count_all(
     contexts: Table[Contexts],
     events: Table[Event],
 ) -> int:
-    """Count events until a table is full, and return how many were counted."""
+    """Count events until one stops it, and return how many were counted."""
     for done in range(len(events)):
-        if count(totals[0], histories, buckets, lookup, contexts, events[done]) == FULL:
+        if count(totals[0], histories, buckets, lookup, contexts, events[done]) == STOP:
             return done
     return len(events)
 

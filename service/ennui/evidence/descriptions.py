@@ -15,6 +15,7 @@ TAGS: Final = 6  # and so many kept of those that set it apart in the slot
 PAST, ELSEWHERE, AGE = range(3)  # the hints
 HINT_STEP: Final = 1 / 16
 HINT_CLICKS: Final = 2.0  # a hint is half believed once so many clicks were to be expected
+PRICE_STEP: Final = 1 / 64
 COMMON_SHARE: Final = 0.9  # a tag on more of a slot's items sets none apart
 SAMPLE: Final = 512
 
@@ -32,6 +33,7 @@ class Traits(Record):
     expected_elsewhere: Float32  # what a typical item would have had there,
     source: Annotated[int, "<u4"]  # and a number for that evidence
     looks: Annotated[int, "<u2"]  # a digest of its title and picture
+    price: Annotated[int, "<i2"]  # see `price_number`
 
 
 class Norms(Record):
@@ -50,6 +52,7 @@ class Description(Record):
     # In HINT_STEPs: the logarithms of its rates over the usual, and of its age when it was first shown.
     hints: Annotated[NDArray[np.int8], ("i1", 3)]
     known: Annotated[NDArray[np.uint8], ("u1", 3)]  # how well each is measured, out of 255
+    price: Annotated[int, "<i2"]
 
 
 NO_TRAITS: Final = table(Traits, 0)
@@ -58,6 +61,11 @@ NO_TRAITS: Final = table(Traits, 0)
 def tag_number(tag: str) -> int:
     """Two tags in 65,535 share one, and are then learned as one."""
     return zlib.crc32(tag.encode()) % 0xFFFF + 1
+
+
+def price_number(price: float | None) -> int:
+    """Its logarithm, in PRICE_STEPs. 0 is kept for no price, and for a price of 0."""
+    return max(round(math.log(price) / PRICE_STEP), -0x7FFF) or 1 if price else 0
 
 
 def norms_of(traits: Table[Traits], items: NDArray[np.int32]) -> Table[Norms]:
@@ -123,7 +131,7 @@ def _set_rate(description: Description, hint: int, clicks: float, expected: floa
 def describe(traits: Traits, norms: Norms, source: int, now: float, description: Description) -> None:
     """For the evidence numbered `source`. Ages are on the scale of the slot's own, and that of its newest item is 0."""
     copy_tags(traits, norms, description.tags)
-    description.looks = traits.looks
+    description.looks, description.price = traits.looks, traits.price
     _set_rate(description, PAST, float(traits.past_clicks), traits.past_impressions * norms.past_rate)
     expected = traits.expected_elsewhere * (traits.source != source)
     _set_rate(description, ELSEWHERE, float(traits.rewards_elsewhere), float(expected))
@@ -143,6 +151,7 @@ def pack_description(description: Description, event: Event) -> None:
     for hint in range(3):
         hints |= (description.hints[hint] & 0xFF | as_int(description.known[hint]) << 8) << 16 * hint
     event.kind, event.step, event.viewer, event.signals, event.reward = DESCRIBE, first, last, description.looks, hints
+    event.position, event.repeat = description.price & 0xFF, description.price >> 8 & 0xFF
 
 
 @inner
@@ -152,4 +161,4 @@ def unpack_description(event: Event, description: Description) -> None:
     for hint in range(3):
         description.hints[hint] = (int(event.reward) >> 16 * hint & 0xFF ^ 0x80) - 0x80
         description.known[hint] = int(event.reward) >> 16 * hint + 8 & 0xFF
-    description.looks = event.signals
+    description.looks, description.price = event.signals, as_int(event.repeat) << 8 | event.position

@@ -3,12 +3,14 @@
 from typing import Any, Self, TypeAlias, cast
 
 import numpy as np
+from numpy.lib.recfunctions import assign_fields_by_name
 from numpy.typing import NDArray
 
 from ennui.compiled import R, Table, dtype_of, table
 from ennui.evidence.contexts import Contexts
 from ennui.evidence.counting import Lookup, count_all, fill_lookup, find_rows
-from ennui.evidence.events import Event, Events
+from ennui.evidence.events import OUTCOME, Event, Events, outcome_of
+from ennui.evidence.outcomes import ItemOutcomes, Outcomes
 from ennui.evidence.records import MOST_BUCKETS, Bucket, History, Totals
 
 Items: TypeAlias = NDArray[np.int32]
@@ -22,6 +24,7 @@ class Evidence:
 
     def __init__(self) -> None:
         self.totals, self.contexts = table(Totals, 1), NO_CONTEXTS
+        self.outcomes: dict[int, Outcomes] = {}  # by `outcome_number`
         self._hold(table(History, 0), table(Bucket, 0))
 
     @property
@@ -57,9 +60,23 @@ class Evidence:
 
     def observe(self, events: Events) -> None:
         while len(events := events[count_all(*self.arrays, cast(Table[Event], events)) :]):
-            self.make_room()
+            events = self.resume(events)
 
-    def make_room(self) -> None:
+    def resume(self, events: Events) -> Events:
+        """Deal with the event that compiled code stopped at, which is the first of these, and return what is left."""
+        if events["kind"][0] < OUTCOME:
+            self._make_room()
+            return events
+        event = events[:1]
+        if (row := self.rows_of(event["item"].copy()).item()) >= 0:
+            if (number := outcome_of(event).item()) not in self.outcomes:
+                self.outcomes[number] = Outcomes()
+            self.outcomes[number].add(
+                self.totals, self._histories[row : row + 1], self._buckets, cast(Table[Event], event)
+            )
+        return events[1:]
+
+    def _make_room(self) -> None:
         """Grow the tables that may be full, by so little that a lightly used slot stays small. It may take several."""
         items, buckets = self.totals[0].items, self.totals[0].buckets
         if self.totals[0].has_contexts and not len(self.contexts):
@@ -76,6 +93,7 @@ class Evidence:
         if not kept.all():
             histories = _taken(self._histories, np.flatnonzero(kept))
             self._hold(histories, self.buckets(histories))
+            self.outcomes = {number: each.without(items) for number, each in self.outcomes.items()}
         return kept
 
     def copy_for_variant(self, at: float) -> Self:
@@ -86,12 +104,20 @@ class Evidence:
         copy.totals[0].copied_at = at
         for total in ("impressions", "views", "feedback", "seen", "reward", "first_at", "last_at"):
             copy.histories[total][:] = 0
+        for number, each in self.outcomes.items():
+            rows = copied(each.rows)
+            rows["count"] = rows["value"] = 0
+            copy.outcomes[number] = Outcomes(rows, each.delays.copy())
         return copy
 
     def snapshot(self) -> Snapshot:
         totals, histories, buckets = self.totals.copy(), copied(self.histories), self.buckets(self.histories)
         totals["buckets"] = histories["first_bucket"] = histories["room"] = 0
-        return {"totals": totals, "histories": histories, "buckets": buckets, "contexts": copied(self.contexts)}
+        arrays = {"totals": totals, "histories": histories, "buckets": buckets, "contexts": copied(self.contexts)}
+        snapshot = cast(Snapshot, arrays)
+        for number, each in self.outcomes.items():
+            snapshot |= {f"outcomes-{number}": copied(each.rows), f"delays-{number}": each.delays.copy()}
+        return snapshot
 
     def restore(self, snapshot: Snapshot) -> None:
         histories, buckets = _by_name(History, snapshot["histories"]), _by_name(Bucket, snapshot["buckets"])
@@ -102,6 +128,11 @@ class Evidence:
             raise ValueError("the evidence has another number of buckets than its histories say")
         self.totals = _by_name(Totals, snapshot["totals"])
         self.contexts = _by_name(Contexts, snapshot.get("contexts", NO_CONTEXTS))
+        self.outcomes = {
+            int(number): Outcomes(_by_name(ItemOutcomes, rows), snapshot[f"delays-{number}"].copy())
+            for name, rows in snapshot.items()
+            if (number := name.removeprefix("outcomes-")) != name
+        }
         self._hold(histories, buckets)
 
     def _hold(self, histories: Table[History], buckets: Table[Bucket]) -> None:
@@ -133,6 +164,5 @@ def _by_name(record: type[R], stored: NDArray[Any]) -> Table[R]:
     if stored.dtype == dtype_of(record):
         return copied(cast(Table[R], stored.view(dtype_of(record))))
     rows = table(record, len(stored))
-    for name in stored.dtype.names or ():
-        rows[name] = stored[name]
+    assign_fields_by_name(rows, stored)
     return rows

@@ -31,9 +31,10 @@ def estimate(counts: Counts, variant: int, trials: NDArray[np.int64]) -> Estimat
     The variance is the jackknife's over buckets, which stays honest when one viewer makes most of the requests.
     """
     buckets = int(np.count_nonzero(trials))
-    if buckets < MIN_BUCKETS or not counts.squares.any():
+    if buckets < MIN_BUCKETS or not counts.reward.any() or counts.magnitude.sum() <= 0:
         return None
-    typical_reward = counts.squares.sum() / counts.magnitude.sum()
+    # The second is never the greater, unless the refund of a huge value has left only rounding in the squares.
+    typical_reward = max(counts.squares.sum() / counts.magnitude.sum(), counts.magnitude.sum() / counts.served.sum())
     reward, total = counts.reward[variant] / typical_reward, float(trials.sum())
     rate = reward.sum() / total
     shifts = (reward - rate * trials) / (total - trials)

@@ -1,12 +1,13 @@
 """What an experiment shows so far, in figures and in words."""
 
 import math
-from collections.abc import Sequence
-from typing import Final
+from collections.abc import Collection, Sequence
+from typing import Final, Self
 
 import numpy as np
 from pydantic import BaseModel, Field
 
+from ennui.evidence.events import outcome_number
 from ennui.experiments.intervals import MIN_BUCKETS, Estimate, beats, estimate, lift_interval
 from ennui.experiments.sample_ratio import sample_ratio_ok, shares
 from ennui.experiments.tally import Counts, Tally
@@ -19,13 +20,29 @@ _NOT_COMPARABLE: Final = (
 )
 
 
+class EventTotal(BaseModel):
+    count: int
+    value: float
+
+    @classmethod
+    def of(cls, count: float, value: float) -> Self:
+        return cls(count=round(count), value=tidied(value) if count else 0)
+
+
+def tidied(total: float) -> float:
+    """Without the rounding that adding and withdrawing leave in a sum of amounts such as 19.99."""
+    return float(f"{total:.12g}") if abs(total) > 1e-9 else 0.0
+
+
 class VariantResult(BaseModel):
     name: str
     share: float = Field(description="The part of the traffic that its weight asks for.")
     observed_share: float | None = Field(description="Its part of distinct viewers, or else of requests.")
     requests: int | None = Field(description="Empty and unseen answers too. Null if begun under format 1.")
     impressions: int
-    reward: float
+    reward: float = Field(description="With a goal, the sum of that event's values.")
+    clicks: float = Field(default=0, description="The sum of the plain rewards, whatever the goal.")
+    events: dict[str, EventTotal] = Field(default={}, description="Each named event's count and value.")
     rate: float | None = Field(description="Reward per impression; null before the first impression.")
     reward_per_request: float | None = Field(description="What `lift` and the verdict rest on.")
     lift: float | None = Field(description="Against the control: 0.25 is +25%. Null while the control has earned 0.")
@@ -35,19 +52,37 @@ class VariantResult(BaseModel):
 
 
 class Results(BaseModel):
+    goal: str | None = Field(default=None, description="The event that it is judged by. Null: the reward.")
     variants: list[VariantResult] = Field(description="The first is the control.")
     sample_ratio_ok: bool
     winner: str | None = Field(description="The variant that beats every other, once that is clear.")
     verdict: str
 
 
-def results(tally: Tally, names: Sequence[str], weights: Sequence[float], *, per_request: bool = True) -> Results:
+def results(
+    tally: Tally,
+    names: Sequence[str],
+    weights: Sequence[float],
+    *,
+    per_request: bool = True,
+    goal: str | None = None,
+    events: Collection[str] = (),
+    days: range | None = None,
+) -> Results:
     """An experiment begun under format 1 has not counted all its requests, and is compared per impression."""
-    counts = tally.counts()
+    counts, outcomes = tally.counts(days), tally.outcomes(days)
     trials, unit = (counts.requests, "request") if per_request else (counts.impressions, "impression")
     alpha = ALPHA / max(len(names) - 1, 1)  # all the intervals hold together
     estimates = [estimate(counts, index, trials[index]) for index in range(len(names))]
     rows = [_totals(counts, index, names[index], share, per_request) for index, share in enumerate(shares(weights))]
+    for index, row in enumerate(rows):
+        row.clicks = outcomes[0][index, 1].item() if goal and 0 in outcomes else 0 if goal else row.reward
+        row.events = {
+            name: EventTotal.of(*outcomes[number][index])
+            for name in events
+            if (number := outcome_number(name)) in outcomes
+        }
+        row.reward = tidied(row.reward) if goal else row.reward
     means = [row.reward_per_request if per_request else row.rate for row in rows]
     control = estimates[0]
     for row, mean, variant in zip(rows, means, estimates, strict=True):
@@ -66,8 +101,8 @@ def results(tally: Tally, names: Sequence[str], weights: Sequence[float], *, per
         winner, verdict = None, _NOT_COMPARABLE
     else:
         winner, verdict = _judge(rows, running, alpha, unit)
-        verdict += _lengths(counts, rows)
-    return Results(variants=rows, sample_ratio_ok=split_ok, winner=winner, verdict=verdict)
+        verdict += _lengths(counts, rows) + (f" It is judged by the value of {goal}." if goal else "")
+    return Results(goal=goal, variants=rows, sample_ratio_ok=split_ok, winner=winner, verdict=verdict)
 
 
 def _totals(counts: Counts, index: int, name: str, share: float, per_request: bool) -> VariantResult:

@@ -2,7 +2,6 @@
 
 import json
 import re
-from typing import Any
 
 from ennui.contract.imports import ImportOptions
 from ennui.contract.items import HINTS, SHOWN_FIELDS, Item
@@ -14,7 +13,6 @@ CSV_COLUMNS = ("id", *SHOWN_FIELDS, "tags", "starts_at", "ends_at", "hidden", "s
 
 _FIELDS = frozenset(Item.model_fields)
 _JSON_NUMBER = re.compile(r"\d+(\.\d+)?(e-\d+)?")
-_GUARDED = ("=", "+", "-", "@", "'", "\uff1d", "\uff0b", "\uff0d", "\uff20")
 
 
 def is_exported(fields: Fields) -> bool:
@@ -23,15 +21,6 @@ def is_exported(fields: Fields) -> bool:
 
 def is_whole_export(fields: Fields) -> bool:
     return fields.keys() | OPTIONAL_FIELDS == _FIELDS
-
-
-def as_cell(value: Any) -> str | float:
-    """A CSV cell that no spreadsheet runs: text that could start a formula gets an apostrophe before it."""
-    if isinstance(value, str):
-        return f"'{value}" if value.startswith(_GUARDED) or value[:1].isspace() else value
-    if type(value) in (int, float):
-        return value  # type: ignore[no-any-return]
-    return "" if value is None else json.dumps(value, ensure_ascii=False)
 
 
 def as_row(item: Fields) -> Fields:

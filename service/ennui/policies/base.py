@@ -118,7 +118,7 @@ class Explanation:
     windows: list[Window] = field(default_factory=list)
 
 
-Cause: TypeAlias = Literal["tag", "past", "elsewhere", "age", "context", "kinship", "taste", "page", "recent"]
+Cause: TypeAlias = Literal["tag", "past", "elsewhere", "age", "context", "kinship", "taste", "page", "recent", "price"]
 
 
 @dataclass(frozen=True)
@@ -133,6 +133,7 @@ class Effect:
     | kinship         | An item that shares its tags with the page's own                      |
     | taste           | An item on a topic that the viewer clicks twice as often as others    |
     | page, recent    | One item on its topic above it; the viewer's last few being on it     |
+    | price           | The goal's value for each click, at twice the price                   |
     """
 
     cause: Cause
@@ -152,6 +153,8 @@ class Learned:
     repeat_weights: list[float] = field(default_factory=list)
     clicked_weight: float | None = None
     effects: list[Effect] = field(default_factory=list)  # only those that the evidence bears out
+    goal_delay_seconds: float | None = None  # the median, from serving
+    goal_per_click: float | None = None  # its value, for an item at the usual price
 
 
 class Policy(ABC):
@@ -172,6 +175,12 @@ class Policy(ABC):
 
     weights: Floats = GUESSED_WEIGHTS
     """What it takes each condition to be worth. Events record that of their position and repeat."""
+
+    goal: int = 0
+    """The `outcome_number` of the event whose value it maximises, set before `start_from`. 0 is the plain reward.
+
+    Unless it `counts_evidence`, it is handed that event as its reward, in place of any other.
+    """
 
     def start_from(self, evidence: Evidence, saved: Snapshot | None = None) -> None:
         """Take up what the slot has seen, or go on from this policy's own `snapshot`, taken at the same moment."""

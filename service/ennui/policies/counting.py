@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from ennui.compiled import Floats, compiled
 from ennui.evidence.conditions import CLICKED, SILENT
 from ennui.evidence.events import IMPRESSION, REVIVE, REWARD, UNCONFIRMED, VIEW, Events
+from ennui.evidence.outcomes import Outcomes
 from ennui.evidence.tables import Evidence
 from ennui.policies.base import SMALL_POOL, Explanation, Items, Policy, Pool, Retirement, Snapshot
 from ennui.policies.hashing import EMPTY, cell_of, cells_for
@@ -64,8 +65,16 @@ class Counting(Policy):
         current = buckets["first_at"] >= histories["revived_at"][owners]
         shown = buckets["conditions"][:, CLICKED:SILENT].sum(axis=1, dtype=np.float64)
         earned = buckets["reward"] - buckets["muted_reward"]
-        sums = [np.bincount(owners, column * current, len(histories)) for column in (shown, earned)]
+        sums = [np.bincount(owners, column * current, len(histories)).astype(float) for column in (shown, earned)]
         self.totals[:] = totals.seen, totals.reward, totals.squares + np.square(totals.largest).sum()
+        if self.goal:  # each item's clicks, at what they have lately led to
+            rows = evidence.outcomes.get(self.goal, Outcomes()).rows
+            places, worth = evidence.rows_of(rows["item"].copy()), np.zeros(len(histories))
+            clicks = np.bincount(owners, earned, len(histories))[places] - rows["clicks_before"][:, 0]
+            worth[places] = rows["values"].sum(1) / np.maximum(clicks, 1)
+            sums[EARNED] = sums[EARNED] * worth
+            orders = rows["values"].sum(1) / np.maximum(rows["counts"].sum(1), 1)
+            self.totals[EARNED:] = sums[EARNED].sum(), sums[EARNED][places] @ orders
         return self._rehash(histories["item"].copy(), np.column_stack([*sums, histories["revived_at"]]))
 
     def observe(self, events: Events) -> list[Retirement]:

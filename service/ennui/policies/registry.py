@@ -5,8 +5,10 @@ from typing import Annotated, TypeAlias
 from pydantic import Field
 
 from ennui.policies.auto import AutoSettings
+from ennui.policies.baseline import BaselineSettings
 from ennui.policies.epsilon_greedy import EpsilonGreedySettings
 from ennui.policies.fixed import FixedSettings
+from ennui.policies.newest import NewestSettings
 from ennui.policies.random import RandomSettings
 from ennui.policies.thompson import ThompsonSettings
 from ennui.policies.ucb_threshold import UcbThresholdSettings
@@ -20,6 +22,8 @@ AnyPolicy: TypeAlias = Annotated[
     | UcbThresholdExp3Settings
     | ThompsonSettings
     | EpsilonGreedySettings
-    | FixedSettings,
+    | FixedSettings
+    | BaselineSettings
+    | NewestSettings,
     Field(discriminator="name"),
 ]  # fmt: skip

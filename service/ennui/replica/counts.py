@@ -8,10 +8,23 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict
 
-from ennui.evidence.events import DESCRIBE, EVENT, IMPRESSION, RETIRE, REWARD, UNCONFIRMED, VIEW, Events, opens_request
-from ennui.experiments.tally import Tally
+from ennui.evidence.events import (
+    DESCRIBE,
+    EVENT,
+    IMPRESSION,
+    RETIRE,
+    REVISION,
+    REWARD,
+    UNCONFIRMED,
+    VIEW,
+    Events,
+    entries_of,
+    opens_request,
+)
+from ennui.experiments.tally import Design, Tally
 from ennui.policies.base import Retirement, Snapshot
 from ennui.replica.crowds import Crowds
+from ennui.replica.days import Days
 from ennui.replica.traffic import Traffic
 
 BY_EDITOR: Final = 0  # in place of a learner
@@ -41,18 +54,19 @@ class Counts:
     def __init__(self) -> None:
         self.tallies: dict[int, Tally] = {}
         self.traffic = Traffic()
+        self.days = Days()
         self.crowds = Crowds()
         self.latest: NDArray[Any] = np.zeros((0, 2), np.int32)  # item and position
-        self._variant_counts: Mapping[int, int] = {}
+        self._designs: Mapping[int, Design] = {}
         self._backlog = bytearray()
         self._retired: dict[int, deque[tuple[float, ...]]] = {}
         self._retirement_counts: Counter[int] = Counter()
         self._ended = EndedLearners()
 
-    def configure(self, learners: Collection[int], variant_counts: Mapping[int, int], ended: EndedLearners) -> None:
+    def configure(self, learners: Collection[int], designs: Mapping[int, Design], ended: EndedLearners) -> None:
         """Workers stop a learner at different places in the log, so all take its retirements from `ended`."""
         self.catch_up()
-        self._variant_counts, self._ended = variant_counts, ended
+        self._designs, self._ended = designs, ended
         if not ended.in_snapshot:
             for gone in self._retirement_counts.keys() - {BY_EDITOR, *learners}:
                 del self._retirement_counts[gone]
@@ -78,11 +92,11 @@ class Counts:
         return self._ended.retirement_count + self._retirement_counts.total()
 
     def runs(self, experiment: int) -> bool:
-        return experiment in self._variant_counts
+        return experiment in self._designs
 
     def tally(self, experiment: int) -> Tally:
         if experiment not in self.tallies:
-            self.tallies[experiment] = Tally(self._variant_counts[experiment])
+            self.tallies[experiment] = Tally(*self._designs[experiment])
         return self.tallies[experiment]
 
     def observe(self, events: bytes) -> None:
@@ -99,12 +113,13 @@ class Counts:
     def catch_up(self) -> None:
         if self._backlog:
             events, self._backlog = np.frombuffer(self._backlog, EVENT), bytearray()
-            self._count(events[events["kind"] < DESCRIBE])
+            self._count(events.compress((events["kind"] < DESCRIBE) | (events["kind"] >= REVISION)))
 
     def snapshot(self) -> Snapshot:
         """All but the crowds and the tallies."""
         return {
             "traffic": self.traffic.snapshot(),
+            "days": self.days.snapshot(),
             "latest": self.latest,
             "retirements": self._rows(self._retired),
             "retirement_counts": np.array(sorted(self._retirement_counts.items()), np.int64).reshape(-1, 2),
@@ -112,6 +127,8 @@ class Counts:
 
     def restore(self, snapshot: Snapshot) -> None:
         self.traffic.restore(snapshot["traffic"])
+        if "days" in snapshot:
+            self.days.restore(snapshot["days"])
         self.latest = snapshot["latest"]
         for row in snapshot["retirements"].tolist():
             self._retire(*row)
@@ -132,13 +149,18 @@ class Counts:
         kind, needs_view = events["kind"], events["flags"] & UNCONFIRMED != 0
         served = kind == IMPRESSION
         seen = np.where(needs_view, kind == VIEW, served)
-        self.traffic.observe(events["served_at"], seen, events["reward"])
+        places, outcomes, signs, values = entries_of(events)
+        rewards = np.bincount(places, signs * values * (outcomes == 0), len(events)).astype(float)
+        self.traffic.observe(events["served_at"], seen, rewards)
+        self.days.observe(events)
         requests = opens_request(events)
         self.crowds.observe(events[requests])
         latest = np.column_stack([events["item"][served], events["position"][served]])
         self.latest = np.concatenate([self.latest, latest])[-_LATEST_IMPRESSIONS:]
-        if self._variant_counts:
-            for experiment, own in _split(events[requests | served | seen | (kind == REWARD)], "experiment"):
+        if self._designs:
+            for experiment, own in _split(
+                events[requests | served | seen | (kind == REWARD) | (kind >= REVISION)], "experiment"
+            ):
                 if self.runs(experiment):
                     self.tally(experiment).observe(own)
         for item, at in events[kind == RETIRE][["item", "at"]].tolist():

@@ -13,14 +13,27 @@ from typing import Final, NamedTuple, cast
 
 import numpy as np
 
-from ennui.compiled import Table, digest_of, entry
-from ennui.evidence.events import DESCRIBE, EVENT, IMPRESSION, MUTED, REVIVE, Events
+from ennui.compiled import Table, as_int, digest_of, entry
+from ennui.evidence.events import (
+    CLICK,
+    DESCRIBE,
+    EVENT,
+    IMPRESSION,
+    MUTED,
+    OUTCOME,
+    RETRACTION,
+    REVISION,
+    REVIVE,
+    REWARD,
+    Events,
+)
 from ennui.evidence.records import Totals
 from ennui.evidence.tables import Evidence
 from ennui.policies.base import Items, Policy, Retirement, Snapshot
 
 _ANYONE: Final = -1
 _BACKLOG_BYTES: Final = 128 * EVENT.itemsize
+_KINDS: Final = slice(0, None, EVENT.itemsize)
 _FLAGS: Final = slice(1, None, EVENT.itemsize)
 _SOURCE: Final = digest_of("evidence")
 
@@ -85,7 +98,7 @@ class Segment:
 
     def observe(self, events: Events) -> None:
         for number, rule in self._rules.items():
-            self._teach(number, rule, _unmuted(events, number))
+            self._teach(number, rule, _as_rewards(events, number, rule))
         if self._held_back is None:
             self._observe(events)
         else:
@@ -178,8 +191,10 @@ class Segment:
         for number, (policy, evidence, since) in self._started.items():
             if policy and policy.learns:
                 own = events if since is None else _of_variant(events, number, since, evidence)
-                takes_all = policy.counts_evidence or max(packed[_FLAGS]) < MUTED  # only a crowd's flag is higher
-                self._teach(number, policy, own if takes_all else _unmuted(own, _ANYONE))
+                takes_all = policy.counts_evidence or (
+                    not policy.goal and max(packed[_FLAGS]) < MUTED and max(packed[_KINDS]) < REVISION
+                )  # only a crowd's and a context's flags are higher
+                self._teach(number, policy, own if takes_all else _as_rewards(own, _ANYONE, policy))
         self._backlog += packed
         if len(self._backlog) >= _BACKLOG_BYTES:
             self._catch_up()
@@ -232,18 +247,28 @@ def _of_variant(events: Events, learner: int, since: int, evidence: Evidence) ->
     return picked[: _pick_for_variant(events, learner, since, evidence.totals, picked)]
 
 
-def _unmuted(events: Events, learner: int) -> Events:
+def _as_rewards(events: Events, learner: int, policy: Policy) -> Events:
+    """For a policy that knows only rewards. A published rule takes each one once, so nothing is put right for it."""
     picked = np.empty(len(events), EVENT)
-    return picked[: _pick_unmuted(events, learner, picked)]
+    return picked[: _pick_rewards(events, learner, policy.goal, not policy.exact, picked)]
 
 
 @entry(_SOURCE, allocates=False)
-def _pick_unmuted(events: Events, learner: int, picked: Events) -> int:
+def _pick_rewards(events: Events, learner: int, goal: int, corrects: bool, picked: Events) -> int:
     count = 0
     for place in range(len(events)):
-        if not events[place]["flags"] & MUTED and (learner == _ANYONE or learner == events[place]["learner"]):
-            picked[count] = events[place]
-            count += 1
+        event = events[place]
+        kind, reward = event["kind"], event["reward"]
+        if event["flags"] & MUTED or (learner != _ANYONE and learner != event["learner"]):
+            continue
+        if kind == REWARD or kind >= REVISION:
+            outcome = as_int(event["signals"]) << 8 | event["outcome"] if kind >= OUTCOME else 0
+            if outcome != goal or not (corrects or kind in (REWARD, OUTCOME)):
+                continue
+            kind, reward = REWARD, reward - CLICK if kind == REVISION else -reward if kind == RETRACTION else reward
+        picked[count] = event
+        picked[count]["kind"], picked[count]["reward"] = kind, reward
+        count += 1
     return count
 
 

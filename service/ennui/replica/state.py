@@ -8,8 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ennui.evidence.events import CONTEXT, EVENT, FORGET, REVIVE, Events, forgotten
+from ennui.evidence.events import EVENT, FORGET, LABEL, REVIVE, Events, forgotten
 from ennui.evidence.tables import Evidence
+from ennui.experiments.tally import Design
 from ennui.policies.base import Items, Policy, Snapshot
 from ennui.replica.counts import Counts, EndedLearners
 from ennui.replica.segments import Parts, Role, Segment
@@ -25,7 +26,7 @@ class Plan(NamedTuple):
 
     roles: Mapping[int, Mapping[int, Role]]  # by the evidence's number, then the learner's
     evidence_number: Callable[[int], int]  # of any learner, present or past; 0 if its evidence is no longer kept
-    variant_counts: Mapping[int, int]  # by experiment
+    designs: Mapping[int, Design]  # by experiment
     ended: EndedLearners = EndedLearners()
 
 
@@ -47,7 +48,7 @@ class Replica:
         if len(held) > len(self._segments):
             self._shown = set(self.shown_items().tolist())
         learners = [learner for roles in plan.roles.values() for learner in roles]
-        self.counts.configure(learners, plan.variant_counts, plan.ended)
+        self.counts.configure(learners, plan.designs, plan.ended)
 
     def policy(self, learner: int) -> Policy:
         return self._segment(self._plan.evidence_number(learner)).policy(learner)
@@ -80,10 +81,13 @@ class Replica:
         events, words = np.frombuffer(bytearray(packed), EVENT), memoryview(packed).cast("I")
         kind = max(packed[_KINDS])
         self._shown.update(words[_ITEMS] if kind < REVIVE else events["item"][events["kind"] < REVIVE].tolist())
-        if kind <= CONTEXT and FORGET not in packed[_KINDS]:
-            self._observe(events, packed, words[_LEARNERS].tolist())
+        if kind >= LABEL:
+            events = events.compress(events["kind"] < LABEL)
+            packed = events.tobytes()
+        if FORGET not in packed[_KINDS]:
+            if packed:
+                self._observe(events, packed, memoryview(packed).cast("I")[_LEARNERS].tolist())
             return
-        events = events[events["kind"] <= CONTEXT]
         # Items that were logged together are forgotten together, however a worker's reads cut the log.
         batch = np.where(events["kind"] == FORGET, events["at"], -1.0)
         for start, stop in pairwise(np.flatnonzero(np.diff(batch, prepend=np.nan, append=np.nan))):

@@ -14,6 +14,7 @@ _LEARNED: Final[dict[Cause, str]] = {
     "taste": "Items do {change} with a reader who clicks their topic twice as often as other topics",
     "page": "An item does {change} below another on the same topic",
     "recent": "An item does {change} when the reader's last few were on the same topic",
+    "price": "Clicks on items at twice the price do {change} for the goal",
 }
 _MATTERS_LITTLE: Final[dict[Cause, str]] = {
     "past": "Past counts predict little here",
@@ -26,6 +27,7 @@ _PRIOR: Final[dict[Cause, str]] = {
     "past": "Its past counts make",
     "elsewhere": "Its record in another slot or segment makes",
     "age": "Its age makes",
+    "price": "Its price makes",
 }
 _LEAST_CHANGE: Final = 0.02
 _LEAST_IN_TIMES: Final = 1.5

@@ -1,20 +1,26 @@
 """A slot as a whole: its totals, its overview and its experiments."""
 
+from collections.abc import Collection
+from contextlib import suppress
+
 import numpy as np
 
 from ennui.contract.reports import Bucket, ExperimentReport, Learner, Overview, Showing, SlotReport, TrafficPoint
-from ennui.errors import NotFoundError
+from ennui.errors import NotFoundError, UnavailableError
+from ennui.evidence.events import DAY_SECONDS
 from ennui.evidence.tables import Evidence
-from ennui.experiments.results import results
+from ennui.experiments.results import EventTotal, results
 from ennui.policies.base import Items
 from ennui.replica.state import Replica
 from ennui.reports import effects
+from ennui.serving import baselines
 from ennui.serving.catalogue_cache import CatalogueCache
 from ennui.serving.slot import Slot
 from ennui.serving.slot_record import Experiment
+from ennui.store import missing_ids
 
 _SHOWING = 50
-_DAY_SECONDS = 86_400
+_CLICKS_WITHOUT_A_GOAL = 500
 _DUPLICATE_SHARE_WORTH_A_WARNING = 1 / 3
 _CROWD_SHARE_WORTH_A_WARNING = 0.05
 
@@ -27,7 +33,7 @@ async def current(slot: Slot) -> Replica:
 
 
 async def totals(cache: CatalogueCache, slot: Slot) -> SlotReport:
-    replica, counts, config = await current(slot), await slot.log.totals(), slot.config
+    replica, (counts, events, _), config = await current(slot), await slot.log.totals(), slot.config
     warnings = []
     if counts["duplicate_share"] >= _DUPLICATE_SHARE_WORTH_A_WARNING:
         warnings.append(
@@ -43,6 +49,10 @@ async def totals(cache: CatalogueCache, slot: Slot) -> SlotReport:
     named = dict.fromkeys([*config.settings.pinned.values(), *config.settings.fallback, *listed])
     if absent := [item_id for item_id in named if item_id not in cache.index.numbers]:
         warnings.append(f"These pinned, fallback or fixed items are not in the catalogue: {', '.join(absent[:10])}.")
+    warnings += await _baseline_warnings(cache, slot)
+    if (goal := config.settings.goal) and goal not in events and counts["feedback"] >= _CLICKS_WITHOUT_A_GOAL:
+        others = f" It has had these: {', '.join(events)}." if events else ""
+        warnings.append(f"This slot's goal is “{goal}”, and no event of that name has been reported.{others}")
     return SlotReport.model_validate(
         counts
         | {
@@ -50,9 +60,26 @@ async def totals(cache: CatalogueCache, slot: Slot) -> SlotReport:
             "settings": config.settings,
             "etag": config.etag,
             "retired_by_hand": config.read_record().retired_by_hand,
+            "events": {name: EventTotal.of(*sums) for name, sums in events.items()},
             "warnings": warnings,
         }
     )
+
+
+async def _baseline_warnings(cache: CatalogueCache, slot: Slot) -> list[str]:
+    with suppress(UnavailableError):  # a full Redis can still be read
+        await baselines.review(slot, cache)
+    noted, warnings = await missing_ids.read(cache.link, slot.log.keys, slot.clock.now()), []
+    if baselines.NO_LIST in noted and any(route.is_baseline for route in slot.config.routes):
+        warnings.append(
+            "Requests have lately brought no `baseline`, so the baseline policy had nothing to show them. "
+            "With the snippet, give each of the element's own items a data-ennui-id."
+        )
+    if absent := [item_id[:200] for item_id in noted if item_id and item_id not in cache.index.numbers]:
+        warnings.append(
+            f"These baseline items are not in the catalogue, so their clicks cannot count: {', '.join(absent)}."
+        )
+    return warnings
 
 
 async def overview(cache: CatalogueCache, slot: Slot) -> Overview:
@@ -82,17 +109,18 @@ async def overview(cache: CatalogueCache, slot: Slot) -> Overview:
 
 
 async def experiments(slot: Slot) -> list[ExperimentReport]:
-    replica = await current(slot)
-    return [_experiment(replica, each) for each in reversed(slot.config.read_record().experiments)]
+    replica, names = await current(slot), (await slot.log.totals()).events
+    return [experiment_report(replica, each, names) for each in reversed(slot.config.read_record().experiments)]
 
 
 async def experiment(slot: Slot, number: int | None) -> ExperimentReport:
-    replica, run = await current(slot), slot.config.read_record().experiments
+    replica, names = await current(slot), (await slot.log.totals()).events
+    run = slot.config.read_record().experiments
     if not run:
         raise NotFoundError(f"slot {slot.config.name!r} has run no experiment; give it variants to start one")
     if number is not None and not 1 <= number <= len(run):
         raise NotFoundError(f"number: this slot's experiments are 1 to {len(run)}")
-    return _experiment(replica, run[(number or 0) - 1])
+    return experiment_report(replica, run[(number or 0) - 1], names)
 
 
 def buckets(evidence: Evidence, item: int) -> list[Bucket]:
@@ -108,9 +136,20 @@ def _evidence_in_use(slot: Slot, replica: Replica) -> list[Evidence]:
     return [replica.slot_evidence(route.learner) for route in slot.config.routes if route.variant_index == 0]
 
 
-def _experiment(replica: Replica, run: Experiment) -> ExperimentReport:
+def experiment_report(
+    replica: Replica, run: Experiment, events: Collection[str], days: range | None = None
+) -> ExperimentReport:
+    """One that began under format 1 has no days, and is given whole."""
     names, weights = [variant.name for variant in run.variants], [variant.weight for variant in run.variants]
-    found = results(replica.counts.tally(run.number), names, weights, per_request=run.counts_requests)
+    found = results(
+        replica.counts.tally(run.number),
+        names,
+        weights,
+        per_request=run.counts_requests,
+        goal=run.goal,
+        events=events,
+        days=days if run.counts_requests else None,
+    )
     return ExperimentReport(
         **dict(found), number=run.number, started_at=run.started_at, ended_at=run.ended_at, settings=run.variants
     )
@@ -118,7 +157,7 @@ def _experiment(replica: Replica, run: Experiment) -> ExperimentReport:
 
 def _arrivals(cache: CatalogueCache, slot: Slot, replica: Replica, eligible: Items, now: float) -> int:
     began = min(evidence.totals[0].first_at or now for evidence in _evidence_in_use(slot, replica))
-    return int(np.count_nonzero(cache.index.terms["starts"][eligible] > max(began, now - _DAY_SECONDS) * 1e6))
+    return int(np.count_nonzero(cache.index.terms["starts"][eligible] > max(began, now - DAY_SECONDS) * 1e6))
 
 
 async def _showing(cache: CatalogueCache, slot: Slot, replica: Replica) -> list[Showing]:

@@ -15,13 +15,14 @@ from ennui.serving.clock import Clock
 from ennui.serving.slot import Slot, unknown_slot
 from ennui.serving.slot_config import SlotConfig
 from ennui.serving.slot_record import SlotRecord
-from ennui.serving.tokens import Keyring
+from ennui.serving.tokens import Impression, Keyring
 from ennui.store import fitness, items, keys, meta, migrations, slots
 from ennui.store.link import Link
 
 DEFAULT_SLOT = "default"
 REFRESH_SECONDS = 0.1
 _ITEMS_PER_READ = 100
+_CLOCK_MARGIN_SECONDS = 1
 _NOWHERE = b"0-0"
 
 logger = logging.getLogger(__name__)
@@ -57,6 +58,11 @@ class CatalogueCache:
         if name not in self.slots:
             raise unknown_slot(name)
         return self.slots[name]
+
+    def slot_of(self, impression: Impression) -> Slot | None:
+        """A restore or a failover may have given the slot's number to a later one."""
+        slot = self.slots_by_number.get(impression.slot)
+        return slot if slot and impression.served_at >= slot.config.created_at - _CLOCK_MARGIN_SECONDS else None
 
     async def follow(self) -> None:
         first = True

@@ -16,6 +16,7 @@ from ennui.evidence.signals import NO_READERS
 from ennui.policies.base import NO_ITEM, Choices, Pool
 from ennui.replica.crowds import is_placeholder
 from ennui.replica.state import Replica
+from ennui.serving.baselines import missing_from, showable
 from ennui.serving.contexts import as_rows
 from ennui.serving.draft import Draft
 from ennui.serving.pending import PendingRequest
@@ -24,6 +25,7 @@ from ennui.serving.slot_config import LearnerRoute, SlotConfig
 from ennui.serving.tokens import event_viewer
 
 # What requests must share for one call to a policy to decide them: a route, `count`, `tags`, `candidates` and pins.
+# Under the baseline policy, what may be shown of the request's list takes the place of the two filters.
 Likeness = tuple[LearnerRoute, int, tuple[str, ...], tuple[str, ...] | None, Pins]
 
 _FEW_CANDIDATES = 32  # a loop over so many is quicker than NumPy
@@ -79,7 +81,7 @@ def _decide_groups(
         requesters, evidence = _requesters(group, rows, index), draft.replica.evidence_of(route.learner)
         contexts = _contexts(group)
         readers = engine.readers(requesters, contexts, slot_pool, evidence, now)
-        choices = engine.choose(
+        choices = (engine.without_cap() if route.is_baseline else engine).choose(
             policy, rng, now, pool, slot_pool, count, pins, requesters, _excluded(group, index), readers, route.source
         )
         answers = engine.answer(choices, requesters, now, step, route.learner, config.experiment, route.variant_index)
@@ -107,12 +109,19 @@ def _group(
             continue
         route = config.route_for(request.viewer, ask.segment, request.variant, request.chance)
         pins = pins_for(ask, config, index) if config.pins else ()
-        likeness = route, ask.count, ask.tags, ask.candidates, uncapped(pins, barred) if barred else pins
+        tags, candidates = ask.tags, ask.candidates
+        if ask.baseline or route.is_baseline:
+            draft.slot.note_baseline(ask.baseline)
+        if route.is_baseline:
+            tags, candidates, request.missing = (), showable(ask, config, index), missing_from(ask, index)
+        likeness = route, ask.count, tags, candidates, uncapped(pins, barred) if barred else pins
         groups.setdefault(likeness, []).append(request)
     return groups
 
 
 def _narrow(pool: Pool, route: LearnerRoute, candidates: tuple[str, ...] | None, index: Index) -> Pool:
+    if route.is_baseline:
+        return Pool(np.array(index.numbers_of(reversed(candidates or ())), np.int32))
     if route.fixed_ids:
         allowed = set(route.fixed_ids if candidates is None else candidates)
         listed = [item_id for item_id in dict.fromkeys(route.fixed_ids) if item_id in allowed]
@@ -177,6 +186,8 @@ def _add_rows(
         for position, item in enumerate(items):
             if item in pinned:
                 decision = "pinned"
+            elif route.is_baseline:
+                decision = "baseline"
             elif item not in shown and not has_shown(item):
                 decision = "fresh"
             else:
@@ -187,18 +198,9 @@ def _add_rows(
         draft.rows.append((request, route, items))
 
 
-def passes(ask: Ask, number: int, config: SlotConfig, index: Index) -> bool:
-    """Whether an item that an editor named may be shown. It need not carry the slot's tags."""
-    if not index.admits(number, ask.tags):
-        return False
-    item_id = index.ids[number]
-    barred = item_id == ask.about or item_id in ask.exclude or item_id in config.retired_by_hand
-    return not barred and (ask.candidates is None or item_id in ask.candidates)
-
-
 def pins_for(ask: Ask, config: SlotConfig, index: Index) -> Pins:
     return tuple(
         (position, number)
         for position, item_id in config.pins
-        if position < ask.count and (number := index.numbers.get(item_id)) and passes(ask, number, config, index)
+        if position < ask.count and (number := index.numbers.get(item_id)) and config.passes(ask, number, index)
     )

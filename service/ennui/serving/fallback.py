@@ -1,11 +1,17 @@
-"""The answer while Redis is out: pins, then the slot's `fallback`, then the last items served. It counts nowhere."""
+"""The answer while Redis is out: pins, the `baseline`, the slot's `fallback`, the last served. It counts nowhere."""
 
+from collections import ChainMap
 from itertools import chain
 
+import orjson
+
+from ennui.catalogue.index import Index
 from ennui.contract.public import Ask, Decision
 from ennui.serving import rendering
+from ennui.serving.baselines import missing_from, showable
+from ennui.serving.cards import Card
 from ennui.serving.catalogue_cache import CatalogueCache
-from ennui.serving.deciding import passes, pins_for
+from ennui.serving.deciding import pins_for
 from ennui.serving.slot import Slot
 
 _FEW_LAST_GOOD = 3
@@ -15,21 +21,30 @@ def degraded_answer(ask: Ask, cache: CatalogueCache) -> bytes:
     slot = cache.slots.get(ask.slot)
     if slot is None:
         return rendering.degraded(ask.slot)
-    config, index, cards = slot.config, cache.index, cache.cards.held
+    config, index = slot.config, cache.index
+    baseline = index.numbers_of(showable(ask, config, index)[: ask.count])
+    cards = ChainMap(cache.cards.held, {item: _bare_card(item, index) for item in baseline})
     pins = [(position, item) for position, item in pins_for(ask, config, index) if item in cards]
     chosen: dict[int, Decision] = {item: "pinned" for _, item in pins}
     eligible = cache.pools.eligible(config.tags, config.retired_by_hand).member
     last_good = (item for item in reversed(slot.last_good) if item < len(eligible) and eligible[item])
-    for item in chain(index.numbers_of(config.settings.fallback), last_good):
+    for item in chain(baseline, index.numbers_of(config.settings.fallback), last_good):
         if len(chosen) == ask.count:
             break
-        if item in cards and passes(ask, item, config, index):
+        if item in cards and config.passes(ask, item, index):
             chosen.setdefault(item, "fallback")
     items = list(chosen)[len(pins) :]
     for position, item in pins:
         items.insert(position, item)
     segment = config.route_for(b"", ask.segment).segment
-    return rendering.degraded(ask.slot, segment, config.fields, [(cards[item], chosen[item]) for item in items])
+    served = [(cards[item], chosen[item]) for item in items]
+    return rendering.degraded(ask.slot, segment, config.fields, served, missing_from(ask, index))
+
+
+def _bare_card(item: int, index: Index) -> Card:
+    """For an item whose data this worker lacks. The caller named it, so they can show it."""
+    link = index.links[item].decode()
+    return Card(index.ids[item] or "", orjson.dumps({"url": link} if link else {}))
 
 
 def missing_for_an_outage(slot: Slot, cache: CatalogueCache) -> list[int]:

@@ -1,6 +1,7 @@
 """Requests for items, and feedback, while they wait in a worker's queues."""
 
 import asyncio
+from collections.abc import Sequence
 from random import random
 from time import monotonic
 from typing import NamedTuple
@@ -26,6 +27,7 @@ class PendingRequest:
         "counted",
         "crowd",
         "has_refreshed",
+        "missing",
         "reply",
         "variant",
         "viewer",
@@ -39,6 +41,7 @@ class PendingRequest:
         self.viewer = b""  # the keyed hash
         self.crowd = b""  # the same, in its place, for an id that many readers share
         self.context = b""  # its keyed hashes
+        self.missing: Sequence[str] = ()  # of a baseline that is served, the ids that the catalogue lacks
         # Drawn once. A request that is decided again must not drift to the variant that answers at the first try.
         self.chance = random()
         self.arrived = monotonic()
@@ -47,10 +50,11 @@ class PendingRequest:
 
 
 class PendingFeedback:
-    __slots__ = ("counted", "feedback", "has_refreshed", "reply")
+    __slots__ = ("counted", "feedback", "has_key", "has_refreshed", "reply")
 
-    def __init__(self, feedback: Feedback, *, counted: bool = True) -> None:
+    def __init__(self, feedback: Feedback, *, counted: bool = True, has_key: bool = False) -> None:
         self.feedback = feedback
         self.counted = counted
+        self.has_key = has_key
         self.has_refreshed = False
         self.reply: asyncio.Future[Status | EnnuiError] = asyncio.get_running_loop().create_future()

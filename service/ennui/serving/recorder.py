@@ -6,32 +6,33 @@ from contextlib import suppress
 from functools import partial
 from time import monotonic
 
+from ennui import limits
 from ennui.contract.public import Status
-from ennui.engine.events import feedback_events
 from ennui.engine.rules import Rules
-from ennui.engine.viewer_memory import is_memorable
 from ennui.errors import EnnuiError, InvalidError, NotFoundError, UnavailableError
-from ennui.evidence.events import EVENT, REWARD, UNCOUNTED, VIEW, pack_event
+from ennui.evidence.events import EVENT, UNCOUNTED
+from ennui.serving.attribution import attributed
 from ennui.serving.batching import Batcher, answer, refuse
 from ennui.serving.catalogue_cache import CatalogueCache
-from ennui.serving.contexts import in_context
+from ennui.serving.claiming import Checked, claims_of
 from ennui.serving.pending import PendingFeedback
 from ennui.serving.remembering import remember_feedback
 from ennui.serving.slot import Slot
-from ennui.serving.tokens import NO_VIEWER, Impression, UnconfirmedError, event_viewer, unsigned
+from ennui.serving.tokens import Impression, Keyring, UnconfirmedError, unsigned
 from ennui.store.link import TIMEOUT_SECONDS
-from ennui.store.log import IMPLIED_VIEW_CLAIM, REWARD_CLAIM, VIEW_CLAIM, Claim
 from ennui.store.viewers import ViewerStore
 
 _BATCH_SIZE = 256
-_CLOCK_MARGIN_SECONDS = 1
 _NOT_STORED = "the store is unavailable; send this again, and it will count once"
 _RECORDED = ord("r")
 _STATUSES: dict[int, Status] = {_RECORDED: "recorded", ord("d"): "duplicate", ord("l"): "late"}
+_REFUSALS = {
+    ord("n"): f"event: a slot takes {limits.PUBLIC_EVENT_NAMES} names that were first sent with no key, "
+    f"{limits.KEYED_EVENT_NAMES} that were first sent with one, and its goal; this would be one more",
+    ord("v"): f"id: it has had its limit of {limits.VALUES_PER_ID} values, and can now only be refunded",
+}
 
-Checked = list[tuple[PendingFeedback, Impression]]
-# For each claim: the feedback that it answers for, which is None for an implied view; and whose memory it belongs in.
-Purpose = tuple[PendingFeedback | None, bytes]
+Unattributed = list[tuple[PendingFeedback, Impression | None]]
 
 
 class Recorder:
@@ -49,103 +50,118 @@ class Recorder:
         return self._cache.keyring.read(token)
 
     async def _record(self, batch: list[PendingFeedback]) -> None:
-        work = self._check(batch)
-        if not work:
+        """Events that must be looked up go second, so that they find the clicks of the same call."""
+        keyring, (direct, others) = self._cache.keyring, self._read(batch)
+        if keyring is None:
+            return self._refuse([pending for pending, _ in others], UnavailableError())
+        began = monotonic()
+        await self._store(keyring, direct)
+        if not others:
+            return None
+        try:
+            if monotonic() - began > TIMEOUT_SECONDS / 2:  # or they would wait out a second silence
+                raise UnavailableError
+            found = await attributed(self._cache, keyring, self._viewers, others)
+        except UnavailableError as fault:
+            self._give_up_waiting(fault, began)
+            return self._refuse([pending for pending, _ in others], fault)
+        matched: Checked = []
+        for (pending, _), impression in zip(others, found, strict=True):
+            if impression:
+                matched.append((pending, impression))
+            else:
+                self._answer(pending, "unmatched")
+        return await self._store(keyring, matched)
+
+    def _read(self, batch: list[PendingFeedback]) -> tuple[Checked, Unattributed]:
+        direct: Checked = []
+        others: Unattributed = []
+        doubtful: list[PendingFeedback] = []
+        for pending in batch:
+            token = pending.feedback.impression
+            try:
+                impression = None if token is None else self.read(token)
+            except InvalidError as error:
+                self._doubt(pending, error, doubtful)
+                continue
+            if not pending.counted or (impression and impression.flags & UNCOUNTED):
+                self._answer(pending, "ignored")
+            elif impression and not pending.feedback.id:
+                direct.append((pending, impression))
+            else:
+                others.append((pending, impression))
+        self._batcher.requeue(doubtful, after=self._cache.refresh)
+        return direct, others
+
+    def _by_slot(self, checked: Checked) -> dict[Slot, Checked]:
+        work: dict[Slot, Checked] = defaultdict(list)
+        doubtful: list[PendingFeedback] = []
+        for pending, impression in checked:
+            feedback, slot = pending.feedback, self._cache.slot_of(impression)
+            if slot is None:
+                if pending.has_refreshed:
+                    self._answer(pending, "late")  # the slot was deleted
+                else:
+                    doubtful.append(pending)
+                continue
+            low, high = slot.config.reward_bounds
+            if feedback.event == "reward" and not low <= feedback.reward <= high:
+                cause = f"reward: {feedback.reward:g} is outside the slot's range, {low:g} to {high:g}"
+                self._doubt(pending, UnconfirmedError(cause), doubtful)
+            else:
+                work[slot].append((pending, impression))
+        self._batcher.requeue(doubtful, after=self._cache.refresh)
+        return work
+
+    async def _store(self, keyring: Keyring, checked: Checked) -> None:
+        claimed = [(slot, own, claims_of(slot, own, self._cache.index)) for slot, own in self._by_slot(checked).items()]
+        if not claimed:
             return
-        claimed = [(slot, checked, *self._claims(slot, checked)) for slot, checked in work.items()]
-        calls = [slot.log.record_call(claims, slot.config.version) for slot, _, claims, _ in claimed]
-        sent_at, replies = monotonic(), await self._cache.link.run_all(calls)
-        if monotonic() - sent_at > TIMEOUT_SECONDS / 2 and all(isinstance(each, UnavailableError) for each in replies):
-            self._batcher.fail_waiting(replies[0])
-        outcomes: list[tuple[PendingFeedback, Status]] = []
+        calls = [slot.log.record_call(found.claims, slot.config.version) for slot, _, found in claimed]
+        clicks: dict[bytes, list[tuple[float, bytes]]] = {}
+        clicked = {pending for _, _, found in claimed for pending in found.clicks}
+        for pending, impression in checked if clicked else ():
+            if pending in clicked:
+                clicks.setdefault(impression.viewer, []).append((impression.deadline, keyring.pack(impression)))
+        began, replies = monotonic(), await self._cache.link.run_all(calls + self._viewers.click_calls(clicks))
+        if all(isinstance(each, UnavailableError) for each in replies):
+            self._give_up_waiting(replies[0], began)
+        # A purchase could not find a click that was not listed, so that is not yet acknowledged.
+        unlisted = clicked if any(isinstance(each, UnavailableError) for each in replies[len(calls) :]) else ()
+
+        letters: list[tuple[PendingFeedback, int]] = []
         memorable: dict[bytes, list[tuple[Rules, bytes]]] = {}
-        for (slot, checked, claims, purposes), reply in zip(claimed, replies, strict=True):
+        for (slot, own, (claims, purposes, _)), reply in zip(claimed, replies, strict=False):
             if isinstance(reply, UnavailableError):
-                self._refuse([pending for pending, _ in checked], reply)
+                self._refuse([pending for pending, _ in own], reply)
             elif len(reply) == 1:
-                self._batcher.requeue([pending for pending, _ in checked], after=partial(_catch_up, slot))
+                self._batcher.requeue([pending for pending, _ in own], after=partial(_catch_up, slot))
             else:
                 slot.clock.hear(reply[0] / 1e6)
-                for claim, (pending, viewer), letter in zip(claims, purposes, reply[1], strict=True):
-                    if pending:
-                        outcomes.append((pending, _STATUSES[letter]))
+                for claim, (sender, viewer), letter in zip(claims, purposes, reply[1], strict=True):
+                    if sender:
+                        letters.append((sender, letter))
                     if viewer and letter == _RECORDED:
                         memorable.setdefault(viewer, []).append((slot.config.rules, claim[-1][-EVENT.itemsize :]))
         if memorable:
             await remember_feedback(self._viewers, memorable)
-        for pending, status in outcomes:
-            self._answer(pending, status)
+        for pending, letter in letters:
+            if letter in _REFUSALS:
+                self._refuse([pending], InvalidError(_REFUSALS[letter]))
+            elif pending in unlisted:
+                self._refuse([pending], UnavailableError())
+            else:
+                self._answer(pending, _STATUSES[letter])
 
-    def _check(self, batch: list[PendingFeedback]) -> dict[Slot, Checked]:
-        work, doubtful = defaultdict(list), []
-        for pending in batch:
-            feedback = pending.feedback
-            try:
-                impression = self.read(feedback.impression)
-                slot = self._cache.slots_by_number.get(impression.slot)
-                if not pending.counted or impression.flags & UNCOUNTED:
-                    self._answer(pending, "ignored")
-                    continue
-                # A restore or a failover may have given the slot's number to a later one.
-                if slot is None or impression.served_at < slot.config.created_at - _CLOCK_MARGIN_SECONDS:
-                    if pending.has_refreshed:
-                        self._answer(pending, "late")  # the slot was deleted
-                    else:
-                        doubtful.append(pending)
-                    continue
-                low, high = slot.config.reward_bounds
-                if feedback.event == "reward" and not low <= feedback.reward <= high:
-                    raise UnconfirmedError(
-                        f"reward: {feedback.reward:g} is outside the slot's range, {low:g} to {high:g}"
-                    )
-                work[slot].append((pending, impression))
-            except InvalidError as error:
-                if isinstance(error, UnconfirmedError) and not pending.has_refreshed:
-                    doubtful.append(pending)
-                else:
-                    self._refuse([pending], error.with_traceback(None))
-        self._batcher.requeue(doubtful, after=self._cache.refresh)
-        return work
+    def _doubt(self, pending: PendingFeedback, error: InvalidError, doubtful: list[PendingFeedback]) -> None:
+        if isinstance(error, UnconfirmedError) and not pending.has_refreshed:
+            doubtful.append(pending)
+        else:
+            self._refuse([pending], error.with_traceback(None))
 
-    def _claims(self, slot: Slot, checked: Checked) -> tuple[list[Claim], list[Purpose]]:
-        now, id_of, range_of = slot.clock.now(), self._cache.index.id_of, slot.config.range_of
-        sent, terms = [], []
-        for pending, impression in checked:
-            (
-                _, serial, learner, item, experiment, variant, position, repeat, flags, served_at, wait, step, viewer,
-                _, _, signals, handicap, context,
-            ) = impression  # fmt: skip
-            feedback = pending.feedback
-            if not impression.is_of(id_of(item)):
-                item = learner = experiment = 0  # only the slot's totals take it
-            elif feedback.event == "reward" and (old := range_of(learner)) and not old[0] <= feedback.reward <= old[1]:
-                learner = experiment = 0  # they were set up for rewards on another scale
-            kind, reward = (REWARD, feedback.reward) if feedback.event == "reward" else (VIEW, 0.0)
-            viewer = b"" if viewer == NO_VIEWER else viewer
-            event = pack_event(
-                kind, flags, position, repeat, item, now, served_at, reward, step,
-                event_viewer(viewer) if viewer else 0, learner, experiment, variant, signals, handicap,
-            )  # fmt: skip
-            sent.append(event)
-            terms.append((pending, serial, served_at + wait, kind, flags, reward, viewer, context))
-        events = iter(feedback_events(sent))
-        claims: list[Claim] = []
-        purposes: list[Purpose] = []
-        contexts: dict[int, bytes] = {}  # by claim
-        for (pending, serial, deadline, kind, flags, reward, viewer, context), event in zip(terms, events, strict=True):
-            if context:  # for its claim, and for that of any view that it implies
-                contexts[len(claims)] = contexts[len(claims) + (event[0] != kind)] = context
-            if event[0] != kind:
-                claims.append((serial, IMPLIED_VIEW_CLAIM, deadline, 0.0, event))
-                purposes.append((None, viewer))
-                event = next(events)
-            claims.append((serial, REWARD_CLAIM if kind == REWARD else VIEW_CLAIM, deadline, reward, event))
-            purposes.append((pending, viewer if viewer and is_memorable(kind, flags, reward) else b""))
-        if contexts:
-            logged = in_context([claims[place][-1] for place in contexts], contexts.values())
-            for place, run in zip(contexts, logged, strict=True):
-                claims[place] = (*claims[place][:-1], run)
-        return claims, purposes
+    def _give_up_waiting(self, fault: UnavailableError, began: float) -> None:
+        if monotonic() - began > TIMEOUT_SECONDS / 2:
+            self._batcher.fail_waiting(fault)
 
     def _answer(self, pending: PendingFeedback, status: Status) -> None:
         self._counts[status] += 1

@@ -1,6 +1,6 @@
 """The JSON of an `Answer`. What recurs is encoded once: an answer's opening, and an item's public data."""
 
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
 from typing import get_args
 
@@ -11,7 +11,7 @@ from ennui.serving.cards import Card
 from ennui.serving.draft import Draft
 from ennui.serving.pending import PendingRequest
 
-_ANSWER = b'%b,"items":[%b]}'
+_ANSWER = b'%b,"items":[%b]%b}'
 _SERVED = {word: b'%%b,"impression":"%%b","decision":"%b"}' % word.encode() for word in get_args(Decision)}
 _UNCOUNTED = b'%b,"impression":null,"decision":"%b"}'
 
@@ -23,20 +23,33 @@ def answers(
     name, fields, tokens, decisions = draft.config.name, draft.config.fields, draft.tokens, draft.decisions
     impression = 0
     for request, route, items in draft.rows:
-        served = []
+        served, barred = [], () if route.is_baseline else over_cap
         for item in items:
-            if (card := cards.get(item)) and not (over_cap and (request.viewer, item) in over_cap):
+            if (card := cards.get(item)) and not (barred and (request.viewer, item) in barred):
                 opening = card.rendered.get(fields) or _item_opening(card, fields)
                 served.append(_SERVED[decisions[impression]] % (opening, tokens[impression]))
             impression += 1
-        yield request, _ANSWER % (_answer_opening(name, route.variant, route.segment, False), b",".join(served))
+        opening = _answer_opening(name, route.variant, route.segment, False)
+        yield request, _ANSWER % (opening, b",".join(served), _missing(request.missing) if request.missing else b"")
 
 
 def degraded(
-    slot: str, segment: str | None = None, fields: tuple[str, ...] = (), items: Iterable[tuple[Card, Decision]] = ()
+    slot: str,
+    segment: str | None = None,
+    fields: tuple[str, ...] = (),
+    items: Iterable[tuple[Card, Decision]] = (),
+    missing: Sequence[str] = (),
 ) -> bytes:
     served = (_UNCOUNTED % (_item_opening(card, fields), decision.encode()) for card, decision in items)
-    return _ANSWER % (_answer_opening(slot, None, segment, True), b",".join(served))
+    return _ANSWER % (
+        _answer_opening(slot, None, segment, True),
+        b",".join(served),
+        _missing(missing) if missing else b"",
+    )
+
+
+def _missing(ids: Sequence[str]) -> bytes:
+    return b',"missing":' + orjson.dumps(ids)
 
 
 @lru_cache(maxsize=4096)

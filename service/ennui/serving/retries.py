@@ -23,7 +23,7 @@ _SENT_PER_TURN = 256
 class Retries:
     def __init__(self, recorder: Recorder) -> None:
         self._recorder = recorder
-        self._held: dict[tuple[str, str], Feedback] = {}
+        self._held: dict[tuple[str, str, bool], Feedback] = {}
 
     def submit(self, batch: Sequence[PendingFeedback]) -> None:
         """As `Recorder.submit`, but whatever is refused as unavailable is tried again."""
@@ -32,7 +32,7 @@ class Retries:
         except UnavailableError as overload:
             refuse(batch, overload)
         for pending in batch:
-            if pending.counted:
+            if pending.counted and not pending.feedback.needs_key:
                 pending.reply.add_done_callback(partial(self._hold, pending.feedback))
 
     async def run(self) -> None:
@@ -49,8 +49,8 @@ class Retries:
             and len(self._held) < limits.HELD_FEEDBACK
         ):
             with suppress(InvalidError):  # made-up tokens must not take the room
-                self._recorder.read(feedback.impression)
-                self._held.setdefault((feedback.impression, feedback.event), feedback)
+                self._recorder.read(token := feedback.impression or "")
+                self._held.setdefault((token, feedback.event, "reward" in feedback.model_fields_set), feedback)
 
     async def _send_some(self) -> bool:
         batch = {key: PendingFeedback(feedback) for key, feedback in islice(self._held.items(), _SENT_PER_TURN)}

@@ -24,6 +24,7 @@ _STATE_BYTES_AN_EVENT = 256
 _QUICK_REPLAY = 200_000  # events
 _FORGET_EVENTS_AT_ONCE = 4096
 _LAST_GOOD_ITEMS = 200
+_BASELINES_NOTED = 32
 _SECONDS_BETWEEN_FAILED_LOADS = 10
 
 logger = logging.getLogger(__name__)
@@ -41,6 +42,7 @@ class Slot:
         self.synced_at = 0.0
         self.removed = False
         self.last_good: dict[int, None] = {}  # most recently served last
+        self.baselines: tuple[tuple[str, ...], ...] = ()  # some of those that requests have brought since a review
         # A counter in Redis would rewind on a failover, and make new impressions look like old ones' duplicates.
         self.next_serial = secrets.randbits(43) << 20
         self._refresh = refresh
@@ -54,6 +56,10 @@ class Slot:
         self.config = config
         if self.replica:
             self.replica.configure(config.plan)
+
+    def note_baseline(self, ids: tuple[str, ...]) -> None:
+        if len(self.baselines) < _BASELINES_NOTED and ids not in self.baselines:
+            self.baselines += (ids,)
 
     def note_served(self, items: list[int]) -> None:
         last_good = self.last_good

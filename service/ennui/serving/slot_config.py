@@ -6,12 +6,16 @@ from functools import partial
 from typing import NamedTuple
 
 from ennui import limits
-from ennui.catalogue.index import is_private
+from ennui.catalogue.index import Index, is_private
+from ennui.contract.public import Ask
 from ennui.engine.deciding import Engine
 from ennui.engine.rules import Rules
+from ennui.evidence.events import outcome_number
 from ennui.experiments.assignment import Split
-from ennui.policies.base import RewardRange
+from ennui.experiments.tally import Design
+from ennui.policies.base import Policy, RewardRange
 from ennui.policies.fixed import FixedSettings
+from ennui.policies.registry import AnyPolicy
 from ennui.replica.segments import Role
 from ennui.replica.state import Plan
 from ennui.serving.slot_record import COMMON, PolicyLineage, SlotRecord
@@ -29,6 +33,7 @@ class LearnerRoute(NamedTuple):
     segment: str | None
     policy_name: str
     fixed_ids: tuple[str, ...] | None
+    is_baseline: bool
 
 
 class SlotConfig:
@@ -65,12 +70,14 @@ class SlotConfig:
         roles: dict[int, dict[int, Role]] = {each.number: {} for each in record.evidence}
         for lineage in record.lineages:
             for learner in lineage.learners.values():
-                build = partial(lineage.policy.build, lineage.reward_range, seed=record.number << 16 | learner)
+                build = partial(
+                    _build, lineage.policy, lineage.reward_range, lineage.goal, record.number << 16 | learner
+                )
                 roles[self._evidence_number(learner)][learner] = Role(
                     build, lineage.is_published, lineage.since_experiment
                 )
-        variant_counts = {experiment.number: len(experiment.variants) for experiment in record.experiments}
-        self.plan = Plan(roles, self._evidence_number, variant_counts, record.ended)
+        designs = {each.number: Design(len(each.variants), _number_of(each.goal)) for each in record.experiments}
+        self.plan = Plan(roles, self._evidence_number, designs, record.ended)
 
     def read_record(self) -> SlotRecord:
         """Not kept, since it would be a tenth of what a lightly used slot holds."""
@@ -90,6 +97,14 @@ class SlotConfig:
         by_segment = self._routes[index]
         return by_segment.get(segment or COMMON) or by_segment[COMMON]
 
+    def passes(self, ask: Ask, number: int, index: Index) -> bool:
+        """Whether an item that an editor named may be shown. It need not carry the slot's tags."""
+        if not index.admits(number, ask.tags):
+            return False
+        item_id = index.ids[number]
+        barred = item_id == ask.about or item_id in ask.exclude or item_id in self.retired_by_hand
+        return not barred and (ask.candidates is None or item_id in ask.candidates)
+
     def admits_private(self, item_id: str, tags: Iterable[str]) -> bool:
         """Whether an item with an `only:` tag is meant for this slot."""
         return item_id in self.settings.pinned.values() or (is_private(self.tags) and self.tags.issubset(tags))
@@ -107,7 +122,20 @@ class SlotConfig:
         fixed_ids = lineage.policy.items if isinstance(lineage.policy, FixedSettings) else None
         learner = lineage.learners[segment]
         source = (self.number * 1024 + self._evidence_number(learner)) % 0xFFFFFFFF + 1
-        return LearnerRoute(learner, source, index, lineage.variant, segment or None, lineage.policy.name, fixed_ids)
+        name = lineage.policy.name
+        return LearnerRoute(
+            learner, source, index, lineage.variant, segment or None, name, fixed_ids, name == "baseline"
+        )
+
+
+def _number_of(goal: str | None) -> int:
+    return outcome_number(goal) if goal else 0
+
+
+def _build(settings: AnyPolicy, reward_range: RewardRange, goal: str | None, seed: int) -> Policy:
+    policy = settings.build(None if goal else reward_range, seed)  # nothing bounds an event's value
+    policy.goal = _number_of(goal)
+    return policy
 
 
 def etag_of(stored: bytes) -> str:

@@ -42,8 +42,13 @@ class PolicyLineage(BaseModel):
     variant: str | None
     policy: AnyPolicy
     reward_range: RewardRange
+    goal: str | None = None
     learners: dict[str, int] = {}
     since_experiment: int | None = None  # while it is a variant
+
+    @property
+    def aim(self) -> tuple[AnyPolicy, RewardRange, str | None]:
+        return self.policy, self.reward_range, self.goal
 
     @property
     def is_published(self) -> bool:
@@ -55,6 +60,7 @@ class Experiment(BaseModel):
     variants: list[Variant]
     started_at: float
     ended_at: float | None = None
+    goal: str | None = None
     # The defaults are those of an experiment begun under format 1.
     seed: str | None = None  # of its split; None: the slot's name
     counts_requests: bool = False
@@ -85,14 +91,20 @@ class SlotRecord(BaseModel):
         self.ended = counts.end_all_but(self.learners, before.learners | before.ended.variants)
 
     def change_settings(self, settings: SlotSettings, now: float, promoted: str | None = None) -> None:
-        if settings.variants != self.settings.variants or settings.reward_range != self.settings.reward_range:
+        if settings.variants != self.settings.variants or _measure(settings) != _measure(self.settings):
             self._next_experiment(settings, now)
         self.settings = settings
         self._keep_evidence()
         wanted: list[tuple[str | None, AnyPolicy]] = [(variant.name, variant.policy) for variant in settings.variants]
         since = self.experiments[-1].number if wanted else None
         lineages = [
-            PolicyLineage(variant=name, policy=policy, reward_range=settings.reward_range, since_experiment=since)
+            PolicyLineage(
+                variant=name,
+                policy=policy,
+                reward_range=settings.reward_range,
+                goal=settings.goal,
+                since_experiment=since,
+            )
             for name, policy in wanted or [(None, settings.policy)]
         ]
         spare = list(self.lineages)
@@ -100,7 +112,7 @@ class SlotRecord(BaseModel):
         for must_be_own in (True, False):
             for lineage in (lineage for lineage in lineages if not lineage.learners):
                 for old in spare:
-                    if (old.policy, old.reward_range) != (lineage.policy, lineage.reward_range):
+                    if old.aim != lineage.aim:
                         continue
                     goes_on = old.variant == lineage.variant and (old.since_experiment is None) == (since is None)
                     is_own = old.variant == (promoted or lineage.variant)
@@ -167,9 +179,20 @@ class SlotRecord(BaseModel):
         only_reweighted = _treatments(settings) == _treatments(self.settings)
         seed = self.experiments[-1].seed if only_reweighted else f"{self.number}/{number}"
         self.experiments.append(
-            Experiment(number=number, variants=settings.variants, started_at=now, seed=seed, counts_requests=True)
+            Experiment(
+                number=number,
+                variants=settings.variants,
+                started_at=now,
+                goal=settings.goal,
+                seed=seed,
+                counts_requests=True,
+            )
         )
 
 
-def _treatments(settings: SlotSettings) -> dict[str, tuple[AnyPolicy, RewardRange]]:
-    return {variant.name: (variant.policy, settings.reward_range) for variant in settings.variants}
+def _measure(settings: SlotSettings) -> tuple[RewardRange, str | None]:
+    return settings.reward_range, settings.goal
+
+
+def _treatments(settings: SlotSettings) -> dict[str, object]:
+    return {variant.name: (variant.policy, _measure(settings)) for variant in settings.variants}

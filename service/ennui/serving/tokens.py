@@ -53,6 +53,10 @@ class Impression(NamedTuple):
     handicap: int = 0
     context: bytes = b""
 
+    @property
+    def deadline(self) -> float:
+        return self.served_at + self.wait
+
     def is_of(self, item_id: str | None) -> bool:
         """False if a restore or a failover has given the item's number to another."""
         return item_id is None or id_mark(item_id) == self.id_mark
@@ -104,12 +108,21 @@ class Keyring:
 
     def read(self, token: str) -> Impression:
         payload = unsigned(token)
-        fields = _PAYLOAD.unpack_from(payload)
-        if (key_id := fields[0]) not in self._signers:
+        if (key_id := payload[0] | payload[1] << 8) not in self._signers:
             raise UnconfirmedError(_NOT_OURS)
         text = token.encode()
         if not compare_digest(self._signature(key_id, text[:-_SIGNATURE_LENGTH]), text[-_SIGNATURE_LENGTH:]):
             raise InvalidError(_NOT_OURS)
+        return self.unpack(payload)
+
+    def pack(self, impression: Impression) -> bytes:
+        """For Ennui's own keeping, so with no signature."""
+        *fields, signals, handicap, context = impression
+        tail = self.tail(impression.serial, signals, handicap, context) if signals or handicap or context else b""
+        return _PAYLOAD.pack(0, *fields) + tail
+
+    def unpack(self, payload: bytes) -> Impression:
+        fields = _PAYLOAD.unpack_from(payload)
         if not (tail := payload[_PAYLOAD.size :]):
             return Impression._make(fields[1:] + _NO_TAIL)
         signals, handicap = _MASKED.unpack_from(tail)

@@ -11,6 +11,7 @@ import numpy as np
 
 from ennui.errors import EnnuiError
 from ennui.policies.base import Items
+from ennui.serving import baselines
 from ennui.serving.catalogue_cache import REFRESH_SECONDS, CatalogueCache
 from ennui.serving.context_names import keep_context_names
 from ennui.serving.elsewhere import Elsewhere
@@ -78,6 +79,7 @@ class Upkeep:
             self._shared_at[slot] = monotonic()
             await self._share(slot)
             await keep_context_names(slot)
+            await baselines.review(slot, cache)
 
     async def _share(self, slot: Slot) -> None:
         config, latest = slot.config, np.fromiter(slot.last_good, np.int32)

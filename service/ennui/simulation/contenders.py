@@ -61,6 +61,8 @@ def _told(given: dict[str, Any], world: World) -> dict[str, Any]:
             return horizon
         case "ucb-tp":
             return horizon | {"rotting_rate": 1 / math.log(world.requests)}
+        case "baseline":
+            raise InvalidError("policy baseline: a world's requests bring no list; use fixed or newest")
         case "fixed":
             return {"items": list(range(len(world.audience.positions)))}
     return {}

@@ -2,30 +2,24 @@
 
 import itertools
 import secrets
-import struct
 from collections.abc import Iterable
 from typing import Any, NamedTuple, cast
 
 from ennui.evidence.events import EVENT
+from ennui.store.claims import Claim, record_call
 from ennui.store.keys import SlotKeys
 from ennui.store.link import Link
 from ennui.store.scripts import EVENTS_PER_READ, Call, Script
 
-_OPEN, _SERVE, _RECORD, _READ = Script("open_log"), Script("serve"), Script("record"), Script("read_log")
-_FORGET = Script("forget")
-
-# What a claim is for. Both kinds of view share a bit.
-REWARD_CLAIM, VIEW_CLAIM, IMPLIED_VIEW_CLAIM = range(3)
-_CLAIM = struct.Struct("<HHBddH")  # the last is the length of the events that follow
-_CLAIM_IN_LUA = f"{_CLAIM.format}c0"
-_BLOCK_BITS = 13
-_FIRST_BLOCK_KEY = 4
+_OPEN, _SERVE, _READ, _FORGET = Script("open_log"), Script("serve"), Script("read_log"), Script("forget")
 _ENTRIES_PER_READ = 500
 _TOTALS = ("impressions", "views", "feedback", "reward", "duplicate", "late", "duplicate_share")
 
-# A request to count an event once: the impression's serial, the kind, the deadline, the reward, and the event itself
-# after those of its context.
-Claim = tuple[int, int, float, float, bytes]
+
+class Totals(NamedTuple):
+    counts: dict[str, float]  # for life, but for the share of recent feedback that was duplicate
+    events: dict[str, tuple[int, float]]  # each name's count and value
+    log_length: int
 
 
 class Unseen(NamedTuple):
@@ -48,7 +42,7 @@ class SlotLog:
         # Batches are numbered and the last is remembered, so that one sent twice is stored once.
         self._batches = itertools.count()
         self._serve_keys = (keys.state, keys.log, keys.receipt(secrets.token_hex(8)))
-        self._record_keys = (keys.state, keys.log, keys.receipt(secrets.token_hex(8)))
+        self._record_receipt = keys.receipt(secrets.token_hex(8))
 
     async def open(self, version: int, overruled: int = 0) -> None:
         await self._link.run(_OPEN((self.keys.state, self.keys.log), version, overruled))
@@ -84,15 +78,7 @@ class SlotLog:
         )
 
     def record_call(self, claims: Iterable[Claim], version: int) -> Call:
-        """Replies with the time and, unless `version` is outdated, a letter for each claim."""
-        blocks: dict[int, int] = {}
-        packed: list[bytes] = []
-        for serial, kind, deadline, reward, event in claims:
-            block, within = divmod(serial, 1 << _BLOCK_BITS)
-            key = blocks.setdefault(block, _FIRST_BLOCK_KEY + len(blocks))
-            packed += _CLAIM.pack(key, 2 * within + (kind != REWARD_CLAIM), kind, deadline, reward, len(event)), event
-        keys = (*self._record_keys, *map(self.keys.counted, blocks))
-        return _RECORD(keys, f"{next(self._batches)}:", b"".join(packed), version, _CLAIM_IN_LUA, EVENT.itemsize)
+        return record_call(self.keys, self._record_receipt, next(self._batches), claims, version)
 
     async def forget(self, log_position: bytes, events: bytes) -> bool:
         """Append `FORGET` events, unless others came after this position."""
@@ -126,9 +112,12 @@ class SlotLog:
                 events += page[(reached - page_start) * EVENT.itemsize :]
         return first, events[: most * EVENT.itemsize]
 
-    async def totals(self) -> dict[str, float]:
-        """Lifetime counts, the share of recent feedback that was duplicate, and as `events` the log's length."""
+    async def totals(self) -> Totals:
         async with self._link.client() as redis:
-            head, *values = await redis.hmget(self.keys.state, ["head", *_TOTALS])
-        totals = {name: float(value or 0) for name, value in zip(_TOTALS, values, strict=True)}
-        return totals | {"events": offset(cast(bytes, head or b"0"))}
+            state = {name.decode(): value for name, value in cast(Any, await redis.hgetall(self.keys.state)).items()}
+        names = sorted(field.removeprefix("count:") for field in state if field.startswith("count:"))
+        return Totals(
+            {name: float(state.get(name, 0)) for name in _TOTALS},
+            {name: (int(state[f"count:{name}"]), float(state.get(f"value:{name}", 0))) for name in names},
+            offset(state.get("head", b"0")),
+        )

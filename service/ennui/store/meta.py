@@ -5,8 +5,9 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from ennui.contract.keys import Role
 from ennui.errors import EnnuiError
-from ennui.store import keys
+from ennui.store import keys, named_keys
 from ennui.store.link import Link
 from ennui.store.scripts import Script
 
@@ -25,6 +26,7 @@ class Secrets:
     admin_key: str = field(repr=False)
     viewer_key: bytes = field(repr=False)
     signing_keys: dict[int, bytes] = field(repr=False)
+    named_keys: dict[bytes, tuple[str, Role]] = field(default_factory=dict, repr=False)
 
 
 @dataclass(frozen=True)
@@ -56,7 +58,7 @@ async def poll(link: Link, log_position: bytes) -> Poll:
     return Poll(
         now=microseconds / 1e6,
         migrated_to=stored_format - (f"{MIGRATING}{stored_format}" in meta),
-        secrets=Secrets(meta["admin_key"].decode(), meta["viewer_key"], signing_keys),
+        secrets=Secrets(meta["admin_key"].decode(), meta["viewer_key"], signing_keys, named_keys.among(meta)),
         head=meta["head"],
         reached=reached,
         items=np.frombuffer(numbers, "<i4").tolist(),

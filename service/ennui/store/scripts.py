@@ -1,6 +1,7 @@
 """The Lua scripts in `lua/`, and calls to them."""
 
 import hashlib
+import re
 from importlib.resources import files
 from typing import NamedTuple, TypeAlias
 
@@ -19,14 +20,15 @@ class Call(NamedTuple):
 
 
 class Script:
-    def __init__(self, name: str, *, even_when_full: bool = False) -> None:
+    def __init__(self, name: str, *, even_when_full: bool = False, **constants: int | str) -> None:
+        """Each constant takes the place of its name in the script."""
         text = (_FOLDER / f"{name}.lua").read_text()
         if even_when_full:
             text = text.replace("#!lua\n", "#!lua flags=allow-oom\n")
-        text = text.replace("--include log", (_FOLDER / "log.lua").read_text())
-        self.source = text.replace("FORMAT_VERSION", str(FORMAT_VERSION)).replace(
-            "EVENTS_PER_READ", str(EVENTS_PER_READ)
-        )
+        text = re.sub(r"--include (\w+)", lambda found: (_FOLDER / f"{found[1]}.lua").read_text(), text)
+        for word, value in ({"FORMAT_VERSION": FORMAT_VERSION, "EVENTS_PER_READ": EVENTS_PER_READ} | constants).items():
+            text = re.sub(rf"\b{word}\b", repr(value), text)
+        self.source = text
         self.sha = hashlib.sha1(self.source.encode(), usedforsecurity=False).hexdigest()
 
     def __call__(self, keys: tuple[str, ...], *arguments: Argument) -> Call:

@@ -7,7 +7,10 @@
   const script = document.currentScript;
   const service = (script.dataset.service ?? new URL(".", script.src).href).replace(/\/$/, "");
   const words = (text) => (text ?? "").split(",").map((word) => word.trim()).filter(Boolean);
-  const watchers = new WeakMap();
+  const trackers = new WeakMap(); // by slot element: what stops the reports of its last answer
+  const defaults = new WeakMap(); // by slot element: the page's own items, as elements by id
+  const rendered = new WeakSet();
+  const replaced = new WeakSet(); // slot elements whose own content has gone
   const pending = new Set();
   let queue = Promise.resolve();
 
@@ -56,8 +59,25 @@
     bind("img", "alt", (element, value) => (element.alt = value));
     bind("img", "src", link("src"));
     bind("a", "href", link("href"));
-    for (const root of copy.children) root.dataset.ennuiId = item.id;
-    return copy;
+    for (const root of copy.children) {
+      root.dataset.ennuiId = item.id;
+      rendered.add(root);
+    }
+    return [...copy.childNodes];
+  }
+
+  // Kept from before the first answer, unless the page has put in others since.
+  function ownItems(element) {
+    const own = new Map();
+    const found = [...element.querySelectorAll("[data-ennui-id]")].filter((each) => each.closest("[data-ennui-slot]") === element);
+    const outermost = found.filter((each) => each.dataset.ennuiId && !found.some((other) => other !== each && other.contains(each)));
+    for (const each of outermost.filter((each) => !rendered.has(each))) {
+      own.set(each.dataset.ennuiId, [...(own.get(each.dataset.ennuiId) ?? []), each]);
+    }
+    const known = [...(defaults.get(element)?.values() ?? [])].flat();
+    if ([...own.values()].flat().some((each) => !known.includes(each))) replaced.delete(element);
+    if (!replaced.has(element)) defaults.set(element, own);
+    return defaults.get(element);
   }
 
   // An element with `display: contents` has no box, and so is never on screen. Its children stand for it.
@@ -71,7 +91,7 @@
     }
   }
 
-  function track(roots, impression, confirmsViews) {
+  function track(roots, impression, confirmsViews, signal) {
     let clicked = false;
     const onClick = (event) => {
       if (clicked || event.button > 1 || !event.target.closest("a[href], [data-ennui-click]")) return;
@@ -90,14 +110,14 @@
       { threshold: [0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.4, 0.5] },
     );
     for (const root of roots) {
-      root.addEventListener("click", onClick, true);
-      root.addEventListener("auxclick", onClick, true);
+      root.addEventListener("click", onClick, { capture: true, signal });
+      root.addEventListener("auxclick", onClick, { capture: true, signal });
       if (!confirmsViews) continue;
       [root, ...root.querySelectorAll("*")].filter((element) => standsFor(roots, element) && hasNoBox(element)).forEach(boxBareText);
       // All are watched, since a style sheet or a narrower window may take the root's box away later.
       for (const element of [root, ...root.querySelectorAll("*")]) watcher.observe(element);
     }
-    return watcher;
+    signal.addEventListener("abort", () => watcher.disconnect());
   }
 
   // Only what the page states. Keys come from the attributes' names, as `dataset` would change their hyphens.
@@ -106,7 +126,7 @@
     return Object.fromEntries(stated.map(({ name, value }) => [name.slice(prefix.length), value]));
   }
 
-  async function ask(element, overrides) {
+  async function ask(element, own, overrides) {
     const settings = element.dataset;
     const shown = [...document.querySelectorAll("[data-ennui-id]")]
       .filter((other) => !pending.has(other.closest("[data-ennui-slot]")) && !element.contains(other))
@@ -122,6 +142,7 @@
         tags: words(settings.ennuiTags),
         about: settings.ennuiAbout || undefined,
         viewer: viewer(),
+        baseline: own.size ? [...own.keys()].slice(0, 1000) : undefined,
         ...overrides,
         context: Object.keys(stated).length ? stated : undefined,
         exclude: [...new Set([...(overrides.exclude ?? []), ...shown])].slice(0, 1000),
@@ -132,27 +153,43 @@
     return answer;
   }
 
+  // The page's own elements stand for its own list, so that under the baseline policy readers see no change.
+  function place(element, template, own, { items, degraded, missing }, count) {
+    const isOwn = (item) => (degraded || item.decision === "baseline") && own.has(item.id);
+    const ids = [...own.keys()];
+    const isWhole = items.length >= Math.min(count, ids.length) && items.every((item, at) => isOwn(item) && item.id === ids[at]);
+    const lacksSome = missing?.some((id) => own.has(id));
+    const keeps = !replaced.has(element) && (isWhole || lacksSome);
+    const nodes = items.map((item) => (isOwn(item) ? own.get(item.id) : keeps ? [] : render(template, item)));
+    if (!keeps) {
+      replaced.add(element);
+      element.replaceChildren(template, ...nodes.flat());
+    }
+
+    trackers.get(element)?.abort();
+    trackers.set(element, new AbortController());
+    items.forEach(({ impression }, at) => {
+      const roots = nodes[at].filter((node) => node instanceof Element);
+      if (impression) track(roots, impression, element.dataset.ennuiViews !== "off", trackers.get(element).signal);
+    });
+    return keeps && lacksSome ? "kept" : "filled";
+  }
+
   async function show(element, overrides) {
     let answer = null;
+    let state = "kept";
     try {
       const template = element.querySelector(":scope > template");
       if (!template) throw new Error("the element has no <template>");
-      answer = await ask(element, overrides);
-      if (answer.items.length) {
-        const copies = answer.items.map((item) => render(template, item));
-        const confirmsViews = element.dataset.ennuiViews !== "off";
-        const roots = copies.map((copy) => [...copy.children]);
-        const watch = (item, at) => item.impression && track(roots[at], item.impression, confirmsViews);
-        watchers.get(element)?.forEach((watcher) => watcher?.disconnect());
-        element.replaceChildren(template, ...copies);
-        watchers.set(element, answer.items.map(watch));
-      }
+      const own = ownItems(element);
+      answer = await ask(element, own, overrides);
+      if (answer.items.length) state = place(element, template, own, answer, overrides.count ?? element.dataset.ennuiCount ?? 1);
     } catch (error) {
       answer = null;
       console.warn("ennui: keeping the page's own content:", error.message);
     }
     pending.delete(element);
-    element.dataset.ennuiState = answer?.items.length ? "filled" : "kept";
+    element.dataset.ennuiState = state;
     element.dispatchEvent(new CustomEvent("ennui", { bubbles: true, detail: answer }));
     return answer;
   }

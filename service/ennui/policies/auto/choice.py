@@ -146,9 +146,8 @@ def _candidate(call: Call, item: int, listed: int, promise: float) -> int:
         for place in range(TAGS):
             known = call.shortlist[listed].tags[place] if listed >= 0 else 0
             new.tags[place] = known if new.row == NO_ROW else call.histories[new.row].description.tags[place]
-        new.mean = (
-            promised(call.model, call.model.fresh.mean, promise) if new.row == NO_ROW else call.beliefs[new.row].mean
-        )
+        belief = call.model.fresh if new.row == NO_ROW else call.beliefs[new.row]
+        new.mean = promised(call.model, belief.mean, promise if new.row == NO_ROW else belief.worth)
         set_value(call.model, call.beliefs, new, call.chance)
     return int(call.cells[cell])
 

@@ -33,6 +33,11 @@ class Constants(NamedTuple):
     overdispersion: float = 0.5  # the share that is allowed for; merging buckets by their contrast overstates it
     offset: float = 3  # where some rewards are negative, all are raised by so many times their root mean square
 
+    conversion_spread: float = 0.5  # of the logarithms of items' chances that a click leads to the goal
+    conversion_items: float = 3
+    price_doubt: float = 0.3  # of its slope on the price, which is guessed to undo half of the order value's
+    priced_orders: float = 3  # what the guess at an item's order value is worth, if it has a price; 1 if not
+    goal_optimism: float = 0.35  # deviations, times the root of the logarithm of the slot's events over the item's
     # A lesson about an item is worth optimism · (horizon / evidence)^power. The horizon is about the least of these.
     optimism: float = 12
     optimism_power: float = 0.55

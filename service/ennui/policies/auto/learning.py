@@ -7,8 +7,20 @@ import numpy as np
 from ennui.compiled import Record, Table, as_int, digest_of, dtype_of, entry, inner
 from ennui.evidence.conditions import POSITION, POSITION_PLACES, weight_of
 from ennui.evidence.contexts import Contexts
-from ennui.evidence.counting import FULL, NO_ROW, Lookup, count
-from ennui.evidence.events import ASIDE, DESCRIBE, IMPRESSION, MUTED, OPENS, REVIVE, REWARD, UNCONFIRMED, Event
+from ennui.evidence.counting import NO_ROW, STOP, Lookup, count
+from ennui.evidence.events import (
+    ASIDE,
+    CLICK,
+    DESCRIBE,
+    IMPRESSION,
+    MUTED,
+    OPENS,
+    REVISION,
+    REVIVE,
+    REWARD,
+    UNCONFIRMED,
+    Event,
+)
 from ennui.evidence.records import Bucket, History, Totals
 from ennui.policies.auto.exposure import fit_delay, fit_rewards
 from ennui.policies.auto.population import FEW_REWARDS, add_item, fit_buckets, fit_curves, refit_prior
@@ -18,8 +30,11 @@ from ennui.policies.auto.selector import (
     assess,
     deciding_window,
     priority,
+    promised,
     retires,
+    set_worth,
     streak_cost,
+    threshold_for,
     track_reach,
     track_threshold,
 )
@@ -177,7 +192,7 @@ def _note_showing(model: Model, totals: Totals, belief: Belief, event: Event, is
         if not is_new:
             track_reach(model, belief, event)
         belief.shown_at = totals.served
-        track_threshold(model, belief.index)
+        track_threshold(model, promised(model, belief.index, belief.worth))
 
 
 @inner
@@ -189,9 +204,11 @@ def _note_event(model: Model, totals: Totals, history: History, belief: Belief, 
         belief.prior_rate = max(belief.mean, model.fresh.mean) + model.offset
         belief.revived, belief.retired, belief.retired_exposure = 1, 0, 0.0
         return True
-    if event.kind == REWARD:
+    if event.kind == REVISION:
+        belief.surprise += event.reward - CLICK
+    elif event.kind == REWARD:
         belief.surprise += event.reward
-        if event.flags & ASIDE and belief.index < model.threshold and model.threshold > model.offset:
+        if event.flags & ASIDE and belief.index < threshold_for(model, belief) and model.threshold > model.offset:
             belief.streak = min(max(belief.streak + event.reward, 0.0), LONGEST_STREAK * model.size)
     else:
         weight = weight_of(model.weights[POSITION:], POSITION_PLACES, as_int(event.position))
@@ -199,7 +216,7 @@ def _note_event(model: Model, totals: Totals, history: History, belief: Belief, 
             _note_showing(model, totals, belief, event, is_new)
             belief.new_exposure += weight
             if belief.streak:
-                belief.streak = max(belief.streak - weight * streak_cost(model), 0.0)
+                belief.streak = max(belief.streak - weight * streak_cost(model, belief), 0.0)
         if event.kind != IMPRESSION or not event.flags & UNCONFIRMED:
             belief.surprise -= weight * belief.mean
     tolerance = min(TOLERANCE * belief.deviation * belief.evidence, 4 * model.size)
@@ -223,6 +240,14 @@ def wants_tags(totals: Totals) -> bool:
     return totals.tagged > 0 and totals.rewards >= FEW_REWARDS
 
 
+@entry(SOURCE, allocates=False)
+def rank_by_worth(histories: Table[History], models: Table[Model], beliefs: Table[Belief], ranking: Ranking) -> None:
+    """After a fit of the goal."""
+    for row in range(len(histories)):
+        set_worth(models[0], histories[row].description, beliefs[row])
+        _rank(models[0], beliefs, ranking, row)
+
+
 @entry(SOURCE)
 def learn(
     all_totals: Table[Totals],
@@ -237,17 +262,22 @@ def learn(
     events: Table[Event],
     retired: Table[Retired],
     refit_sweeps: int,
-) -> tuple[int, int]:
-    """Count events and learn from them. Returns how many, which is fewer when an array is full, and the retirements."""
+) -> tuple[int, int, bool]:
+    """Count events and learn from them, until an array is full or the goal is due a fit.
+
+    Returns how many, the retirements, and whether it was the evidence that stopped it.
+    """
     totals, model, item, retirements = all_totals[0], models[0], np.zeros(1, POSTERIOR)[0], 0
     if refit_sweeps >= 0:
         _refit(model, totals, histories, buckets, beliefs, ranking, tags, item, refit_sweeps)
     for done in range(len(events)):
         event, rewards = events[done], totals.rewards
         is_full = retirements == len(retired) or (len(tags) == 0 and wants_tags(totals))
-        row = FULL if is_full else count(totals, histories, buckets, lookup, contexts, event)
-        if row == FULL:
-            return done, retirements
+        if is_full or model.events >= model.next_goal_fit:
+            return done, retirements, False
+        row = count(totals, histories, buckets, lookup, contexts, event)
+        if row == STOP:
+            return done, retirements, True
         if row == NO_ROW:
             continue
         is_new = row == model.ranked
@@ -283,8 +313,12 @@ def learn(
         _reassess(model, totals, histories[row], buckets, beliefs[row], tags, item)
         if retires(model, totals, beliefs[row]):
             record, retirements = retired[retirements], retirements + 1
-            record.at, record.item, record.threshold = totals.now, histories[row].item, model.threshold
-            record.size, record.reward, record.bound = item.windows[deciding_window(model, item)]
+            record.at, record.item, record.threshold = (
+                totals.now,
+                histories[row].item,
+                threshold_for(model, beliefs[row]),
+            )
+            record.size, record.reward, record.bound = item.windows[deciding_window(record.threshold, item)]
         _add_to_sweep(model, totals, histories[row], buckets, beliefs[row], item)
         _rank(model, beliefs, ranking, row)
         model.sweep_row -= 1
@@ -293,4 +327,4 @@ def learn(
         if model.sweep_row < 0:
             _finish_sweep(model, totals, buckets, item)
             model.next_visit += max(min(32 + model.events // 100, 4096) - SLOWEST_SWEEP * totals.items, 0)
-    return len(events), retirements
+    return len(events), retirements, False

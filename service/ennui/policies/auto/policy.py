@@ -16,7 +16,8 @@ from ennui.evidence.tables import Evidence, copied
 from ennui.policies.auto import reports
 from ennui.policies.auto.choice import choose
 from ennui.policies.auto.constants import Constants
-from ennui.policies.auto.learning import SOURCE, Retired, learn, wants_tags
+from ennui.policies.auto.goal import fit_goal
+from ennui.policies.auto.learning import SOURCE, Retired, learn, rank_by_worth, wants_tags
 from ennui.policies.auto.population import NORMAL
 from ennui.policies.auto.shortlist import WHOLE_POOL, Listed, cut, sample, score
 from ennui.policies.auto.state import Belief, Model, TagEffects
@@ -43,6 +44,7 @@ SMALL_CATALOGUE = 4096
 REFIT_SWEEPS = 30
 NO_MEMBERS = np.zeros(0, np.bool_)
 SOONEST_LIST = 64  # events
+GOAL_PACE = 500  # events between fits of the goal, once a slot is under way, and one more for each item
 NOTHING_LISTED, NO_TAGS = table(Listed, 0), table(TagEffects, 0)
 NO_EVENTS = np.zeros(0, EVENT)
 
@@ -59,7 +61,7 @@ def blank_model(constants: Constants) -> Table[Model]:
         [constants.hint_slope, constants.hint_slope, constants.age_slope], 1 - constants.meaningless
     )
     model.narrowing[:AGE] = model.hint_slopes[:AGE] ** 2
-    model.change_shape = constants.change_shape
+    model.change_shape, model.next_goal_fit = constants.change_shape, 2**62
     model.ceiling, model.threshold, model.lowest_before, model.fresh.index = np.inf, -np.inf, np.inf, BLIND_RATE
     return models
 
@@ -151,22 +153,38 @@ class Auto(Policy):
     def _learn(self, events: Events, refit_sweeps: int) -> list[Retirement]:
         retirements = []
         while True:
-            done, retired = learn(*self._learns_with, cast("Table[Event]", events), self._retired, refit_sweeps)
+            done, retired, is_held = learn(
+                *self._learns_with, cast("Table[Event]", events), self._retired, refit_sweeps
+            )
             if retired:
                 for at, item, *figures in self._retired[:retired].tolist():
                     size, reward, bound, threshold = map(reports.rounded, figures)
                     retirements.append(Retirement(at, item, Window(size, reward, bound), threshold))
             if done == len(events):
                 return retirements
-            events = events[done:]
-            self.evidence.make_room()
+            events = self.evidence.resume(events[done:]) if is_held else events[done:]
             self._make_room()
+            if self.goal and self._models["events"] >= self._models["next_goal_fit"]:
+                self._fit_goal()
+
+    def _fit_goal(self) -> None:
+        goal, model = fit_goal(self.evidence, self.goal, self._constants), self._models[0]
+        beliefs = self._beliefs[: len(goal.levels)]
+        beliefs["goal_level"], beliefs["goal_bonus"], model.fresh.goal_bonus = (
+            goal.levels,
+            goal.bonuses,
+            goal.untried_bonus,
+        )
+        model.price_slope, model.price_centre = goal.price_slope, goal.price_centre
+        model.next_goal_fit = model.events + min(8 + model.events // 8, GOAL_PACE) + len(beliefs)
+        rank_by_worth(self.evidence.histories, self._models, self._beliefs, self._ranking)
 
     def explain(self, item: int, now: float) -> Explanation:
         return reports.explain(self.evidence, self._models, self._beliefs, item, now)
 
     def learned(self) -> Learned:
-        return reports.learned(self.evidence, self._models[0], self._tags)
+        goal = fit_goal(self.evidence, self.goal, self._constants) if self.goal else None
+        return reports.learned(self.evidence, self._models[0], self._tags, goal)
 
     def prior(self, description: Description) -> list[Effect]:
         return reports.prior(self._models[0], self._tags, description)
@@ -207,6 +225,8 @@ class Auto(Policy):
         self._models[0].inherited = self.evidence.totals[0].seen
         self._hold(table(Belief, self.evidence.size))
         self._learn(NO_EVENTS, REFIT_SWEEPS if self.evidence.totals[0].rewards else 0)
+        if self.goal:
+            self._fit_goal()
 
     def _hold(self, beliefs: Table[Belief]) -> None:
         """Take over the beliefs of the evidence's items. A falling order is a heap."""

@@ -13,8 +13,9 @@ from ennui.evidence.fast_math import LN_2
 from ennui.evidence.records import DELAY_EDGES, Bucket, History, Totals
 from ennui.evidence.signals import KINSHIP, PAGE, RECENT, TASTE
 from ennui.evidence.tables import Evidence
+from ennui.policies.auto.goal import Goal
 from ennui.policies.auto.learning import SOURCE
-from ennui.policies.auto.selector import assess
+from ennui.policies.auto.selector import assess, price_worth, threshold_for
 from ennui.policies.auto.state import Belief, Model, Posterior, TagEffects
 from ennui.policies.base import Cause, Effect, Explanation, Learned, Window
 
@@ -31,8 +32,10 @@ def _assess(
     buckets: Table[Bucket],
     beliefs: Table[Belief],
     works: Table[Posterior],
-) -> None:
+) -> float:
+    """Returns the item's own threshold."""
     assess(models[0], totals[0], histories[0], buckets, beliefs[0], works[0])
+    return threshold_for(models[0], beliefs[0])
 
 
 def rounded(value: float) -> float:
@@ -40,18 +43,18 @@ def rounded(value: float) -> float:
     return float(f"{value:.9g}")
 
 
-def _threshold(totals: Totals, model: Model) -> float | None:
-    return rounded(model.threshold) if totals.rewards and math.isfinite(model.threshold) else None
+def _threshold(totals: Totals, threshold: float) -> float | None:
+    return rounded(threshold) if totals.rewards and math.isfinite(threshold) else None
 
 
 def explain(evidence: Evidence, models: Table[Model], beliefs: Table[Belief], item: int, now: float) -> Explanation:
     """Windows come shortest first. The last is the whole history, whose bound allows for the prior and for wear."""
     totals, rows, works = evidence.totals.copy(), evidence.rows_of(np.array([item], np.int32)), table(Posterior, 1)
-    threshold, has_scale = _threshold(totals[0], models[0]), totals[0].rewards > 0
+    threshold, has_scale = _threshold(totals[0], models[0].threshold), totals[0].rewards > 0
     if rows[0] < 0:
         return Explanation("fresh", rounded(models[0].fresh.index) if has_scale else None, threshold)
     totals[0].now, own, work = max(totals[0].now, now), beliefs[rows], works[0]
-    _assess(models, totals, evidence.histories[rows], evidence.arrays[2], own, works)
+    threshold = _threshold(totals[0], _assess(models, totals, evidence.histories[rows], evidence.arrays[2], own, works))
     found = works["windows"][0, : work.count][::-1]
     windows = [Window(*map(rounded, each)) for each in found.tolist() if each[0] > 0]
     return Explanation(
@@ -127,24 +130,30 @@ def prior(model: Model, tags: Table[TagEffects], description: Description) -> li
     effects = [
         Effect(cause, factor) for cause, factor, known in zip(causes, factors, description.known, strict=True) if known
     ]
+    if model.price_slope and description.price:
+        effects.append(Effect("price", math.exp(price_worth.py_func(model, description))))  # type: ignore[attr-defined]
     for each in tags:
         for cell in np.flatnonzero(np.isin(each.tags, description.tags) & (each.tags > 0)):
             effects.append(Effect("tag", math.exp(each.effects[cell]), tag=int(each.tags[cell])))
     return _strongest(effects)
 
 
-def learned(evidence: Evidence, model: Model, tags: Table[TagEffects]) -> Learned:
+def learned(evidence: Evidence, model: Model, tags: Table[TagEffects], goal: Goal | None) -> Learned:
     totals = evidence.totals[0]
     effects = [
         *_slope_effects(model),
         *_strongest(_tag_effects(tags)),
         *_strongest(_context_effects(evidence.contexts)),
     ]
+    if goal and abs(goal.price_slope) > SURE * math.sqrt(goal.price_variance) < SURE * model.constants.price_doubt / 2:
+        effects.append(Effect("price", rounded(2**goal.price_slope)))
     return Learned(
-        threshold=_threshold(totals, model),
+        threshold=_threshold(totals, model.threshold),
         click_delay_seconds=float(np.interp(-0.5, -model.slower, DELAY_EDGES)) if totals.rewards else None,
         position_weights=_weights(model, POSITION, REPEAT, POSITION_PLACES),
         repeat_weights=_weights(model, REPEAT, CLICKED, REPEAT_PLACES),
         clicked_weight=float(model.weights[CLICKED + 1]) if model.expected[CLICKED + 1] else None,
         effects=effects,
+        goal_delay_seconds=goal.delay if goal else None,
+        goal_per_click=rounded(goal.per_click) if goal and goal.per_click else None,
     )

@@ -4,6 +4,7 @@ import math
 from typing import Final
 
 from ennui.compiled import Table, inner
+from ennui.evidence.descriptions import PRICE_STEP, Description
 from ennui.evidence.events import Event
 from ennui.evidence.fast_math import exp, log
 from ennui.evidence.records import Bucket, History, Totals
@@ -56,7 +57,7 @@ def horizon(model: Model, totals: Totals, belief: Belief, item: Posterior) -> fl
 @inner
 def track_reach(model: Model, belief: Belief, event: Event) -> None:
     """Where pages or viewers differ, an item can win only some requests: as many as a good one wins twice running."""
-    if belief.mean > GOOD * model.fresh.mean > 0:
+    if promised(model, belief.mean, belief.worth) > GOOD * model.fresh.mean > 0:
         suits_both = belief.shown_at >= model.previous_began or not (event.signals or event.viewer)
         model.reach += (suits_both - model.reach) / REACH_SHOWINGS
 
@@ -162,6 +163,26 @@ def _starts_again(belief: Belief, buckets: Table[Bucket], item: Posterior) -> bo
 
 
 @inner
+def price_worth(model: Model, description: Description) -> float:
+    return model.price_slope * (description.price * PRICE_STEP - model.price_centre) if description.price else 0.0
+
+
+@inner
+def _goal_bonus(model: Model, belief: Belief) -> float:
+    """The doubts about clicks and about their worth are independent, so their bonuses add as squares."""
+    bonus = log(max((belief.hope + model.offset) / (belief.mean + model.offset), 1.0))
+    return math.sqrt(bonus**2 + belief.goal_bonus**2) - bonus
+
+
+@inner
+def set_worth(model: Model, description: Description, belief: Belief) -> None:
+    """Against an untried item at the usual price. So indices and the threshold stay on the scale of click rates."""
+    if model.fresh.goal_bonus:
+        bonus = _goal_bonus(model, belief) - _goal_bonus(model, model.fresh)
+        belief.worth = price_worth(model, description) + belief.goal_level + bonus
+
+
+@inner
 def assess(
     model: Model, totals: Totals, history: History, buckets: Table[Bucket], belief: Belief, item: Posterior
 ) -> None:
@@ -179,6 +200,7 @@ def assess(
     belief.mean, belief.index = mean - model.offset, index - model.offset
     belief.hope = min(max(index, retest_index(model, totals, mean, item)), highest) - model.offset
 
+    set_worth(model, history.description, belief)
     trial = min(
         constants.trial_clicks * model.size / (model.fresh.index + model.offset) * exp(-belief.promise), LONGEST_TRIAL
     )
@@ -191,15 +213,21 @@ def assess(
 
 
 @inner
-def streak_cost(model: Model) -> float:
+def streak_cost(model: Model, belief: Belief) -> float:
     """An item that is rewarded when shown against its index goes on being shown while it earns this much."""
-    return max(STREAK_BAR * model.threshold, model.fresh.mean, 0.0)
+    return max(STREAK_BAR * threshold_for(model, belief), model.fresh.mean, 0.0)
 
 
 @inner
 def promised(model: Model, value: float, promise: float) -> float:
-    """A plain untried item's index or priority, for one with this promise."""
+    """A plain untried item's index or priority, for one with this promise; or any item's, at this worth."""
     return (value + model.offset) * exp(promise) - model.offset if promise else value
+
+
+@inner
+def threshold_for(model: Model, belief: Belief) -> float:
+    """The less its clicks are worth, the more of them an item needs."""
+    return promised(model, model.threshold, -belief.worth)
 
 
 @inner
@@ -208,11 +236,13 @@ def priority(model: Model, belief: Belief, added: float) -> float:
     constants, growth = model.constants, 1 + (belief.in_flight + belief.new_exposure + added) / belief.evidence
     value = belief.mean + (belief.hope - belief.mean) / math.sqrt(growth)
     value -= belief.deviation * (constants.caution * log(growth) + (growth - 1) / constants.largest_stake)
-    if (belief.revived and belief.owed > belief.new_exposure + added) or belief.streak > added * streak_cost(model):
+    if belief.revived and belief.owed > belief.new_exposure + added:
+        return math.inf
+    if belief.streak and belief.streak > added * streak_cost(model, belief):
         return math.inf
     if belief.exposure + belief.new_exposure + added < model.unbroken * (belief.exposure + belief.owed):
-        return max(value, promised(model, model.fresh.index + 1e-3 * model.fresh.deviation, belief.promise))
-    return value
+        value = max(value, promised(model, model.fresh.index + 1e-3 * model.fresh.deviation, belief.promise))
+    return promised(model, value, belief.worth)
 
 
 @inner
@@ -228,9 +258,10 @@ def track_threshold(model: Model, index: float) -> None:
 @inner
 def retires(model: Model, totals: Totals, belief: Belief) -> bool:
     """Retire an item that is below the threshold on settled evidence and has stopped being shown. Say if it is news."""
-    if belief.retired or belief.index >= model.threshold or belief.owed > 0 or belief.in_flight >= belief.exposure / 5:
+    threshold = threshold_for(model, belief)
+    if belief.retired or belief.index >= threshold or belief.owed > 0 or belief.in_flight >= belief.exposure / 5:
         return False
-    clearly = model.threshold - belief.index > CLEARLY_BELOW * abs(model.threshold)
+    clearly = threshold - belief.index > CLEARLY_BELOW * abs(threshold)
     if totals.served - belief.shown_at < STRETCH + (
         0.0 if clearly else min((belief.shown_at - belief.run_began) / 4, belief.exposure)
     ):
@@ -243,9 +274,9 @@ def retires(model: Model, totals: Totals, belief: Belief) -> bool:
 
 
 @inner
-def deciding_window(model: Model, item: Posterior) -> int:
+def deciding_window(threshold: float, item: Posterior) -> int:
     """The window with the least bound under the threshold, or else the whole history."""
-    chosen, least = 0, model.threshold
+    chosen, least = 0, threshold
     for place in range(1, item.count):
         if item.windows[place, 2] < least:
             chosen, least = place, item.windows[place, 2]

@@ -13,7 +13,7 @@ from ennui.evidence.records import History, Totals
 from ennui.policies.auto.learning import SOURCE
 from ennui.policies.auto.priors import prior_of, promise_of
 from ennui.policies.auto.ranking import Ranking
-from ennui.policies.auto.selector import promised
+from ennui.policies.auto.selector import price_worth, promised
 from ennui.policies.auto.state import Belief, Model, TagEffects
 from ennui.policies.base import Items
 
@@ -108,7 +108,7 @@ def score(
             description = scratch[0]
             describe(traits[item], norms[0], source, now, description)
             shift, own, doubt = prior_of(model, tags, description)
-            promise = promise_of(model, shift, own, doubt)[1]
+            promise = promise_of(model, shift, own, doubt)[1] + price_worth(model, description)
             value = promised(model, model.fresh.index, promise)
         else:
             description, value = histories[row].description, beliefs[row].priority

@@ -63,6 +63,10 @@ class Belief(Record):
     prior_rate: float  # 0 for the slot's prior
     changes: PerChange  # before that step, and the time that they were looked for in
     at_risk: PerChange
+    # With a goal, logarithms: what its own events add to a click's worth, the bonus for doubt of that, and the whole.
+    goal_level: float
+    goal_bonus: float
+    worth: float
     # The selector's.
     index: float
     hope: float  # the index, or more while a retest is worth its cost
@@ -147,6 +151,8 @@ class Model(Record):
     hazards: PerChange  # of a fall, by impressions; of the others, by steps
     overdispersion: float  # the squared share by which a bucket's rate strays from its item's curve
     fresh: Belief  # an item with no history
+    price_slope: float  # of the logarithm of a click's worth, on that of the price less this centre
+    price_centre: float
     # The selector's.
     threshold: float
     lowest_shown: float
@@ -167,6 +173,7 @@ class Model(Record):
     events: int
     next_fit: int
     next_prior_fit: int
+    next_goal_fit: int
     settled_index: float  # an untried item's, when all items were last assessed together
     next_visit: int
     sweep_row: int  # a sweep runs down from the newest row, so that new items cannot hold it up

@@ -33,7 +33,8 @@ export async function call(method, route, body, query = {}, headers = {}) {
   }).catch(() => {
     throw new Error("The service is not answering.");
   });
-  if (response.ok) return response.status === 204 ? null : response.json();
+  if (response.status === 204) return null;
+  if (response.ok) return response.headers.get("Content-Type").includes("json") ? response.json() : response.blob();
   const problem = await response.json().catch(() => ({}));
   throw Object.assign(new Error(problem.detail ?? `The service answered ${response.status}.`), { status: response.status });
 }

@@ -8,13 +8,15 @@ import { here, replace } from "./place.js";
 import { catalogue } from "./views/catalogue.js";
 import { experiments } from "./views/experiments.js";
 import { item } from "./views/item.js";
+import { keys } from "./views/keys.js";
 import { learned } from "./views/learned.js";
 import { overview } from "./views/overview.js";
+import { report } from "./views/report.js";
 import { retired } from "./views/retired.js";
 import { settings } from "./views/settings.js";
 import { signIn } from "./views/sign-in.js";
 
-const VIEWS = new Map(Object.entries({ overview, retired, learned, experiments, settings, item, catalogue }));
+const VIEWS = new Map(Object.entries({ overview, report, retired, learned, experiments, settings, item, catalogue, keys }));
 const UPDATE_MS = 1500;
 
 const main = document.getElementById("view");
@@ -46,12 +48,13 @@ async function show() {
   } catch (error) {
     if (mine !== turn) return;
     if (error.status === 401) return lock("That is not the admin key.");
+    if (error.status === 403) return lock("That key's role may not use the dashboard.");
     if (slots) sidebar({ slots, place, paused, togglePause, lock });
     fail(place, error);
-    if (error.status === 404) return;
+    if (error.status === 404 || error.status === 422) return;
   }
-  // A search reads the whole catalogue, so it is not repeated.
-  if (!paused && !place.q) timer = setTimeout(() => document.hidden || show(), UPDATE_MS);
+  // A search reads the whole catalogue, and a report up to two years, so they are not repeated.
+  if (!paused && !place.q && (place.view !== "report" || main.querySelector("[data-key=failure]"))) timer = setTimeout(() => document.hidden || show(), UPDATE_MS);
 }
 
 const pageOf = (place) => JSON.stringify([place.view, place.slot, place.id]);
@@ -68,7 +71,7 @@ function draw(place, content) {
 
 /** Through an outage the last figures, and any half-filled form, stay on the page. */
 function fail(place, error) {
-  const gone = error.status === 404;
+  const gone = error.status === 404 || error.status === 422;
   const text = gone ? [`Not found: ${error.message}. `, h("a", { href: "#" }, "Go to the start")] : `${error.message} Trying again…`;
   const alert = notice("worn", { role: "alert", "data-key": "failure" }, text);
   const old = main.querySelector("[data-key=failure]");

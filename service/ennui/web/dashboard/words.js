@@ -7,6 +7,8 @@ const format = (options) => {
 
 export const whole = format({ maximumFractionDigits: 0 });
 export const short = format({ notation: "compact", maximumSignificantDigits: 3 });
+const cents = format({ minimumFractionDigits: 2, maximumFractionDigits: 2 });
+export const amount = (value) => (Number.isInteger(value) ? whole(value) : cents(value));
 export const share = format({ style: "percent" });
 export const change = format({ style: "percent", signDisplay: "exceptZero", minimumFractionDigits: 1, maximumFractionDigits: 1 });
 export const roughChange = format({ style: "percent", signDisplay: "exceptZero", maximumSignificantDigits: 2 });
@@ -41,6 +43,8 @@ export function measureOf({ reward_range: range }) {
 const POLICIES = {
   auto: ["Automatic", "Finds what people click, and moves on when they tire of it."],
   random: ["Random rotation", "Gives every item the same chance. A fair thing to compare against."],
+  baseline: ["The page's own list", "Shows the list that each request brings, so readers see what they do today."],
+  newest: ["Newest first", "Shows the items that were published last."],
   fixed: ["Fixed list", "Always shows the items that you list, in that order."],
   thompson: ["Thompson sampling", "A textbook rule that assumes nobody gets bored."],
   "epsilon-greedy": ["Epsilon-greedy", "Shows the best so far, and now and then a random item."],
@@ -50,4 +54,4 @@ const POLICIES = {
 
 export const policyName = (name) => POLICIES[name]?.[0] ?? name;
 export const policyHint = (name) => POLICIES[name]?.[1] ?? "";
-export const learns = (policy) => policy !== "random" && policy !== "fixed";
+export const learns = (policy) => !["random", "fixed", "baseline", "newest"].includes(policy);

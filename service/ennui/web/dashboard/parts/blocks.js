@@ -31,6 +31,10 @@ export const table = (headings, rows) =>
     ),
   );
 
+/** One of an `ol.steps`. Its state is done, next or later. */
+export const step = (title, state, ...content) =>
+  h(`li.stack.tight.${state}`, { "aria-current": state === "next" && "step" }, h("h3", title), content);
+
 export const navLink = (text, place, current) =>
   h("a", { href: link(place), "aria-current": current && "page" }, text);
 
@@ -41,7 +45,7 @@ export const choices = (label, place, name, options, chosen) =>
     h("div", options.map(([value, text]) => navLink(text, { ...place, [name]: value }, value === chosen))),
   );
 
-const TABS = { overview: "Overview", retired: "Retired", learned: "Learned", experiments: "Experiments", settings: "Settings" };
+const TABS = { overview: "Overview", report: "Report", retired: "Retired", learned: "Learned", experiments: "Experiments", settings: "Settings" };
 
 export const slotHeading = ({ slot, view }) => [
   h("h1", slot === "default" ? "Default slot" : slot),

@@ -3,7 +3,7 @@
 import { h } from "../dom.js";
 import { link } from "../place.js";
 import { count } from "../words.js";
-import { button, card } from "./blocks.js";
+import { button, card, step } from "./blocks.js";
 import { upload } from "./upload.js";
 
 const attribute = (text) => text.replaceAll("&", "&amp;").replaceAll('"', "&quot;");
@@ -14,8 +14,6 @@ const snippet = (slot) => `<div data-ennui-slot="${attribute(slot)}" data-ennui-
 <script src="${new URL("ennui.js", location.href)}" defer></script>`;
 
 export function firstSteps({ name, settings }, eligible) {
-  const step = (title, state, ...content) =>
-    h(`li.stack.tight.${state}`, { "aria-current": state === "next" && "step" }, h("h3", title), content);
   const tags = settings.tags.length > 0 && [
     ` This slot takes only items tagged ${settings.tags.join(" and ")}; `,
     h("a", { href: link({ view: "settings", slot: name }) }, "change that"),
@@ -33,6 +31,7 @@ export function firstSteps({ name, settings }, eligible) {
         step("Put this slot on a page", eligible ? "next" : "later",
           h("p.muted", "Paste this where the items should appear, or ", h("a", { href: "docs" }, "call the API"), ". It reports clicks by itself."),
           h("pre", snippet(name)),
+          h("p.muted", "To begin with no change for readers, take ", h("a", { href: link({ view: "experiments", slot: name }) }, "the safe way in"), "."),
         ),
         step("Watch it learn", "later",
           h("p.muted", "This page fills in with the first visitor. For a preview with a simulated audience, run ", h("code", "ennui demo"), "."),

@@ -15,14 +15,15 @@ export function sidebar(state) {
   if (drawn === (drawn = JSON.stringify(state))) return;
   if (!state) return side.replaceChildren();
   const { slots, place, paused, togglePause, lock } = state;
-  const inCatalogue = place.view === "catalogue";
+  const inSlot = place.view !== "catalogue" && place.view !== "keys";
   update(side,
     button("Skip to content", () => document.getElementById("view").focus(), "skip"),
     brand(),
     h("nav.places", { "aria-label": "Catalogue and slots" },
-      navLink("Catalogue", { view: "catalogue", slot: place.slot }, inCatalogue),
+      navLink("Catalogue", { view: "catalogue", slot: place.slot }, place.view === "catalogue"),
+      navLink("Keys", { view: "keys", slot: place.slot }, place.view === "keys"),
       h("small", "Slots"),
-      slots.map((slot) => navLink(slot, { view: "overview", slot }, !inCatalogue && slot === place.slot)),
+      slots.map((slot) => navLink(slot, { view: "overview", slot }, inSlot && slot === place.slot)),
       button("+ New slot", newSlot),
     ),
     h("nav", { "aria-label": "Dashboard" },

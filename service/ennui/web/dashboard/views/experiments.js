@@ -2,12 +2,13 @@
 
 import { call, changeSettings, get, path } from "../api.js";
 import { h } from "../dom.js";
-import { badge, button, card, notice, slotHeading, table } from "../parts/blocks.js";
+import { badge, button, card, notice, slotHeading } from "../parts/blocks.js";
 import { ask, field, select, toast } from "../parts/forms.js";
-import { lifts } from "../parts/plots.js";
 import { loadPolicies, policyPicker } from "../parts/policy-picker.js";
+import { results } from "../parts/results.js";
+import { rollout } from "../parts/rollout.js";
 import { link } from "../place.js";
-import { change, date, measureOf, policyName, share, short, whole } from "../words.js";
+import { date, learns } from "../words.js";
 
 const LATEST = 5;
 
@@ -18,35 +19,21 @@ export async function experiments(place) {
   const hint = "Split your readers between ways of choosing items, and see which earns more. It is safe to look at any time.";
   return [
     slotHeading(place),
-    !slot.settings.variants.length &&
-      card({ title: "No experiment is running", hint }, h("div.row", button("Start an experiment", () => start(slot), "primary"))),
-    shown.map((experiment) => results(slot, experiment)),
+    slot.warnings.map((warning) => notice("warn", warning)),
+    all[0]?.ended_at === null
+      ? experimentCard(slot, all[0])
+      : card({ title: "No experiment is running", hint }, h("div.row", button("Start an experiment", () => start(slot), "primary"))),
+    rollout(slot, () => end(slot.name, all[0])),
+    shown.filter(({ ended_at: ended }) => ended).map((experiment) => experimentCard(slot, experiment)),
     shown.length < all.length && h("a", { href: link({ ...place, all: 1 }) }, "See earlier experiments"),
   ];
 }
 
-function results(slot, experiment) {
-  const { number, variants, settings, winner, verdict, started_at: started, ended_at: ended } = experiment;
-  const measure = measureOf(slot.settings);
-  const perRequest = variants[0].requests !== null;
-  const earnings = `${measure.noun} per 100 ${perRequest ? "requests" : "views"}`;
-  const measured = variants
-    .filter((variant) => variant.lift_interval)
-    .map(({ name, lift, lift_interval: [low, high] }) => ({ name, lift, low, high }));
-  const rows = variants.map((variant, at) => [
-    [h("div", variant.name, " ", variant.name === winner && badge("good", "Winner")), h("small", policyName(settings[at].policy.name))],
-    at ? change(variant.lift) : h("small", "control"),
-    variant.lift_interval?.map(change).join(" to ") ?? "–",
-    short(100 * (variant.reward_per_request ?? variant.rate ?? NaN)),
-    whole(variant.requests),
-    whole(variant.impressions),
-    share(variant.share),
-  ]);
+function experimentCard(slot, experiment) {
+  const { number, started_at: started, ended_at: ended } = experiment;
   const hint = ended ? `${date(started)} to ${date(ended)}` : `Since ${date(started)}`;
   return card({ title: `Experiment ${number}`, hint, aside: ended ? badge("plain", "Ended") : badge("good", "Running") },
-    notice((!experiment.sample_ratio_ok && "worn") || (winner && "good") || "plain", verdict),
-    measured.length > 0 && lifts(variants[0].name, measured),
-    table(["Variant", "Lift", "95% interval", earnings, "Requests", "Views", "Traffic"], rows),
+    results(slot, experiment),
     !ended && h("div.row.end", button("End experiment", () => end(slot.name, experiment))),
   );
 }
@@ -80,8 +67,9 @@ function start({ name: slot, settings }) {
     variant.read = () => ({ name: name.value, weight: weight.valueAsNumber, policy: picker.read() });
     list.append(variant);
   }
-  add({ name: "random" });
-  add(settings.policy.name === "random" ? { name: "auto" } : settings.policy);
+  const learner = learns(settings.policy.name);
+  add(learner ? { name: "random" } : settings.policy);
+  add(learner ? settings.policy : { name: "auto" });
   ask({
     title: "Start an experiment",
     content: [list, h("div.row", button("Add a variant", () => add({ name: "auto" }, true)))],

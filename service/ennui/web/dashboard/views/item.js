@@ -4,6 +4,7 @@ import { get, path } from "../api.js";
 import { h } from "../dom.js";
 import { badge, card, choices, empty, figures, navLink, notice, table } from "../parts/blocks.js";
 import { effectList } from "../parts/effects.js";
+import { eventsCard } from "../parts/events.js";
 import { itemActions, pinnedAt } from "../parts/item-actions.js";
 import { picture, titleOf, unavailability, webAddress } from "../parts/items.js";
 import { life } from "../parts/plots.js";
@@ -46,6 +47,7 @@ export async function item(place) {
         { name: "The bar to clear", value: measure.rate(history.threshold), note: history.index === null ? "none is set" : `it promises up to ${measure.rate(history.index)}` },
       ),
     lifeCard(history, rows, measure),
+    eventsCard(history, slot.settings.goal, "After this item was shown here, less refunds."),
     history.prior.length > 0 &&
       card({ title: "Its starting estimate", hint: "What this slot expects of it apart from its own clicks here, which take over as they arrive. A new slot begins by guessing how far to trust each of these." },
         effectList(history.prior),

@@ -5,7 +5,7 @@ import { h } from "../dom.js";
 import { card, choices, empty, figures, notice, slotHeading } from "../parts/blocks.js";
 import { effectList } from "../parts/effects.js";
 import { weights } from "../parts/plots.js";
-import { duration, learns, measureOf, policyName, share } from "../words.js";
+import { duration, learns, measureOf, policyName, share, short } from "../words.js";
 
 export async function learned(place) {
   const route = path`slots/${place.slot}`;
@@ -13,6 +13,7 @@ export async function learned(place) {
   const learner = learners[place.learner] ?? learners.find(({ policy }) => learns(policy)) ?? learners[0];
   const { threshold, click_delay_seconds: delay, clicked_weight: clicked } = learner.learned;
   const { repeat_weights: repeats, position_weights: positions, effects } = learner.learned;
+  const { goal_per_click: worth, goal_delay_seconds: goalDelay } = learner.learned;
   const names = learners.map(({ variant, segment }, at) => [at, [variant, segment].filter(Boolean).join(" · ") || "Everyone else"]);
   const known = (value, note) => (value == null ? "not known yet" : note);
   return [
@@ -20,9 +21,11 @@ export async function learned(place) {
     learners.length > 1 && choices("Learned by", place, "learner", names, learners.indexOf(learner)),
     learner.policy !== "auto" && notice("plain", `${policyName(learner.policy)} does not learn about boredom, positions, delay, tags or context. Automatic does.`),
     figures(
-      { name: "The bar to clear", value: measureOf(settings).rate(threshold), note: known(threshold, "what an item must promise to be shown") },
+      { name: "The bar to clear", value: measureOf(settings).rate(threshold), note: known(threshold, `what an item${settings.goal ? " of the usual worth" : ""} must promise to be shown`) },
       { name: "Click delay", value: delay == null ? "–" : duration(delay), note: known(delay, "half of all clicks arrive within this time") },
       { name: "After a click", value: share(clicked), note: known(clicked, "of the usual interest in that item is left") },
+      settings.goal && { name: "A click is worth", value: short(worth ?? NaN), note: known(worth, `in ${settings.goal}, by estimate, at the usual price`) },
+      settings.goal && { name: `Delay of ${settings.goal}`, value: goalDelay == null ? "–" : duration(goalDelay), note: known(goalDelay, "half of them come within this time") },
     ),
     learner.policy === "auto" &&
       card({ title: "What matters here", hint: "Estimates from this slot's clicks. Each appears once the evidence for it is clear." },

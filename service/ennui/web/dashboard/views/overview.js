@@ -3,6 +3,7 @@
 import { get, path } from "../api.js";
 import { h } from "../dom.js";
 import { badge, card, choices, empty, figures, notice, slotHeading } from "../parts/blocks.js";
+import { eventFigure, eventsCard } from "../parts/events.js";
 import { firstSteps } from "../parts/first-steps.js";
 import { pinnedAt } from "../parts/item-actions.js";
 import { itemRow, retirementList } from "../parts/items.js";
@@ -41,12 +42,14 @@ export async function overview(place) {
     warnings,
     freshWarning(place, fresh, now),
     figures(
+      slot.settings.goal && eventFigure(slot.events, slot.settings.goal, "since the slot began"),
       { name: measure.name, value: measure.rate(reward / views), note: `${measure.total(reward)}, ${short(views)} views` },
       experiment ? liftFigure(place, experiment) : { name: "Views", value: short(slot.settings.confirm_views ? slot.views : slot.impressions), note: "since the slot began" },
       { name: "Still fresh", value: whole(fresh), note: [`untried, of ${count(now.eligible, "item")}`, now.arrivals > 0 && `; ${whole(now.arrivals)} came today`] },
       { name: "Retirements", value: whole(now.retirements), note: "since the slot began" },
     ),
     trafficCards(points, span, measure),
+    eventsCard(slot, slot.settings.goal, "Since the slot began, less refunds. Report has them by date."),
     h("div.columns.lists",
       showingCard(place, now.showing, slot.settings, measure),
       card({ title: "Just retired", hint: "What made way, and why.", aside: retirements.length > 0 && h("a", { href: link({ view: "retired", slot: slot.name }) }, "See all") },

@@ -24,11 +24,12 @@ export async function settings(place) {
   ];
 }
 
-function editor({ name: slot, settings: stored }) {
+function editor({ name: slot, settings: stored, events }) {
   const picker = policyPicker(stored.policy);
   const number = (name, value, more) => ({ name, value, type: "number", step: "any", ...more });
   const read = (values) => ({
     policy: picker.read(),
+    goal: values.goal.trim() || null,
     tags: readLines(values.tags),
     fields: readLines(values.fields),
     segments: readLines(values.segments),
@@ -49,9 +50,12 @@ function editor({ name: slot, settings: stored }) {
         ),
       ),
       card({ title: "What it counts" },
+        field("Goal", { name: "goal", value: stored.goal, list: "event-names", maxlength: 64, placeholder: "Clicks" },
+          "The event whose value it maximises, such as purchase. Changing it restarts a running experiment."),
+        h("datalist", { id: "event-names" }, Object.keys(events).map((value) => h("option", { value }))),
         check("Count a view only once it is on screen", { name: "confirm_views", checked: stored.confirm_views }, "For slots that people may not scroll to."),
         h("div.fields",
-          field("Hours to wait for a click", number("wait", stored.wait / HOUR, { min: 0, required: true }), "Later clicks are not counted."),
+          field("Hours to wait for a click", number("wait", stored.wait / HOUR, { min: 0, required: true }), "Later clicks and events, such as purchases, are not counted."),
           field("Audiences that learn apart", lines("segments", stored.segments), "One a line, such as mobile and desktop."),
         ),
       ),
