@@ -65,7 +65,7 @@ def tag_number(tag: str) -> int:
 
 def price_number(price: float | None) -> int:
     """Its logarithm, in PRICE_STEPs. 0 is kept for no price, and for a price of 0."""
-    return max(round(math.log(price) / PRICE_STEP), -0x7FFF) or 1 if price else 0
+    return round(math.log(max(price, 1e-9)) / PRICE_STEP) or 1 if price else 0
 
 
 def norms_of(traits: Table[Traits], items: NDArray[np.int32]) -> Table[Norms]:

@@ -56,7 +56,7 @@ class Upkeep:
                 looked_at = cache.slots.values() if done % _SLOTS_BETWEEN_LOOKS == 0 else ()
                 for each in (slot, *(other for other in looked_at if other.needs_snapshot)):
                     if not cache.fault and not each.removed:
-                        await _quietly(self._tend(each, removals_have_paused=removals == cache.index.removals))
+                        await quietly(self._tend(each, removals_have_paused=removals == cache.index.removals))
                 if done % _SLOTS_PER_ROUND == 0:
                     await asyncio.sleep(REFRESH_SECONDS)
 
@@ -97,7 +97,7 @@ class Upkeep:
         return self._cache.index.removed(suspects)
 
 
-async def _quietly(work: Awaitable[None]) -> None:
+async def quietly(work: Awaitable[None]) -> None:
     try:
         await work
     except EnnuiError as fault:  # the cache reports outages

@@ -11,7 +11,7 @@ from ennui.serving.catalogue_cache import CatalogueCache
 from ennui.serving.recommender import Recommender
 from ennui.serving.recorder import Recorder
 from ennui.serving.retries import Retries
-from ennui.serving.upkeep import Upkeep, keep_schedules
+from ennui.serving.upkeep import Upkeep, keep_schedules, quietly
 from ennui.settings import Settings
 from ennui.store.link import Link
 from ennui.store.viewers import ViewerStore
@@ -39,8 +39,7 @@ class Worker:
             await self.cache.refresh()
             async with asyncio.timeout(_PRELOAD_SECONDS):
                 for slot in list(self.cache.slots.values()):
-                    with suppress(EnnuiError):
-                        await slot.catch_up()
+                    await quietly(slot.catch_up())  # no slot's fault may keep the others from starting
         tasks += asyncio.create_task(Upkeep(self.cache).run()), asyncio.create_task(self.retries.run())
         gc.freeze()
         gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)

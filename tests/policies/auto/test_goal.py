@@ -92,7 +92,8 @@ class Shop:
 
 
 def test_before_any_purchase_it_goes_by_clicks_and_price():
-    assert Shop([0.2, 0.1, 0.02], [0] * 3, [10, 400, 400]).play(100)[1] > 0.8
+    shares = Shop([0.2, 0.1, 0.02], [0] * 3, [10, 400, 400]).play(100)
+    assert shares[1] > 2 * max(shares[0], shares[2])
 
 
 def test_one_huge_order_does_not_throw_it_and_its_refund_takes_it_away():
@@ -119,3 +120,25 @@ def test_a_best_seller_that_stops_selling_gives_way_though_it_is_still_clicked()
     assert shop.play(1000)[0] > 0.9
     shop.conversions[0] = 0
     assert shop.play(300)[1] > 0.8
+
+
+@pytest.mark.parametrize(("clicks", "conversion", "price"), [(0.05, 0, 1500), (0.2, 0.003, 30), (0.4, 0, 30)])
+def test_an_item_that_is_much_clicked_or_dear_and_hardly_sells_gives_way(clicks, conversion, price):
+    shop = Shop([clicks] + [0.05] * 10, [conversion] + [0.08] * 10, [price, *range(20, 50, 3)])
+    assert shop.play(2000)[0] < 0.2
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_absurd_prices_and_values_overflow_nothing(seed):
+    rng = np.random.default_rng(seed)
+    amounts = [0, 5e-324, 1e-300, 1e-9, 0.01, 1, 20, 999, 1e12]
+    shop = Shop([0.3] * 12, [0.3] * 12, rng.choice(amounts, 12))
+    shop.prices = rng.choice(amounts, 12)  # what is paid
+    assert shop.play(30).sum() == pytest.approx(1)
+    assert np.isfinite([shop.policy.explain(item, shop.now).index for item in shop.last_clicks]).all()
+
+
+def test_the_slope_of_conversion_settles_where_two_prices_are_far_apart():
+    prices = np.array([-0.5, 0.5]) * np.log(5000)
+    _, slope, _, _ = fit_conversion(np.array([314.0, 101]), np.array([1346.0, 294]), prices, -0.5, DEFAULTS)
+    assert slope == pytest.approx(np.log(101 / 294 * 1346 / 314) / np.log(5000), abs=0.05)

@@ -37,6 +37,7 @@ class Constants(NamedTuple):
     conversion_items: float = 3
     price_doubt: float = 0.3  # of its slope on the price, which is guessed to undo half of the order value's
     priced_orders: float = 3  # what the guess at an item's order value is worth, if it has a price; 1 if not
+    supposed_events: float = 1  # among all the items, times the logarithm of the slot's events
     goal_optimism: float = 0.35  # deviations, times the root of the logarithm of the slot's events over the item's
     # A lesson about an item is worth optimism · (horizon / evidence)^power. The horizon is about the least of these.
     optimism: float = 12

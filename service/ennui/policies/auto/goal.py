@@ -25,6 +25,8 @@ from ennui.policies.auto.learning import SOURCE
 
 FREAK: Final = 3.0  # an item's largest order counts as at most so many times what the rest would suggest
 STEPS: Final = 5
+MOST_STEPS: Final = 20
+WIDEST: Final = 30.0  # of an item's level, so that absurd values overflow nothing
 
 
 class Goal(NamedTuple):
@@ -47,15 +49,14 @@ def fit_goal(evidence: Evidence, goal: int, constants: Constants) -> Goal:
     centre = float(prices[priced].mean()) if priced.any() else 0.0
     prices = (prices - centre) * priced
     rows = outcomes.rows[outcomes.rows["counts"].sum(1) > 0]
+    places, arrived = evidence.rows_of(rows["item"].copy()), arrived_by(evidence, outcomes)
+    clicks, ripe = _count_clicks(histories, evidence.arrays[2], arrived, evidence.totals[0].now)
     counts, levels = np.zeros((2, len(histories)))
     if not len(rows):
-        shape = constants.conversion_spread**-2
-        bonus = float(_bonuses(np.array(shape), 0, constants))
-        return Goal(0.5, constants.price_doubt**2, centre, levels, levels + bonus, bonus)
+        bonuses = _bonuses(counts, clicks, 1 / (1 + clicks.sum()), constants.conversion_spread**-2, 0, constants)
+        return Goal(0.5, constants.price_doubt**2, centre, levels, *bonuses)
 
-    places, arrived = evidence.rows_of(rows["item"].copy()), arrived_by(evidence, outcomes)
     counts[places] = rows["counts"].sum(1)
-    clicks, ripe = _count_clicks(histories, evidence.arrays[2], arrived, evidence.totals[0].now)
     clicks[places] -= rows["clicks_before"][:, 0]
     ripe[places] -= rows["clicks_before"][:, 0]
     # A click that has led to an event has plainly had time to.
@@ -69,14 +70,12 @@ def fit_goal(evidence: Evidence, goal: int, constants: Constants) -> Goal:
     )
     levels = np.log((shape + counts) / (shape + exposure * usual * np.exp(slope * prices)))
     levels[places] += np.log(orders)
-    events = outcomes.delays.sum()
     return Goal(
         order_slope + slope,
         variance,
         centre,
-        levels,
-        _bonuses(shape + counts, events, constants),
-        float(_bonuses(np.array(shape), events, constants)),
+        np.clip(levels, -WIDEST, WIDEST),
+        *_bonuses(counts, np.maximum(clicks, 0), usual, shape, outcomes.delays.sum(), constants),
         usual * usual_order,
         float(np.interp(0.5, arrived, DELAY_EDGES[1:])),
     )
@@ -99,6 +98,7 @@ def fit_orders(rows: Table[ItemOutcomes], prices: Floats, guessed: Floats) -> tu
     for _ in range(STEPS):  # Huber's regression. A slope of 1 is worth about one item
         residuals = np.clip(means - centre - slope * prices, -math.log(FREAK), math.log(FREAK))
         step = (weights @ (residuals * spread) + (1 - slope) / 4) / (weights @ spread**2 + 1 / 4)
+        step = min(max(slope + step, -1), 2) - slope
         centre, slope = centre + weights @ (residuals - step * prices) / weights.sum(), slope + step
     expected = np.exp(centre + slope * prices)
     rest = np.maximum(values - largest, 0)
@@ -114,22 +114,38 @@ def fit_conversion(
     guess = variance = constants.conversion_spread**2
     slope, doubt, weight = guessed_slope, constants.price_doubt**2, constants.conversion_items / guess**2
     usual = counts.sum() / (exposure @ np.exp(slope * prices))
-    for _ in range(STEPS):
+    for steps in range(MOST_STEPS):
         expected = exposure * usual * np.exp(slope * prices)
         shares = 1 / (1 + variance * expected)
         scores, precisions = (counts - expected) * shares, expected * shares
         mean = precisions @ prices / precisions.sum()
         precision = precisions @ (prices - mean) ** 2 + 1 / doubt
         step = (scores @ (prices - mean) + (guessed_slope - slope) / doubt) / precision
-        slope, usual = slope + step, usual * (counts @ shares) / precisions.sum() * math.exp(-step * mean)
+        reach = 0.5 * 0.75**steps  # a full step can overshoot without end where a few prices are far apart
+        step, growth = min(max(step, -reach), reach), (counts @ shares) / precisions.sum()
+        slope, usual = slope + step, usual * growth * math.exp(-step * mean)
         excess = (scores**2 - counts * shares**2).sum()
         variance = min(max((excess + weight * guess) / (precisions @ precisions + weight), guess / 16), 2)
+        if steps >= STEPS - 1 and abs(step) + abs(growth - 1) < 0.01:
+            break
     return float(usual), float(slope), float(1 / precision), float(1 / variance)
 
 
-def _bonuses(evidence: Floats, events: float, constants: Constants) -> Floats:
-    """A lesson is worth more the more events the slot will have, which is about as many as it has had."""
-    return constants.goal_optimism * np.sqrt(np.log(2 + events / evidence) / evidence)
+def _bonuses(
+    counts: Floats, clicks: Floats, usual: float, shape: float, events: float, constants: Constants
+) -> tuple[Floats, float]:
+    """Each item's, and an untried one's. A lesson is worth more the more events the slot has had, and so will have.
+
+    The usual conversion may be that of one item that takes every click and hardly sells. So the items also share out a
+    few supposed events, which the prior does not shrink and only their own clicks wear down.
+    """
+    evidence, clicks = shape + np.append(counts, 0), np.append(clicks, 0)
+    supposed = constants.supposed_events * math.log(2 + events) / len(clicks)
+    bonuses = np.maximum(
+        constants.goal_optimism * np.sqrt(np.log(2 + events / evidence) / evidence),
+        np.log1p(supposed / usual / (1 + clicks)),
+    )
+    return bonuses[:-1], float(bonuses[-1])
 
 
 @entry(SOURCE)
