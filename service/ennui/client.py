@@ -98,13 +98,14 @@ class Client:
         context: Mapping[str, str] | None = None,
         about: str | None = None,
         baseline: Iterable[str] = (),
+        shown: Iterable[str] = (),
         user_agent: str | None = None,
     ) -> Answer:
         """Given the reader's `user_agent`, a crawler's page is answered but not counted."""
         ask = {"slot": slot, "viewer": viewer, "count": count, "segment": segment}
         filters = {"tags": tags, "exclude": exclude, "candidates": candidates}
         # Sent only if given, since an instance that is not yet upgraded refuses them.
-        newer = {"context": dict(context or {}), "about": about, "baseline": list(baseline)}
+        newer = {"context": dict(context or {}), "about": about, "baseline": list(baseline), "shown": list(shown)}
         page = {name: value for name, value in newer.items() if value}
         headers = {"User-Agent": user_agent}
         return self.call("POST", "/recommend", Answer, ask | filters | page, headers=headers, public=True)

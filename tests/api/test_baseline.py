@@ -97,3 +97,10 @@ def test_newest_goes_by_publication_and_then_by_arrival(service):
         service, "undated", *({"id": str(number), "published_at": "2001-01-01T00:00:00Z"} for number in range(600))
     )
     assert shown(service, count=2, exclude=["new"]) == ["undated", "tied-later"]
+
+
+def test_what_the_page_already_shows_is_left_out_of_all_but_the_baseline(listed):
+    ask = {"baseline": ["a", "b"], "shown": ["a", "c"], "count": 4}
+    assert [item["id"] for item in recommend(listed, **ask)] == ["a", "b"]
+    put_slot(listed, policy={"name": "auto"})
+    assert {item["id"] for item in recommend(listed, **ask)} == {"b", "d"}

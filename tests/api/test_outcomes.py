@@ -242,3 +242,31 @@ def test_exported_events_join_to_each_other_and_to_orders_and_add_up(service):
     ]
     assert {served[event["impression_id"]]["id"] for event in bought} == {second["id"]}
     assert sum(event["reward"] or 0 for event in events) == totals(service)["reward"] == 1.25
+
+
+def test_a_refund_that_overtakes_its_order_is_final(service, item):
+    assert [buy(service, 0), buy(service, 0)] == ["unmatched"] * 2
+    assert buy(service, 80, impression=item["impression"]) == "duplicate"
+    assert buy(service, 0, impression=item["impression"]) == "recorded"
+    assert buy(service, 80, impression=item["impression"]) == "duplicate"
+    assert purchases(service) == (0, 0)
+
+
+def test_a_purchase_finds_the_click_that_an_earlier_event_of_its_list_implies(service, item):
+    cart = {"impression": item["impression"], "event": "cart", "id": "c"}
+    ok(service.http.post("/feedback", json=[cart, {"viewer": "ann", "item": "a", "event": "purchase", "value": 5}]))
+    assert purchases(service) == (1, 5)
+
+
+def test_a_control_whose_orders_are_all_refunded_has_no_lift_to_state(service):
+    put_items(service, "a")
+    put_slot(service, goal="purchase", variants=[{"name": "control"}, {"name": "other"}])
+    tokens = {
+        each["variant"]: each["items"][0]["impression"] for each in ok(service.http.post("/recommend", json=[{}] * 60))
+    }
+    buy(service, 3.3, impression=tokens["other"])
+    for values in ((19.99, 5.1, 0.7), (0, 0, 0)):
+        for order, value in enumerate(values):
+            buy(service, value, order, impression=tokens["control"])
+    control, other = ok(service.http.get("/slots/default/experiment"))["variants"]
+    assert (control["reward_per_request"], other["lift"]) == (0, None)

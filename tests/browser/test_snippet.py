@@ -169,7 +169,7 @@ def test_a_view_is_reported_once_on_screen_whatever_the_templates_box(page, site
     wait_for(page, lambda: events(client, "box", "view"))
 
 
-OWN_LIST = """<ul id="box" data-ennui-slot="box" data-ennui-count="3">
+OWN_LIST = """<p data-ennui-id="a">Also the lead</p><ul id="box" data-ennui-slot="box">
   <template><li><a data-ennui-href="url" data-ennui-text="title"></a></li></template>
   <li>Editors' picks</li>
   <li data-ennui-id="b"><a href="#b">Own B</a></li><li data-ennui-id="a"><a href="#a">Own A</a></li>
@@ -181,7 +181,7 @@ OWN_LIST = """<ul id="box" data-ennui-slot="box" data-ennui-count="3">
     ("catalogue", "texts", "state"),
     [
         ({"a": False, "b": False, "c": False}, ["Editors' picks", "Own B", "Own A", "Own C"], "filled"),
-        ({"a": False, "b": True, "c": False}, ["Own A", "Own C"], "filled"),
+        ({"a": False, "b": True, "c": False}, ["Editors' picks", "Own A", "Own C"], "filled"),
         ({"a": False, "c": False}, ["Editors' picks", "Own B", "Own A", "Own C"], "kept"),
     ],
     ids=["whole", "one taken down", "one not in the catalogue"],
@@ -205,3 +205,11 @@ def test_under_the_baseline_policy_the_pages_own_items_stay_and_are_counted(
     wait_for(page, lambda: events(client, "box", "reward"))
     last_served = [event for event in events(client, "box", "impression") if event["id"] == "a"][-1]
     assert [event["impression_id"] for event in events(client, "box", "reward")] == [last_served["impression_id"]]
+
+
+def test_a_list_whose_items_are_all_taken_down_is_emptied(page, site, client, service, tmp_path):
+    client.put_items({"id": name, "hidden": True} for name in "abc")
+    client.patch_slot("box", {"policy": {"name": "baseline"}})
+    (tmp_path / "homepage.html").write_text('<link rel="icon" href="data:,">' + OWN_LIST.format(service.url))
+    visit(page, site)
+    expect(page.locator("#box li")).to_have_text(["Editors' picks"])

@@ -25,7 +25,7 @@ Headers = Mapping[bytes, bytes]
 Handler = Callable[[Worker, Scope, Headers, Receive], Awaitable[bytes]]
 Result = TypeVar("Result")
 
-_LIST_PARAMETERS = ("tags", "exclude", "candidates", "baseline")
+_LIST_PARAMETERS = ("tags", "exclude", "shown", "candidates", "baseline")
 _CONTEXT_PREFIX = "context."
 _RECEIPTS = {status: orjson.dumps({"status": status}) for status in get_args(Status)}
 _READER, _CRAWLER = Caller(), Caller(counted=False)

@@ -65,7 +65,8 @@ def _print(table: Table) -> None:
     from rich.table import Column
     from rich.table import Table as Drawn
 
-    columns = (Column(plain(text), justify="right" if place else "left") for place, text in enumerate(table.headings))
+    first, *others = map(plain, table.headings)
+    columns = Column(first), *(Column("\n".join(text.rsplit(" ", 1)), justify="right") for text in others)
     drawn = Drawn(*columns, box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False)
     for row in table.rows:
         drawn.add_row(*(plain(cell) if isinstance(cell, str) else amount(cell or 0) for cell in row))

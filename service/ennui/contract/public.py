@@ -47,6 +47,7 @@ class FlatAsk(BaseModel):
     segment: str | None = Field(default=None, max_length=limits.TAG_LENGTH)
     tags: tuple[Tag, ...] = Field(default=(), max_length=limits.FILTER_TAGS, description="An item needs them all.")
     exclude: ItemIds = ()
+    shown: ItemIds = Field(default=(), description="Already on the page. As `exclude`, but the `baseline` keeps them.")
     candidates: ItemIds | None = Field(default=None, description="Choose only among these.")
     baseline: ItemIds = Field(default=(), description="What you would have shown without Ennui, in order.")
     about: str | None = Field(
@@ -75,7 +76,9 @@ class Answer(BaseModel):
     degraded: bool
     items: list[Served]
     missing: list[str] = Field(
-        default=[], description="Where the `baseline` was served, its ids that the catalogue lacks. Absent if none."
+        default=[],
+        description="Where the `baseline` was served, its ids that the catalogue lacks. "
+        "Absent if there are none, unless the `baseline` policy found nothing to show.",
     )
 
 

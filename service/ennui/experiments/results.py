@@ -74,7 +74,7 @@ def results(
     trials, unit = (counts.requests, "request") if per_request else (counts.impressions, "impression")
     alpha = ALPHA / max(len(names) - 1, 1)  # all the intervals hold together
     estimates = [estimate(counts, index, trials[index]) for index in range(len(names))]
-    rows = [_totals(counts, index, names[index], share, per_request) for index, share in enumerate(shares(weights))]
+    rows = [_totals(counts, at, names[at], share, per_request, goal) for at, share in enumerate(shares(weights))]
     for index, row in enumerate(rows):
         row.clicks = outcomes[0][index, 1].item() if goal and 0 in outcomes else 0 if goal else row.reward
         row.events = {
@@ -82,7 +82,6 @@ def results(
             for name in events
             if (number := outcome_number(name)) in outcomes
         }
-        row.reward = tidied(row.reward) if goal else row.reward
     means = [row.reward_per_request if per_request else row.rate for row in rows]
     control = estimates[0]
     for row, mean, variant in zip(rows, means, estimates, strict=True):
@@ -105,9 +104,10 @@ def results(
     return Results(goal=goal, variants=rows, sample_ratio_ok=split_ok, winner=winner, verdict=verdict)
 
 
-def _totals(counts: Counts, index: int, name: str, share: float, per_request: bool) -> VariantResult:
+def _totals(counts: Counts, index: int, name: str, share: float, per_request: bool, goal: str | None) -> VariantResult:
     requests = int(counts.requests[index].sum()) if per_request else None
     impressions, reward = int(counts.impressions[index].sum()), float(counts.reward[index].sum())
+    reward = tidied(reward) if goal else reward
     draws = counts.sampled_viewers if len(counts.sample) else counts.anonymous_requests
     return VariantResult(
         name=name,

@@ -19,7 +19,7 @@ def showable(ask: Ask, config: SlotConfig, index: Index) -> tuple[str, ...]:
         item_id
         for item_id in dict.fromkeys(ask.baseline)
         if (number := index.numbers.get(item_id))
-        and config.passes(ask, number, index)
+        and config.passes(ask, number, index, in_baseline=True)
         and (index.public[number] or config.admits_private(item_id, index.tags[number]))
     )
 

@@ -81,8 +81,9 @@ def _decide_groups(
         requesters, evidence = _requesters(group, rows, index), draft.replica.evidence_of(route.learner)
         contexts = _contexts(group)
         readers = engine.readers(requesters, contexts, slot_pool, evidence, now)
-        choices = (engine.without_cap() if route.is_baseline else engine).choose(
-            policy, rng, now, pool, slot_pool, count, pins, requesters, _excluded(group, index), readers, route.source
+        chooser, excluded = (engine.without_cap(), []) if route.is_baseline else (engine, _excluded(group, index))
+        choices = chooser.choose(
+            policy, rng, now, pool, slot_pool, count, pins, requesters, excluded, readers, route.source
         )
         answers = engine.answer(choices, requesters, now, step, route.learner, config.experiment, route.variant_index)
         described = logged(answers, readers, slot_pool, policy, evidence, route.source)
@@ -170,8 +171,8 @@ def _flags(request: PendingRequest) -> int:
 
 def _excluded(requests: list[PendingRequest], index: Index) -> list[list[int]]:
     for request in requests:
-        if request.ask.exclude:
-            return [index.numbers_of(each.ask.exclude) for each in requests]
+        if request.ask.exclude or request.ask.shown:
+            return [index.numbers_of(each.ask.exclude + each.ask.shown) for each in requests]
     return []
 
 

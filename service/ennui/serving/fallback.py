@@ -31,7 +31,7 @@ def degraded_answer(ask: Ask, cache: CatalogueCache) -> bytes:
     for item in chain(baseline, index.numbers_of(config.settings.fallback), last_good):
         if len(chosen) == ask.count:
             break
-        if item in cards and config.passes(ask, item, index):
+        if item in cards and config.passes(ask, item, index, in_baseline=item in baseline):
             chosen.setdefault(item, "fallback")
     items = list(chosen)[len(pins) :]
     for position, item in pins:

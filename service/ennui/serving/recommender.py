@@ -214,7 +214,8 @@ class Recommender:
         bodies: dict[tuple[object, ...], bytes] = {}  # a whole queue may go at once, and most of it asks alike
         for request in requests:
             ask = request.ask
-            alike = (ask.slot, ask.count, ask.segment, ask.tags, ask.exclude, ask.candidates, ask.about, ask.baseline)
+            filters = ask.tags, ask.exclude, ask.shown, ask.candidates, ask.about
+            alike = (ask.slot, ask.count, ask.segment, ask.baseline, filters)
             if alike not in bodies:
                 bodies[alike] = degraded_answer(ask, self._cache)
             answer(request, bodies[alike])

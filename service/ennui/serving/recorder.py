@@ -67,10 +67,10 @@ class Recorder:
             return self._refuse([pending for pending, _ in others], fault)
         matched: Checked = []
         for (pending, _), impression in zip(others, found, strict=True):
-            if impression:
-                matched.append((pending, impression))
+            if isinstance(impression, str):
+                self._answer(pending, impression)
             else:
-                self._answer(pending, "unmatched")
+                matched.append((pending, impression))
         return await self._store(keyring, matched)
 
     def _read(self, batch: list[PendingFeedback]) -> tuple[Checked, Unattributed]:

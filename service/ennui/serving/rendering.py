@@ -30,7 +30,8 @@ def answers(
                 served.append(_SERVED[decisions[impression]] % (opening, tokens[impression]))
             impression += 1
         opening = _answer_opening(name, route.variant, route.segment, False)
-        yield request, _ANSWER % (opening, b",".join(served), _missing(request.missing) if request.missing else b"")
+        missing = _missing(request.missing) if request.missing or (not served and route.is_baseline) else b""
+        yield request, _ANSWER % (opening, b",".join(served), missing)
 
 
 def degraded(

@@ -97,12 +97,13 @@ class SlotConfig:
         by_segment = self._routes[index]
         return by_segment.get(segment or COMMON) or by_segment[COMMON]
 
-    def passes(self, ask: Ask, number: int, index: Index) -> bool:
+    def passes(self, ask: Ask, number: int, index: Index, *, in_baseline: bool = False) -> bool:
         """Whether an item that an editor named may be shown. It need not carry the slot's tags."""
         if not index.admits(number, ask.tags):
             return False
         item_id = index.ids[number]
         barred = item_id == ask.about or item_id in ask.exclude or item_id in self.retired_by_hand
+        barred |= not in_baseline and item_id in ask.shown
         return not barred and (ask.candidates is None or item_id in ask.candidates)
 
     def admits_private(self, item_id: str, tags: Iterable[str]) -> bool:

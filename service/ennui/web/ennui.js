@@ -126,26 +126,28 @@
     return Object.fromEntries(stated.map(({ name, value }) => [name.slice(prefix.length), value]));
   }
 
-  async function ask(element, own, overrides) {
+  async function ask(element, own, count, overrides) {
     const settings = element.dataset;
     const shown = [...document.querySelectorAll("[data-ennui-id]")]
       .filter((other) => !pending.has(other.closest("[data-ennui-slot]")) && !element.contains(other))
       .map((other) => other.dataset.ennuiId);
+    const repeated = [...new Set(shown.filter((id) => own.has(id)))].slice(0, 1000);
     const stated = { ...context(script, "data-context-"), ...context(element, "data-ennui-context-"), ...overrides.context };
     const response = await fetch(`${service}/recommend`, {
       method: "POST",
       signal: AbortSignal.timeout(Number(settings.ennuiTimeout ?? script.dataset.timeout ?? 1500)),
       body: JSON.stringify({
         slot: settings.ennuiSlot || "default",
-        count: Number(settings.ennuiCount ?? 1),
+        count,
         segment: settings.ennuiSegment,
         tags: words(settings.ennuiTags),
         about: settings.ennuiAbout || undefined,
         viewer: viewer(),
         baseline: own.size ? [...own.keys()].slice(0, 1000) : undefined,
+        shown: repeated.length ? repeated : undefined,
         ...overrides,
         context: Object.keys(stated).length ? stated : undefined,
-        exclude: [...new Set([...(overrides.exclude ?? []), ...shown])].slice(0, 1000),
+        exclude: [...new Set([...(overrides.exclude ?? []), ...shown.filter((id) => !own.has(id))])].slice(0, 1000),
       }),
     });
     const answer = await response.json();
@@ -157,13 +159,16 @@
   function place(element, template, own, { items, degraded, missing }, count) {
     const isOwn = (item) => (degraded || item.decision === "baseline") && own.has(item.id);
     const ids = [...own.keys()];
-    const isWhole = items.length >= Math.min(count, ids.length) && items.every((item, at) => isOwn(item) && item.id === ids[at]);
+    const places = items.map((item) => (isOwn(item) ? ids.indexOf(item.id) : -1));
     const lacksSome = missing?.some((id) => own.has(id));
-    const keeps = !replaced.has(element) && (isWhole || lacksSome);
+    const keeps = !replaced.has(element) && (lacksSome || places.every((place, at) => place > (places[at - 1] ?? -1)));
     const nodes = items.map((item) => (isOwn(item) ? own.get(item.id) : keeps ? [] : render(template, item)));
     if (!keeps) {
       replaced.add(element);
       element.replaceChildren(template, ...nodes.flat());
+    } else if (!lacksSome) {
+      const passedOver = ids.slice(0, items.length < count ? ids.length : places.at(-1)).filter((_, at) => !places.includes(at));
+      for (const each of passedOver.flatMap((id) => own.get(id))) each.remove();
     }
 
     trackers.get(element)?.abort();
@@ -182,8 +187,9 @@
       const template = element.querySelector(":scope > template");
       if (!template) throw new Error("the element has no <template>");
       const own = ownItems(element);
-      answer = await ask(element, own, overrides);
-      if (answer.items.length) state = place(element, template, own, answer, overrides.count ?? element.dataset.ennuiCount ?? 1);
+      const count = Number(overrides.count ?? element.dataset.ennuiCount ?? Math.min(own.size || 1, 50));
+      answer = await ask(element, own, count, overrides);
+      if (answer.items.length || (answer.missing && own.size)) state = place(element, template, own, answer, count);
     } catch (error) {
       answer = null;
       console.warn("ennui: keeping the page's own content:", error.message);
