@@ -1,8 +1,10 @@
 """A typed client for a running service. It needs only httpx and pydantic."""
 
 import random
+import secrets
 import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from copy import copy
 from datetime import date
 from decimal import Decimal
 from functools import cache
@@ -17,7 +19,7 @@ from pydantic_core import to_json
 from ennui import limits
 from ennui.contract.imports import Merged, Row
 from ennui.contract.items import Item, ItemPage, ItemsRemoved, ItemsWritten
-from ennui.contract.keys import IssuedKey, NamedKey, NamedKeys, Role
+from ennui.contract.keys import BATCH_HEADER, ChangePage, ChangeRecord, IssuedKey, NamedKey, NamedKeys, Role
 from ennui.contract.public import Answer, Ask, Feedback, Receipt
 from ennui.errors import (
     ChangedError,
@@ -74,6 +76,7 @@ class Client:
             raise InvalidError(f"the service's address must start with http:// or https://, not {url!r}")
         self.url = str(self._http.base_url.copy_with(userinfo=b"")).rstrip("/")
         self._admin = {b"Authorization": f"Bearer {admin_key.strip()}".encode()} if admin_key else {}
+        self._batch: str | None = None
         self._admin_timeout, self._retry_seconds = admin_timeout, retry_seconds
 
     def __enter__(self) -> Self:
@@ -93,6 +96,8 @@ class Client:
         count: int = 1,
         segment: str | None = None,
         tags: Iterable[str] = (),
+        any_tags: Iterable[str] = (),
+        exclude_tags: Iterable[str] = (),
         exclude: Iterable[str] = (),
         candidates: Iterable[str] | None = None,
         context: Mapping[str, str] | None = None,
@@ -106,6 +111,7 @@ class Client:
         filters = {"tags": tags, "exclude": exclude, "candidates": candidates}
         # Sent only if given, since an instance that is not yet upgraded refuses them.
         newer = {"context": dict(context or {}), "about": about, "baseline": list(baseline), "shown": list(shown)}
+        newer |= {"any_tags": list(any_tags), "exclude_tags": list(exclude_tags)}
         page = {name: value for name, value in newer.items() if value}
         headers = {"User-Agent": user_agent}
         return self.call("POST", "/recommend", Answer, ask | filters | page, headers=headers, public=True)
@@ -155,10 +161,16 @@ class Client:
     def view_url(self, impression: str) -> str:
         return self.url + route("view", impression)
 
+    def as_one_change(self) -> Self:
+        """A client on the same connections, whose writes of many items make one entry in the record of changes."""
+        client = copy(self)
+        client._batch = self._batch or secrets.token_hex(16)
+        return client
+
     def put_items(self, items: Iterable[Item | Mapping[str, Any]]) -> ItemsWritten:
-        written = ItemsWritten()
+        written, client = ItemsWritten(), self.as_one_change()
         for body in _bodies(items):
-            written.count(self.call("PUT", "/items", ItemsWritten, body))
+            written.count(client.call("PUT", "/items", ItemsWritten, body))
         return written
 
     def merge_items(
@@ -166,9 +178,12 @@ class Client:
     ) -> Merged:
         """As an import: what a row leaves out is kept."""
         merged, query = Merged(), {"overwrite": overwrite, "update_only": update_only, "dry_run": dry_run}
+        client = self.as_one_change()
         for body in _bodies(rows):
-            merged.count(part := self.call("POST", "/items/merge", Merged, body, query=query, retry=True))
+            merged.count(part := client.call("POST", "/items/merge", Merged, body, query=query, retry=True))
             merged.absent += part.absent
+            merged.corrected += part.corrected
+            merged.additions += part.additions
             merged.refused |= part.refused
             merged.changes += part.changes
             merged.withheld += part.withheld
@@ -178,13 +193,20 @@ class Client:
         """Changes only what it names, inside `data` too. None removes."""
         return self.call("PATCH", route("items", item_id), Item, changes, retry=True)
 
+    def keep_version(self, item_id: str, version: str | None) -> Item:
+        """Ends a headline test, with this version as the item's own. None keeps the original."""
+        return self.call("POST", route("items", item_id, "keep"), Item, {"version": version})
+
     def item(self, item_id: str) -> Item:
         return self.get(route("items", item_id), Item)
 
-    def items(self, *, q: str | None = None, source: str | None = None, tag: str | None = None) -> Iterator[Item]:
+    def items(
+        self, *, q: str | None = None, source: str | None = None, tag: str | None = None, **filters: str | float
+    ) -> Iterator[Item]:
+        """`filters` are the others of `GET /items`, such as `state` and `sort`."""
         cursor = None
         while True:
-            page = self.get("/items", ItemPage, q=q, source=source, tag=tag, limit=_PAGE, cursor=cursor)
+            page = self.get("/items", ItemPage, q=q, source=source, tag=tag, limit=_PAGE, cursor=cursor, **filters)
             yield from page.items
             if (cursor := page.next) is None:
                 return
@@ -193,8 +215,8 @@ class Client:
         self.patch_item(item_id, {"hidden": hidden})
 
     def remove_items(self, ids: Iterable[str]) -> int:
-        calls = _batches(ids, _PAGE)
-        return sum(self.call("POST", "/items/remove", ItemsRemoved, batch, retry=True).removed for batch in calls)
+        calls, client = _batches(ids, _PAGE), self.as_one_change()
+        return sum(client.call("POST", "/items/remove", ItemsRemoved, batch, retry=True).removed for batch in calls)
 
     def slots(self) -> list[str]:
         return list(self.get("/slots", Json)["slots"])
@@ -226,9 +248,9 @@ class Client:
     ) -> None:
         """`if_match` is the `etag` that `slot` gave. If the slot has changed since, this raises `ChangedError`."""
         if isinstance(settings, BaseModel):
-            # The default is no wish to unpin.
-            names_pins = "pinned" in settings.model_fields_set or getattr(settings, "pinned", None)
-            settings = settings.model_dump(exclude=None if names_pins else {"pinned"})
+            # The default is no wish to unpin, or to end boosts.
+            unnamed = {"pinned", "boosts"} - settings.model_fields_set
+            settings = settings.model_dump(exclude={field for field in unnamed if not getattr(settings, field, None)})
         self.call("PUT", route("slots", name), object, settings or {}, headers={"If-Match": if_match})
 
     def patch_slot(self, name: str, changes: Mapping[str, Any], *, if_match: str | None = None) -> Json:
@@ -260,6 +282,14 @@ class Client:
     def delete_key(self, name: str) -> None:
         self.call("DELETE", route("keys", name), object)
 
+    def changes(self) -> Iterator[ChangeRecord]:
+        """Who changed what, newest first."""
+        page = self.get("/changes", ChangePage)
+        yield from page.changes
+        while page.next:
+            page = self.get("/changes", ChangePage, cursor=page.next, limit=_PAGE)
+            yield from page.changes
+
     def get(self, path: str, reply: type[T], **query: str | float | None) -> T:
         """Any admin route, such as `get(route("slots", name, "retirements"), dict)`."""
         return self.call("GET", path, reply, query=query)
@@ -277,7 +307,8 @@ class Client:
         public: bool = False,
     ) -> T:
         """`body` is sent as JSON, or as it is if bytes. Unless told otherwise, only GET and PUT are retried."""
-        given = {name.encode(): " ".join(value.split()).encode() for name, value in (headers or {}).items() if value}
+        headers = {**(headers or {}), BATCH_HEADER: self._batch}
+        given = {name.encode(): " ".join(value.split()).encode() for name, value in headers.items() if value}
         request = self._http.build_request(
             method,
             path,

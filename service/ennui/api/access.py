@@ -9,7 +9,7 @@ from starlette.convertors import PathConvertor, register_url_convertor
 
 from ennui import limits
 from ennui.api.problems import described
-from ennui.contract.keys import Role
+from ennui.contract.keys import ADMIN_NAME, NamedKey, Role
 from ennui.contract.names import NAME_PATTERN
 from ennui.errors import ForbiddenError, UnauthorizedError
 from ennui.serving.catalogue_cache import CatalogueCache
@@ -46,21 +46,25 @@ async def _slot(cache: TheCache, name: NameInPath) -> Slot:
 
 
 TheSlot = Annotated[Slot, Depends(_slot)]
+_ADMIN = NamedKey(name=ADMIN_NAME, role="admin")
 _bearer = HTTPBearer(auto_error=False, description="The admin key, which `ennui key` prints, or a named key.")
 
 
-async def role_of(worker: Worker, key: bytes) -> Role | None:
-    def look_up() -> Role | None:
+async def key_named_by(worker: Worker, key: bytes) -> NamedKey | None:
+    def look_up() -> NamedKey | None:
         secrets = worker.cache.secrets
         admin_key = worker.settings.admin_key or (secrets and secrets.admin_key)
         if admin_key and compare_digest(key, admin_key.encode()):
-            return "admin"
-        named = secrets and secrets.named_keys.get(digest_of(key))
-        return named[1] if named else None
+            return _ADMIN
+        return secrets.named_keys.get(digest_of(key)) if secrets else None
 
     if key and not look_up():
         await worker.cache.refresh()  # it may have been made a moment ago
     return look_up()
+
+
+def refusal(key: NamedKey, deed: str) -> ForbiddenError:
+    return ForbiddenError(f"Authorization: a key with the {key.role} role may not {deed}")
 
 
 def require(*roles: Role) -> Any:
@@ -69,12 +73,12 @@ def require(*roles: Role) -> Any:
     async def check(
         request: Request, worker: TheWorker, given: Annotated[HTTPAuthorizationCredentials | None, Depends(_bearer)]
     ) -> None:
-        role = await role_of(worker, given.credentials.encode("latin-1") if given else b"")
-        if role is None:
-            raise UnauthorizedError("Authorization: this route needs `Bearer <admin key>`; `ennui key` prints the key")
-        if role != "admin" and role not in roles:
-            raise ForbiddenError(f"Authorization: a key with the {role} role may not call this route")
-        request.state.is_admin = role == "admin"
+        key = await key_named_by(worker, given.credentials.encode("latin-1") if given else b"")
+        if key is None:
+            raise UnauthorizedError("Authorization: this route needs `Bearer <key>`; `ennui key` prints the admin key")
+        if key.role != "admin" and key.role not in roles:
+            raise refusal(key, "call this route")
+        request.state.key, request.state.is_admin = key, key.role == "admin"
 
     return Depends(check)
 

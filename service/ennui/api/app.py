@@ -9,7 +9,21 @@ from typing import Any
 
 from fastapi import FastAPI
 
-from ennui.api import dashboard, health, items, keys, links, metrics, privacy, public, reports, slots, snippet, uploads
+from ennui.api import (
+    changes,
+    dashboard,
+    health,
+    items,
+    keys,
+    links,
+    metrics,
+    privacy,
+    public,
+    reports,
+    slots,
+    snippet,
+    uploads,
+)
 from ennui.api.bodies import add_body_schemas
 from ennui.api.front import Front
 from ennui.api.meters import Meters
@@ -24,13 +38,17 @@ ROUTERS = [
     links.router,
     snippet.router,
     items.router,
+    items.editing,
+    items.deleting,
     uploads.router,
     slots.router,
+    slots.steering,
     reports.router,
     health.router,
     metrics.router,
     privacy.router,
     keys.router,
+    changes.router,
     dashboard.router,
 ]
 

@@ -4,8 +4,9 @@ from collections.abc import Sequence
 
 from pydantic import ValidationError
 
+from ennui.api.corrections import imported
 from ennui.catalogue.index import is_private
-from ennui.contract.imports import Change, Merged, NamedItem, Row
+from ennui.contract.imports import ADDITIONS_NAMED, Change, Merged, NamedItem, Row
 from ennui.contract.items import HINTS, SHOWN_FIELDS, Item
 from ennui.importer.availability import OUT_OF_STOCK, is_scheduled, sells_without_stock
 from ennui.importer.records import Fields, cause_of, quoted
@@ -28,26 +29,40 @@ async def merge_rows(
 ) -> Merged:
     by_id, refused = {row.id: row for row in rows}, dict[str, str]()
     changes, withheld, absent = dict[str, Change](), dict[str, NamedItem](), set[str]()
+    additions, corrected = dict[str, NamedItem](), set[str]()
 
-    def change(item_id: str, stored: items.Stored) -> Item | None:
+    def change(item_id: str, stored: items.Stored) -> items.Corrected | Item | None:
         row, old = by_id[item_id], stored.item
         if old is None:
             if update_only and not row.skipped:
                 absent.add(item_id)
-            return None if row.skipped or update_only else row
+            if row.skipped or update_only:
+                return None
+            if dry_run:
+                additions[item_id] = NamedItem.of(row)
+            return row
         if row.skipped:
             if not _withholds(old, row):
                 return None
             withheld[item_id] = NamedItem.of(old)
             return old.model_copy(update={"withheld": row.skipped})
         try:
-            new = _merged(old, row, overwrite)
+            if stored.originals and not overwrite:
+                new, originals = imported(
+                    items.Corrected(old, stored.originals), lambda base: _merged(base, row, False)
+                )
+            else:
+                new, originals = _merged(old, row, overwrite), {}
         except (_CollisionError, ValidationError) as error:
             refused[item_id] = cause_of(error)
             return None
-        if dry_run and new is not old:
+        if originals:
+            corrected.add(item_id)
+        if originals == stored.originals and (new is old or vars(new) == vars(old)):
+            return old
+        if dry_run:
             changes[item_id] = Change.of(old, fields=_differences(old, new))
-        return new
+        return items.Corrected(new, originals)
 
     written = await items.update(link, by_id, change, dry_run=dry_run, rest=rest)
     written.changed -= len(withheld)
@@ -55,6 +70,8 @@ async def merge_rows(
         **dict(written),
         refused=refused,
         absent=len(absent),
+        corrected=len(corrected),
+        additions=list(additions.values())[:ADDITIONS_NAMED],
         changes=list(changes.values()),
         withheld=list(withheld.values()),
     )
@@ -84,7 +101,7 @@ def _merged(old: Item, row: Row, overwrite: bool) -> Item:
         "tags": list(dict.fromkeys(tags + row.tags)),
         **{
             name: getattr(old if getattr(row, name) is None and name not in clears else row, name)
-            for name in ("starts_at", "ends_at", "withheld", *HINTS)
+            for name in ("starts_at", "ends_at", "withheld", "versions", *HINTS)
         },
         "hidden": hidden,
         "source": (is_whole and row.source) or old.source,

@@ -15,6 +15,7 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Histo
 
 from ennui.api.access import TheCache, admin_router
 from ennui.api.meters import LATENCY_BOUNDS, Counts
+from ennui.contract.keys import READERS
 from ennui.contract.public import Status
 from ennui.errors import EnnuiError
 from ennui.reports.slots import current
@@ -23,7 +24,7 @@ from ennui.serving.catalogue_cache import CatalogueCache
 _MOST_SLOTS = 100
 _FEEDBACK_STATUSES = (*get_args(Status), "unavailable")
 
-router = admin_router("operations")
+router = admin_router("operations", *READERS)
 
 
 @dataclass

@@ -17,8 +17,10 @@ _EXTRA_HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "1"}
 _MOST_CAUSES = 3
 
 
-def problem(status: int, detail: str, headers: Mapping[str, str] | None = None) -> Response:
-    body = Problem(title=HTTPStatus(status).phrase, status=status, detail=detail).model_dump_json()
+def problem(
+    status: int, detail: str, headers: Mapping[str, str] | None = None, columns: list[str] | None = None
+) -> Response:
+    body = Problem(title=HTTPStatus(status).phrase, status=status, detail=detail, columns=columns).model_dump_json()
     all_headers = {"Cache-Control": "no-store", **_EXTRA_HEADERS.get(status, {}), **(headers or {})}
     return Response(body, status, all_headers, MEDIA_TYPE)
 

@@ -12,7 +12,7 @@ from pydantic import Field
 from starlette.types import Receive, Scope
 
 from ennui import limits
-from ennui.api.access import role_of
+from ennui.api.access import key_named_by, refusal
 from ennui.api.bodies import as_list, json_body, parse_json, read_body, validated
 from ennui.api.crawlers import is_crawler
 from ennui.api.problems import described
@@ -25,7 +25,7 @@ Headers = Mapping[bytes, bytes]
 Handler = Callable[[Worker, Scope, Headers, Receive], Awaitable[bytes]]
 Result = TypeVar("Result")
 
-_LIST_PARAMETERS = ("tags", "exclude", "shown", "candidates", "baseline")
+_LIST_PARAMETERS = ("tags", "any_tags", "exclude_tags", "exclude", "shown", "candidates", "baseline")
 _CONTEXT_PREFIX = "context."
 _RECEIPTS = {status: orjson.dumps({"status": status}) for status in get_args(Status)}
 _READER, _CRAWLER = Caller(), Caller(counted=False)
@@ -118,17 +118,21 @@ async def _record(worker: Worker, sent: list[Feedback], headers: Headers) -> lis
 
 
 async def _has_key(worker: Worker, headers: Headers, sent: list[Feedback]) -> bool:
-    scheme, _, key = headers.get(b"authorization", b"").partition(b" ")
+    scheme, _, given = headers.get(b"authorization", b"").partition(b" ")
     try:
-        role = await role_of(worker, key.strip() if scheme.lower() == b"bearer" else b"")
+        key = await key_named_by(worker, given.strip() if scheme.lower() == b"bearer" else b"")
     except UnavailableError:  # the route is public, so it does not pass on Redis's words
         raise UnavailableError("Authorization: the key cannot be checked while the store is unavailable") from None
-    if role is None and any(each.needs_key for each in sent):
+    if key and key.role in ("server", "admin"):
+        return True
+    if any(each.needs_key for each in sent):
+        if key:
+            raise refusal(key, "report values, ids or viewers' events")
         raise UnauthorizedError(
             "Authorization: an event with a `value` or an `id`, or with no token, needs `Bearer <key>`; "
             "`POST /keys` makes one with the server role"
         )
-    return role is not None
+    return False
 
 
 def _raised(reply: Result | EnnuiError) -> Result:
@@ -174,7 +178,7 @@ def get_recommend(_: Annotated[FlatAsk, Query()]) -> None:
 @router.post(
     "/feedback",
     response_model=Receipt | list[Receipt],
-    responses=described(401),
+    responses=described(401, 403),
     openapi_extra=json_body(Feedback | Annotated[list[Feedback], Field(max_length=limits.FEEDBACK_PER_CALL)]),
 )
 def post_feedback() -> None:

@@ -7,6 +7,7 @@ from typing import Annotated
 from fastapi import Query, Response
 
 from ennui.api.access import TheCache, TheSlot, admin_router
+from ennui.contract.keys import READERS
 from ennui.contract.reports import (
     Days,
     EventPage,
@@ -33,7 +34,7 @@ FirstDay = Annotated[date | None, Query(alias="from", description="By default, t
 LastDay = Annotated[date | None, Query(alias="to", description="It is included. By default, today.")]
 Top = Annotated[int, Query(ge=1, le=LEADERS_KEPT, description="How many leading items.")]
 
-router = admin_router("reports")
+router = admin_router("reports", *READERS)
 
 
 async def slot_report(cache: CatalogueCache, slot: Slot, response: Response) -> SlotReport:
@@ -80,10 +81,10 @@ async def list_histories(
 
 @router.get("/slots/{name}/retirements")
 async def list_retirements(
-    cache: TheCache, slot: TheSlot, limit: Annotated[int, Query(ge=1, le=1000)] = 100
+    cache: TheCache, slot: TheSlot, limit: Annotated[int, Query(ge=1, le=1000)] = 100, current: bool = False
 ) -> Retirements:
-    """When, which item, and the window and threshold that decided it."""
-    return await histories.retirements(cache, slot, limit)
+    """When, which item, and the window and threshold that decided it. With `current`, only those that still hold."""
+    return await histories.retirements(cache, slot, limit, only_current=current)
 
 
 @router.get("/slots/{name}/events")

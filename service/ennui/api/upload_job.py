@@ -37,6 +37,7 @@ class Outcome(BaseModel):
     report: ImportReport | None = None
     status: int = 200
     detail: str = ""
+    columns: list[str] | None = None
 
 
 class _StoredCatalogue:
@@ -71,13 +72,17 @@ async def _rest() -> None:
         sys.stdin.buffer.read(len(TURN))
 
 
-async def _run(job: Job, data: bytes) -> ImportReport:
+async def _run(job: Job, data: bytes, columns: list[str]) -> ImportReport:
+    """`columns` gets the file's, so that a refusal can offer them."""
     # Imported here, since the workers import this module and have no use for the readers.
+    from ennui.importer.formats import read_file
     from ennui.importer.loading import load, prepare_process
-    from ennui.importer.reading import Reading
+    from ennui.importer.reading import Reading, column_names
 
     prepare_process()
-    reading, link = Reading.of_file(data, job.options), Link(job.redis_url)
+    entries = read_file(data, job.options)
+    columns += column_names(entries)
+    reading, link = Reading(entries, job.options), Link(job.redis_url)
     try:
         return await asyncio.to_thread(load, reading, reading.rows(shuffled=True), _StoredCatalogue(link))
     finally:
@@ -89,11 +94,12 @@ def main() -> None:
     data = sys.stdin.buffer.read(job.size)
     if len(data) != job.size:  # The worker died while sending it, and half a file must not pass for the whole.
         sys.exit(1)
+    columns: list[str] = []
     try:
         with blaming_the_reader():
-            outcome = Outcome(report=asyncio.run(_run(job, data)))
+            outcome = Outcome(report=asyncio.run(_run(job, data, columns)))
     except EnnuiError as error:
-        outcome = Outcome(status=error.status, detail=str(error))
+        outcome = Outcome(status=error.status, detail=str(error), columns=columns or None)
     sys.stdout.buffer.write(outcome.model_dump_json().encode())
 
 

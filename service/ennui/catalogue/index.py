@@ -4,21 +4,24 @@ import math
 import sys
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 
 from ennui.catalogue.postings import Postings
 from ennui.catalogue.traits import traits_of
 from ennui.compiled import table
-from ennui.contract.items import PRIVATE_TAG_PREFIX, Listing
+from ennui.contract.items import PRIVATE_TAG_PREFIX, Listing, extras_of
 from ennui.evidence.descriptions import Traits
 from ennui.policies.base import Items
 
 _STARTS_REMEMBERED = 1000
 _NEVER = np.iinfo(np.int64).max
 
-_TERMS = np.dtype([("listed", "?"), ("hidden", "?"), ("private", "?"), ("starts", "i8"), ("ends", "i8")])
-_ABSENT = (False, False, False, 0, 0)
+_TERMS = np.dtype(
+    [("listed", "?"), ("hidden", "?"), ("taken_down", "?"), ("private", "?"), ("starts", "i8"), ("ends", "i8")]
+)
+_ABSENT = (False, False, False, False, 0, 0)
 _LISTED_TRAITS = ["published_at", "tags", "past_impressions", "past_clicks", "looks", "price"]
 
 
@@ -30,6 +33,17 @@ def is_private(tags: Iterable[str]) -> bool:
 def _shared(tags: tuple[str, ...]) -> tuple[str, ...]:
     """Most items have the same tags as many others, and can hold the same tuple."""
     return tuple(map(sys.intern, tags))
+
+
+class TagFilter(NamedTuple):
+    """An item needs all of the first, one of the second if there are any, and none of the third."""
+
+    all: tuple[str, ...] = ()
+    any: tuple[str, ...] = ()
+    none: tuple[str, ...] = ()
+
+
+NO_FILTER = TagFilter()
 
 
 class Links:
@@ -61,6 +75,7 @@ class Index:
         self.ids: list[str | None] = []
         self.tags: list[tuple[str, ...]] = []
         self.links = Links()  # held here, so that /click redirects while Redis is out
+        self.versions: dict[int, dict[int, str | None]] = {}  # of the items that have any: their names, by number
         self.postings = Postings()
         self.terms = np.zeros(0, _TERMS)
         self.traits = table(Traits, 0)
@@ -107,8 +122,15 @@ class Index:
         """Ids that are not in the catalogue are left out."""
         return [number for number in map(self.numbers.get, ids) if number]
 
-    def admits(self, number: int, tags: Iterable[str]) -> bool:
-        return number < len(self.live) and bool(self.live[number]) and all(tag in self.tags[number] for tag in tags)
+    def admits(self, number: int, wanted: TagFilter) -> bool:
+        if not (number < len(self.live) and self.live[number]):
+            return False
+        own = set(self.tags[number])
+        return (
+            own.issuperset(wanted.all)
+            and own.isdisjoint(wanted.none)
+            and not (wanted.any and own.isdisjoint(wanted.any))
+        )
 
     def is_embargoed(self, number: int, now: float) -> bool:
         return number < len(self.terms) and bool(self.terms["starts"][number] > now * 1e6)
@@ -118,12 +140,13 @@ class Index:
         known = numbers[numbers < len(self.ids)]
         return known.compress(~self.terms["listed"][known])
 
-    def _replace(self, number: int, listing: Listing | None) -> tuple[bool, bool, bool, int, int]:
+    def _replace(self, number: int, listing: Listing | None) -> tuple[bool, bool, bool, bool, int, int]:
         old_id, tags = self.ids[number], _shared(tuple(listing[1])) if listing else ()
         if tags != self.tags[number]:  # Most edits keep them, and removals make a tag's items be sorted again.
             self.postings.remove(number, self.tags[number])
             self.postings.add(number, tags)
             self.tags[number] = tags
+        self.versions.pop(number, None)
         if listing is None:
             if old_id is not None and self.numbers.get(old_id) == number:
                 del self.numbers[old_id]
@@ -134,8 +157,10 @@ class Index:
         self.ids[number], self.links[number] = item_id, link.encode()
         self.numbers[item_id] = number
         private = PRIVATE_TAG_PREFIX in "".join(tags) and is_private(tags)
-        hidden = hidden or withheld is not None
-        return True, hidden, private, -_NEVER if starts is None else starts, _NEVER if ends is None else ends
+        if versions := extras_of(listing)[0][3:]:
+            self.versions[number] = dict(versions)
+        closed = hidden or withheld is not None
+        return True, closed, hidden, private, -_NEVER if starts is None else starts, _NEVER if ends is None else ends
 
     def _judge(self, numbers: Items, now: float) -> None:
         terms, moment = self.terms[numbers], int(now * 1e6)

@@ -1,11 +1,16 @@
 """Sets of eligible items, worked out once for each filter and each change to the catalogue."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
+from typing import TypeAlias
 
 import numpy as np
 
-from ennui.catalogue.index import Index, is_private
-from ennui.policies.base import SMALL_POOL, Items, Pool
+from ennui import limits
+from ennui.catalogue.index import NO_FILTER, Index, TagFilter, is_private
+from ennui.compiled import Table, table
+from ennui.policies.base import SMALL_POOL, Boost, Items, Pool
+
+Steering: TypeAlias = tuple[tuple[str | None, str | None, float], ...]  # boosts: an id or a tag, and a factor
 
 _CACHE_BYTES = 48 * 1024 * 1024
 _BYTES_PER_ENTRY = 4096
@@ -15,26 +20,48 @@ class Pools:
     def __init__(self, index: Index) -> None:
         self.index = index
         self._version = index.version
-        self._cached: dict[tuple[frozenset[str], frozenset[str], frozenset[str]], Pool] = {}
+        self._cached: dict[tuple[frozenset[str], frozenset[str], TagFilter], Pool] = {}
+        self._boosts: dict[Steering, Table[Boost]] = {}
         self._bytes = 0
 
-    def eligible(self, slot_tags: frozenset[str], without: frozenset[str], tags: Iterable[str] = ()) -> Pool:
-        """The live items that carry all of both sets of tags, less the ids in `without`."""
-        if self._version != self.index.version or self._bytes > _CACHE_BYTES:
-            self._version, self._cached, self._bytes = self.index.version, {}, 0
-        key = (slot_tags, without, frozenset(tags) - slot_tags)
-        pool = self._cached.get(key)
+    def eligible(self, slot_tags: frozenset[str], without: frozenset[str], wanted: TagFilter = NO_FILTER) -> Pool:
+        """The live items that carry the slot's tags and pass the filter, less the ids in `without`."""
+        self._expire()
+        if wanted is not NO_FILTER:
+            wanted = TagFilter(*(tuple(sorted(set(tags))) for tags in (set(wanted.all) - slot_tags, *wanted[1:])))
+        pool = self._cached.get(key := (slot_tags, without, wanted))
         if pool is None:
             pool = self._cached[key] = Pool(self._find(*key), self.index.traits)
             mask_bytes = len(self.index.live) if len(pool.items) > SMALL_POOL else 0
             self._bytes += _BYTES_PER_ENTRY + pool.items.nbytes + mask_bytes
         return pool
 
-    def _find(self, slot_tags: frozenset[str], without: frozenset[str], tags: frozenset[str]) -> Items:
+    def boosts(self, steering: Steering) -> Table[Boost]:
+        """Each boosted item's factor. Those of its id and of its tags multiply."""
+        self._expire()
+        if steering not in self._boosts:
+            index, factors = self.index, np.ones(len(self.index.live))
+            for item_id, tag, factor in steering:
+                factors[index.postings.with_all([tag]) if tag else index.numbers_of([item_id or ""])] *= factor
+            boosts = self._boosts[steering] = table(Boost, np.count_nonzero(factors != 1))
+            boosts["item"][:] = np.flatnonzero(factors != 1)
+            boosts["factor"][:] = np.minimum(factors[boosts["item"]], limits.BOOST_FACTOR)
+            self._bytes += _BYTES_PER_ENTRY + boosts.nbytes
+        return self._boosts[steering]
+
+    def _expire(self) -> None:
+        if self._version != self.index.version or self._bytes > _CACHE_BYTES:
+            self._version, self._cached, self._boosts, self._bytes = self.index.version, {}, {}, 0
+
+    def _find(self, slot_tags: frozenset[str], without: frozenset[str], wanted: TagFilter) -> Items:
         index = self.index
         allowed = index.live if is_private(slot_tags) else index.public
-        if slot_tags or tags:
-            found = index.postings.with_all(slot_tags | tags)
+        if wanted.any:
+            allowed = allowed & index.postings.mask_of_any(wanted.any, len(allowed))
+        if wanted.none:
+            allowed = allowed & ~index.postings.mask_of_any(wanted.none, len(allowed))
+        if slot_tags or wanted.all:
+            found = index.postings.with_all(slot_tags.union(wanted.all))
             found = found[allowed[found]]
         else:
             found = np.flatnonzero(allowed).astype(np.int32)

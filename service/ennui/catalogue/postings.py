@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ennui.policies.base import Items
 
@@ -35,6 +36,12 @@ class Postings:
         for other in others:
             found = found[other.take(np.searchsorted(other, found), mode="clip") == found]
         return found.copy()  # a view would stop the array from growing
+
+    def mask_of_any(self, tags: Iterable[str], size: int) -> NDArray[np.bool_]:
+        mask = np.zeros(size, np.bool_)
+        for tag in tags:
+            mask[self._with(tag)] = True
+        return mask
 
     def _with(self, tag: str) -> Items:
         if tag in self._unsorted:

@@ -22,7 +22,7 @@ def traits_of(listings: Iterable[Listing | None]) -> Table[Traits]:
 def _row(listing: Listing | None) -> bytes:
     if listing is None:
         return _BLANK
-    (published, past, price), looks, added = extras_of(listing)
+    (published, past, price, *_), looks, added = extras_of(listing)
     impressions, clicks = past or (0, 0)
     tags = b"".join(map(_packed, listing[1]))  # packing cuts them off, or pads them
     return _ROW.pack(

@@ -33,6 +33,7 @@ _EVENT = (
     *_JOINS,
     "count",
     "value",
+    "version",
 )
 _CURSORS = TypeAdapter(dict[str, str | int])
 

@@ -39,7 +39,9 @@ def import_once(origin: Source, options: ImportOptions, as_json: bool) -> Import
         progress.update(task, description="Importing", total=len(reading.offered))
         with connect() as client:
             rows = reading.rows(shuffled=True)
-            report = load(reading, rows, client, advance=partial(progress.advance, task), read_again=read)
+            report = load(
+                reading, rows, client.as_one_change(), advance=partial(progress.advance, task), read_again=read
+            )
         progress.update(task, total=report.items)
     _print(report, options, as_json, _outcome(report, options))
     return report

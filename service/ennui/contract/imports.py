@@ -7,6 +7,8 @@ from pydantic import BaseModel, ConfigDict, Field, StringConstraints
 from ennui import limits
 from ennui.contract.items import Item, ItemId, ItemsWritten, Tag
 
+ADDITIONS_NAMED = 100
+
 Affirmation = Literal["in stock", "published", "dated"]
 Text = Annotated[str, StringConstraints(max_length=limits.ID_LENGTH)]
 
@@ -34,7 +36,9 @@ class ImportOptions(BaseModel):
     locale: Text | None = Field(default=None, description="Which of a Contentful space's languages to read.")
     source: ItemId | None = Field(default=None, description="By default, the file's name and the id prefix.")
     remove_missing: bool = Field(default=False, description="Remove this source's items that it no longer offers.")
-    overwrite: bool = Field(default=False, description="Let a row replace another source's item that has its id.")
+    overwrite: bool = Field(
+        default=False, description="Let a row replace another source's item, or an editor's corrections."
+    )
     update_only: bool = Field(default=False, description="Skip rows that would add an item.")
     dry_run: bool = Field(default=False, description="Read and report, but change nothing.")
 
@@ -73,6 +77,8 @@ class Merged(ItemsWritten):
     refused: dict[str, str] = Field(default_factory=dict, description="The cause, by id.")
     absent: int = Field(default=0, description="Rows that `update_only` left out.")
     changes: list[Change] = Field(default_factory=list, description="Given in a dry run.")
+    additions: list[NamedItem] = Field(default_factory=list, description=f"In a dry run, up to {ADDITIONS_NAMED}.")
+    corrected: int = Field(default=0, description="Items that keep an editor's corrections.")
     withheld: list[NamedItem] = Field(
         default_factory=list, description="Items whose rows were skipped for the first time."
     )
@@ -94,6 +100,8 @@ class ImportReport(ItemsWritten):
     removed: int = 0
     removals: list[NamedItem] = Field(default_factory=list)
     changes: list[Change] = Field(default_factory=list, description="Given in a dry run.")
+    additions: list[NamedItem] = Field(default_factory=list, description=f"In a dry run, up to {ADDITIONS_NAMED}.")
+    corrected: int = Field(default=0, description="Items that keep an editor's corrections.")
     withheld: list[NamedItem] = Field(default_factory=list, description="No longer shown, as their rows are skipped.")
     skipped: dict[str, int] = Field(default_factory=dict, description="Rows left out on purpose, by reason.")
     bad_rows: list[RejectedRow] = Field(default_factory=list)
@@ -101,4 +109,6 @@ class ImportReport(ItemsWritten):
         default_factory=list, description="Prices, counts and publication dates that were unclear. Their rows loaded."
     )
     columns: dict[str, list[str]] = Field(default_factory=dict, description="Where each field was read from.")
+    available_columns: list[str] = Field(default_factory=list, description="Given in a dry run.")
+    preview: list[Item] = Field(default_factory=list, description="In a dry run, the first items as they are read.")
     notes: list[str] = Field(default_factory=list)

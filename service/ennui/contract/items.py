@@ -1,20 +1,22 @@
 """Items as the admin routes take and give them."""
 
 import re
-from typing import Annotated, Any, Self, TypeAlias, cast
+from typing import Annotated, Any, Literal, Self, TypeAlias, cast
 from zlib import crc32
 
 import orjson
 from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, StringConstraints, model_validator
 
 from ennui import limits
+from ennui.contract.names import Name
 
 ItemId = Annotated[str, StringConstraints(min_length=1, max_length=limits.ID_LENGTH)]
 Tag = Annotated[str, StringConstraints(min_length=1, max_length=limits.TAG_LENGTH)]
 Count = Annotated[int, Field(ge=0, le=limits.PAST_COUNT)]
 
-# As stored: when it was published, in Unix microseconds; its past impressions and clicks; its price.
-Hints: TypeAlias = tuple[int | None, tuple[int, int] | None, float | None]
+# As stored: when it was published, in Unix microseconds; its past impressions and clicks; its price; and if it has
+# versions, the number and name of each.
+Hints: TypeAlias = tuple[int | None, tuple[int, int] | None, float | None, *tuple[tuple[int, str | None], ...]]
 # An item without its data, as stored: id, tags, start and end in Unix microseconds, link, withheld, hidden, source,
 # and then what `extras_of` reads.
 Listing: TypeAlias = tuple[
@@ -29,7 +31,7 @@ HINTS = ("published_at", "past", "price")
 _WEB_ADDRESS = re.compile(r"(?i)https?://|/")
 
 
-def _unless_null(description: str, **bounds: Any) -> Any:
+def unless_null(description: str, **bounds: Any) -> Any:
     """Left out of answers while unset, since 0.1.0's client refuses fields that it does not know."""
     return Field(default=None, exclude_if=lambda value: value is None, description=description, **bounds)
 
@@ -47,6 +49,13 @@ class Past(BaseModel):
         return self
 
 
+class Version(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    name: Name
+    data: dict[str, Any] = Field(description="Another headline or picture, laid over the item's `data`.")
+
+
 class Item(BaseModel):
     model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
 
@@ -57,10 +66,11 @@ class Item(BaseModel):
     ends_at: AwareDatetime | None = None
     hidden: bool | None = Field(default=None, description="Left out, it keeps its stored value.")
     source: ItemId | None = Field(default=None, description="The file or feed it came from. Left out, it is kept.")
-    withheld: Tag | None = _unless_null("Why its source does not offer it now, such as `draft`. It is not shown.")
-    published_at: AwareDatetime | None = _unless_null("When it came out. It hides nothing.")
-    past: Past | None = _unless_null("Counted somewhere else, and never part of a slot's totals.")
-    price: float | None = _unless_null("What one purchase brings.", ge=0, le=limits.REWARD_MAGNITUDE)
+    withheld: Tag | None = unless_null("Why its source does not offer it now, such as `draft`. It is not shown.")
+    published_at: AwareDatetime | None = unless_null("When it came out. It hides nothing.")
+    past: Past | None = unless_null("Counted somewhere else, and never part of a slot's totals.")
+    price: float | None = unless_null("What one purchase brings.", ge=0, le=limits.REWARD_MAGNITUDE)
+    versions: list[Version] | None = unless_null("They compete with the original.", max_length=limits.VERSIONS)
 
     @model_validator(mode="after")
     def _fits_limits(self) -> Self:
@@ -69,13 +79,18 @@ class Item(BaseModel):
                 raise ValueError("a time in the year 1 or 9999 must be given in UTC")
         if self.starts_at and self.ends_at and self.ends_at <= self.starts_at:
             raise ValueError("ends_at must be after starts_at")
+        parts = [self.data]
+        if self.versions:
+            if len({version.name for version in self.versions}) < len(self.versions):
+                raise ValueError("versions: each needs a name of its own")
+            parts += [version.data for version in self.versions]
         try:
-            stored = orjson.dumps(self.data)
+            stored = b"".join(map(orjson.dumps, parts))
         except orjson.JSONEncodeError as error:
             raise ValueError(f"data cannot be stored: {error}") from error
         if len(stored) > limits.ITEM_BYTES:
             raise ValueError(f"data is over the limit of {limits.ITEM_BYTES:,} bytes an item")
-        if stored.count(b"{") + stored.count(b"[") > limits.NESTING and _deeper_than(self.data, limits.NESTING):
+        if stored.count(b"{") + stored.count(b"[") > limits.NESTING and _deeper_than(parts, limits.NESTING + 1):
             raise ValueError(f"data is nested deeper than the limit of {limits.NESTING} levels")
         return self
 
@@ -92,6 +107,19 @@ def looks_of(data: dict[str, Any]) -> int:
     image = data.get("image")
     shown = data.get("title"), image.partition("?")[0] if isinstance(image, str) else image
     return crc32(orjson.dumps(shown, option=orjson.OPT_SORT_KEYS)) % 0xFFFF + 1
+
+
+def numbered_versions(item: Item) -> list[tuple[int, str | None]]:
+    """The original and each version, under a byte that follows what it shows. So one that is edited starts afresh."""
+    numbers: dict[int, str | None] = {}
+    shown: list[tuple[str | None, dict[str, Any]]] = [(each.name, each.data) for each in item.versions or ()]
+    for name, own in [(None, {}), *shown] if shown else ():
+        rest = {field: value for field, value in own.items() if field not in ("title", "image")}
+        number = crc32(orjson.dumps([looks_of(item.data | own), rest], option=orjson.OPT_SORT_KEYS)) % 255 + 1
+        while number in numbers:
+            number = number % 255 + 1
+        numbers[number] = name
+    return list(numbers.items())
 
 
 def extras_of(listing: Listing) -> tuple[Hints, int, int]:
@@ -121,7 +149,31 @@ class ItemsRemoved(BaseModel):
     removed: int
 
 
+class Performance(BaseModel):
+    views: int
+    reward: float
+
+
 class ItemPage(BaseModel):
     items: list[Item]
     total: int = Field(description="Items in the whole catalogue.")
     next: str | None = Field(description="The next page's `cursor`; null on the last page.")
+    matching: int | None = unless_null("Items that pass the filters, if `count` was asked for.")
+    performance: dict[str, Performance] | None = unless_null("Of these items, by id, if a `slot` was named.")
+
+
+class ItemQuery(BaseModel):
+    cursor: int = Field(default=0, ge=0, lt=2**31)
+    limit: int = Field(default=100, ge=1, le=1000)
+    q: str = Field(
+        default="", max_length=limits.ID_LENGTH, description="Words of an id or a title, in any order, case or accents."
+    )
+    source: str | None = None
+    tag: str | None = None
+    state: Literal["live", "taken-down", "withheld", "scheduled", "ended", "testing"] | None = None
+    published_from: AwareDatetime | None = None
+    published_to: AwareDatetime | None = None
+    slot: str | None = Field(default=None, description="Whose views and rewards to give, and to sort and filter by.")
+    least_views: int = Field(default=0, ge=0)
+    sort: Literal["added", "newest", "oldest", "views", "reward", "rate", "lowest-rate"] = "added"
+    count: bool = Field(default=False, description="Count the matches too. With `q` or `source`, that reads them all.")

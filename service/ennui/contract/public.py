@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, Self, TypeAlias
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints, model_validator
 
 from ennui import limits
-from ennui.contract.items import ItemId, Tag
+from ennui.contract.items import ItemId, Tag, unless_null
 from ennui.contract.names import RESERVED_EVENTS, Name
 
 Decision: TypeAlias = Literal["fresh", "kept", "returned", "pinned", "baseline", "fallback"]
@@ -46,6 +46,8 @@ class FlatAsk(BaseModel):
     count: int = Field(default=1, ge=1, le=limits.COUNT)
     segment: str | None = Field(default=None, max_length=limits.TAG_LENGTH)
     tags: tuple[Tag, ...] = Field(default=(), max_length=limits.FILTER_TAGS, description="An item needs them all.")
+    any_tags: tuple[Tag, ...] = Field(default=(), max_length=limits.FILTER_TAGS, description="An item needs one.")
+    exclude_tags: tuple[Tag, ...] = Field(default=(), max_length=limits.FILTER_TAGS, description="It may have none.")
     exclude: ItemIds = ()
     shown: ItemIds = Field(default=(), description="Already on the page. As `exclude`, but the `baseline` keeps them.")
     candidates: ItemIds | None = Field(default=None, description="Choose only among these.")
@@ -67,6 +69,7 @@ class Served(BaseModel):
     impression: str | None = Field(description="The token for /feedback; null in a degraded answer.")
     decision: Decision
     data: dict[str, Any]
+    version: str | None = Field(default=None, description="Only for an item with versions. Null is the original.")
 
 
 class Answer(BaseModel):
@@ -135,3 +138,4 @@ class Problem(BaseModel):
     title: str
     status: int
     detail: str
+    columns: list[str] | None = unless_null("Of an uploaded file that was refused, where they could be read.")

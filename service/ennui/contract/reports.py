@@ -87,7 +87,18 @@ class EffectReport(BaseModel):
     sentence: str = Field(description="Plain text, which may hold tags, titles and context values as they were sent.")
 
 
+class VersionReport(BaseModel):
+    name: str | None = Field(description="Null is the original.")
+    impressions: int = Field(description="These three are plain counts, since it joined the test.")
+    views: int
+    reward: float
+    lift: float | None = Field(description="An estimate against the original, which allows for when each was shown.")
+    share: float = Field(description="Of new viewers, now.")
+    is_winner: bool = Field(description="It clearly beats every other, at 95% however often you look.")
+
+
 class ItemReport(History):
+    versions: list[VersionReport] = Field(default=[], description="In the whole slot, if the item has any.")
     index: float | None
     threshold: float | None
     windows: list[Window]
@@ -130,6 +141,7 @@ class Learner(BaseModel):
     variant: str | None
     segment: str | None
     policy: str
+    views: int = Field(default=0, description="Those that it has learned from.")
     fresh: int = Field(description="Eligible items that it has never shown.")
     learned: LearnedReport
 
@@ -150,6 +162,7 @@ class ExperimentReport(Results):
     started_at: float
     ended_at: float | None
     settings: list[Variant]
+    promoted: str | None = Field(default=None, description="The variant that got all the traffic at its end.")
 
 
 class Experiments(BaseModel):
@@ -205,6 +218,7 @@ class EventReport(BaseModel):
     request_id: str | None = Field(default=None, description="The same in all events of one answer.")
     impression_id: str | None = Field(default=None, description="The same in all events of one served item.")
     event_id: str | None = Field(default=None, description="The `id` that a named event was sent with.")
+    version: str | None = Field(default=None, description="Null for the original, and once the version is gone.")
     count: int | None = Field(default=None, description="Of a named event: 1, or -1 where one is withdrawn.")
     value: float | None = Field(default=None, description="With the same sign, so that sums give the totals.")
 

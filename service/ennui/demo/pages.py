@@ -6,15 +6,18 @@ from string import Template
 from typing import Annotated
 
 import fastapi
-from fastapi import APIRouter, Response
+from fastapi import APIRouter, Request, Response
 from fastapi.responses import FileResponse, HTMLResponse
 
 from ennui.api.access import TheCache
+from ennui.contract.keys import NamedKey
 from ennui.demo.stories import TITLES, picture
 from ennui.serving.catalogue_cache import DEFAULT_SLOT
+from ennui.store import named_keys
 
 _SITE = Path(__file__).with_name("site")
 _FRONT = Template((_SITE / "front.html").read_text("utf-8"))
+_STORY = Template((_SITE / "story.html").read_text("utf-8"))
 _IDS_TRIED = 30
 Number = Annotated[int, fastapi.Path(ge=0, lt=len(TITLES))]
 
@@ -39,9 +42,13 @@ def style() -> Response:
 
 
 @router.get("/stories/{number}")
-def story_page(number: Number) -> Response:
-    page = Template((_SITE / "story.html").read_text("utf-8"))
-    return HTMLResponse(page.substitute(number=number, title=TITLES[number]))
+async def story_page(cache: TheCache, request: Request, number: Number) -> Response:
+    """Its link to the dashboard holds a key that can only read, since anyone who reaches the demo gets this page."""
+    if not hasattr(state := request.app.state, "guest_key"):
+        state.guest_key = await named_keys.add(
+            cache.link, NamedKey(name=f"guest {secrets.token_hex(2)}", role="reader")
+        )
+    return HTMLResponse(_STORY.substitute(number=number, title=TITLES[number], key=state.guest_key))
 
 
 @router.get("/pictures/{number}")

@@ -18,7 +18,7 @@ from ennui.evidence.contexts import Names
 from ennui.evidence.events import ASIDE, EVENT, Event, Events
 from ennui.evidence.signals import NO_READERS, Reader
 from ennui.evidence.tables import Evidence
-from ennui.policies.base import NO_ITEM, VIEWER_ITEM, Choices, Items, Policy, Pool, Requests
+from ennui.policies.base import NO_BOOSTS, NO_ITEM, VIEWER_ITEM, Boost, Choices, Items, Policy, Pool, Requests
 
 Pins: TypeAlias = tuple[tuple[int, int], ...]  # position and item, by rising position
 MUST_WAIT: Final = -1
@@ -85,6 +85,7 @@ class Engine:
         excluded: Sequence[Sequence[int]] = (),
         readers: Table[Reader] = NO_READERS,
         source: int = 0,
+        boosts: Table[Boost] = NO_BOOSTS,
     ) -> Choices:
         """Up to `count` items for each request, pins included. `excluded` is empty, or has a list for each request."""
         positions, pin_table, bars, bar_spans = _arranged(count, pins)
@@ -100,7 +101,7 @@ class Engine:
         else:
             starts, viewer_items = _no_starts(size), _NO_VIEWER_ITEMS
         requests = Requests(
-            now, pool, slot_pool, positions, starts, viewer_items, self.rules.confirm_views, readers, source
+            now, pool, slot_pool, positions, starts, viewer_items, self.rules.confirm_views, readers, source, boosts
         )
         if not pins:
             return policy.choose(requests, rng)

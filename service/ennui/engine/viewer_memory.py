@@ -1,7 +1,8 @@
 """What a viewer has been shown and has clicked, in every slot: a short list of entries, least recent first.
 
 An entry for the rules' `click_item` stands for the last click in its slot. Its `served` counts down the answers after
-that. The entries' bytes are also the stored form: changing them needs a new format version.
+that. One with a negative item has, as `served`, the number of the version of that item that the viewer has seen.
+The entries' bytes are also the stored form: changing them needs a new format version.
 """
 
 from collections.abc import Collection, Iterable
@@ -68,7 +69,35 @@ def with_events(stored: bytes, rules: Rules, events: bytes) -> bytes:
         len(stored) // _ENTRY_BYTES,
         np.frombuffer(bytearray(events), EVENT),
     )
-    return bytes(memory[: size * _ENTRY_BYTES])
+    stored = bytes(memory[: size * _ENTRY_BYTES])
+    for start in range(0, len(events), EVENT.itemsize):
+        if events[start] == IMPRESSION and (version := events[start + EVENT.itemsize - 1]):
+            stored = with_version(stored, int.from_bytes(events[start + 4 : start + 8], "little"), version)
+    return stored
+
+
+def version_seen(stored: bytes, item: int) -> int:
+    at = _find_version(stored, item)
+    return stored[at + len(_version_key(item))] if at >= 0 else 0
+
+
+def with_version(stored: bytes, item: int, version: int) -> bytes:
+    if (at := _find_version(stored, item)) >= 0:
+        stored = stored[:at] + stored[at + _ENTRY_BYTES :]
+    return (stored + _version_key(item) + bytes([version, 0, 0, 0]))[-_MOST_BYTES:]
+
+
+def _version_key(item: int) -> bytes:
+    """The entry's item, which is never NO_ITEM, and its slot."""
+    return (NO_ITEM - item).to_bytes(4, "little", signed=True) + bytes(2)
+
+
+def _find_version(stored: bytes, item: int) -> int:
+    key = _version_key(item)
+    at = stored.find(key)
+    while at > 0 and at % _ENTRY_BYTES:
+        at = stored.find(key, at + 1)
+    return at
 
 
 def capped_among(stored: bytes, rules: Rules, items: Iterable[int], now: float) -> list[int]:

@@ -32,7 +32,7 @@ class Event(Record):
     outcome: Byte  # with `signals`, the number of a named event: see `outcome_of`
     signals: Annotated[int, "<u2"]  # how the item suited the page and the reader: see signals.py
     handicap: Byte  # with those, what its position and repeat were thought to cost, in HANDICAP_STEPs of a logarithm
-    version: Byte  # always 0 so far: which of the item's headlines was shown
+    version: Byte  # which of the item's versions was shown; 0 if they were not being tested
 
 
 EVENT: Final = dtype_of(Event)

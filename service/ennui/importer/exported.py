@@ -8,7 +8,7 @@ from ennui.contract.items import HINTS, SHOWN_FIELDS, Item
 from ennui.importer.records import BadRow, Entries, Fields, Record
 from ennui.importer.tables import Grid
 
-OPTIONAL_FIELDS = ("withheld", *HINTS)  # which 0.1.0 did not write, and JSON has only where they are set
+OPTIONAL_FIELDS = ("withheld", *HINTS, "versions")  # which 0.1.0 did not write, and JSON has only where they are set
 CSV_COLUMNS = ("id", *SHOWN_FIELDS, "tags", "starts_at", "ends_at", "hidden", "source", "data", *OPTIONAL_FIELDS)
 
 _FIELDS = frozenset(Item.model_fields)
@@ -42,10 +42,13 @@ def read_table(grid: Grid, _: ImportOptions) -> Entries | None:
         try:
             data, tags = shown | json.loads(row.get("data", "{}")), json.loads(row.get("tags", "[]"))
             decoded = {"data": data, "tags": tags, "past": json.loads(row.get("past", "null"))}
+            decoded["versions"] = json.loads(row.get("versions", "null"))
             if _JSON_NUMBER.fullmatch(row.get("price", "")):
                 decoded["price"] = float(row["price"])
         except (ValueError, TypeError, RecursionError):
-            entries.bad_rows.append(BadRow(line, "data and past must be JSON objects, and tags a JSON list"))
+            entries.bad_rows.append(
+                BadRow(line, "data and past must be JSON objects, and tags and versions JSON lists")
+            )
         else:
             entries.records.append(Record(line, {**dict.fromkeys(_FIELDS), "id": "", **row, **decoded}))
     return entries

@@ -18,7 +18,9 @@ from ennui.importer.values import PICTURE_FILE
 _UNSEEN = b"\xef\xbb\xbf\xfe\xff\x00 \t\r\n"
 _WEB_PAGE = re.compile(rb"<(!doctypehtml|html)", re.IGNORECASE)
 _JSON = re.compile(rb'\{|\[([\[\]{"]|$)|//|/\*')
-_PICTURES = (b"\x89PNG", b"\xff\xd8\xff", b"GIF87a", b"GIF89a", b"%PDF-")
+_PICTURE = re.compile(
+    rb"\x89PNG|\xff\xd8\xff|GIF8[79]a|%PDF-|RIFF....WEBP|....ftyp(avif|hei|mif)|II\*\0|MM\0\*|BM....\0\0\0\0", re.DOTALL
+)
 
 Parsed = TypeVar("Parsed")
 
@@ -68,7 +70,7 @@ def _read_content(data: bytes, name: str, options: ImportOptions, address: str, 
     start = data[:65_536].translate(None, _UNSEEN)
     if _WEB_PAGE.match(start):
         raise InvalidError("this is a web page, not a catalogue; give the address of its feed, or save it as CSV")
-    if data.startswith(_PICTURES):
+    if _PICTURE.match(data):
         raise InvalidError("this is a picture or a PDF, not a catalogue")
     if start.startswith(b"```"):
         raise InvalidError("line 1: the file starts with a Markdown code fence (```); remove it, and the last one")

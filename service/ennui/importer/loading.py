@@ -10,7 +10,7 @@ from itertools import chain, islice
 from typing import Protocol
 
 from ennui import limits
-from ennui.contract.imports import ImportOptions, ImportReport, Merged, NamedItem, Row
+from ennui.contract.imports import ADDITIONS_NAMED, ImportOptions, ImportReport, Merged, NamedItem, Row
 from ennui.contract.items import Item, link_of
 from ennui.errors import EnnuiError, InvalidError
 from ennui.importer.links import Page
@@ -64,6 +64,8 @@ def load(
         report.count(merged)
         report.changes += merged.changes
         report.withheld += merged.withheld
+        report.additions = (report.additions + merged.additions)[:ADDITIONS_NAMED]
+        report.corrected += merged.corrected
         if merged.absent:
             report.skipped[_ABSENT] = report.skipped.get(_ABSENT, 0) + merged.absent
             report.items -= merged.absent
@@ -82,6 +84,8 @@ def load(
         except EnnuiError as error:
             done = 0 if options.dry_run else report.added + report.changed + report.unchanged
             raise type(error)(f"{error} ({done:,} of {len(reading.offered):,} items were loaded)") from error
+    if report.corrected:
+        report.notes.append(f"An editor's corrections were kept in {report.corrected:,}. --overwrite discards them.")
     if options.remove_missing:
         _remove_missing(reading, catalogue, read_again)
     return reading.finish()

@@ -8,6 +8,7 @@ from contextlib import suppress
 from typing import Self
 
 from ennui.contract.imports import ImportOptions, ImportReport, RejectedRow, Row
+from ennui.contract.items import SHOWN_FIELDS, Item
 from ennui.errors import InvalidError
 from ennui.importer import sources
 from ennui.importer.advice import advice, doubt_about_title
@@ -19,6 +20,8 @@ from ennui.importer.formats import read_file
 from ennui.importer.offering import Offering, group_variants
 from ennui.importer.records import BadRow, Entries, Record, cause_of, quoted
 
+_PREVIEWED = 5
+_COLUMNS_LISTED = 500
 _WHOLE = re.compile(r"\d+\.0")
 
 
@@ -53,6 +56,7 @@ class Reading:
         """Why its rows may correct items, but not add any."""
         taken = vars(roles) | offering.availability.columns
         self.report = ImportReport(
+            available_columns=column_names(entries) if options.dry_run else [],
             columns={field: list(map(_printable, names)) for field, names in taken.items() if names},
             pages=entries.pages,
             complete=not entries.unread,
@@ -73,7 +77,7 @@ class Reading:
     def rows(self, *, shuffled: bool = False) -> Iterator[Row]:
         """Those that are offered. Items written later are tried first, so a load shuffles them."""
         ids = list(self.offered)
-        if shuffled:
+        if shuffled and not self.options.dry_run:
             random.shuffle(ids)
         for item_id in ids:
             self.report.items += 1
@@ -82,6 +86,8 @@ class Reading:
             except (ValueError, RecursionError) as error:
                 self.reject(item_id, cause_of(error))
             else:
+                if self.options.dry_run and len(self.report.preview) < _PREVIEWED:
+                    self.report.preview.append(_as_shown(row))
                 yield row
 
     def skipped_rows(self) -> Iterator[Row]:
@@ -130,6 +136,15 @@ class Reading:
         # An entry slips onto the next page when one is added meanwhile, and a news sitemap repeats the others' pages.
         self.offered[item_id] = earlier._replace(fields=record.fields | earlier.fields)
         return "repeated"
+
+
+def column_names(entries: Entries) -> list[str]:
+    return [name for name in entries.columns if name.isprintable()][:_COLUMNS_LISTED]
+
+
+def _as_shown(row: Row) -> Item:
+    data = {name: row.data[name] for name in SHOWN_FIELDS if name in row.data}
+    return Item.model_construct(**{name: getattr(row, name) for name in Item.model_fields} | {"data": data})
 
 
 class _RepeatedIdError(ValueError):

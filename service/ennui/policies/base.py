@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict
 
-from ennui.compiled import Floats, Int32, Record, Table, dtype_of
+from ennui.compiled import Float32, Floats, Int32, Record, Table, dtype_of, table
 from ennui.evidence.conditions import GUESSED_WEIGHTS
 from ennui.evidence.descriptions import NO_TRAITS, Description, Norms, Traits, norms_of
 from ennui.evidence.events import Events
@@ -39,6 +39,26 @@ CLICKED_EARLIER: Final = 1
 CLICKED_RECENTLY: Final = 2
 ANSWERS_AFTER_A_CLICK: Final = 10
 HOURS_AFTER_A_CLICK: Final = 2
+
+
+class Boost(Record):
+    """What an editor multiplies an item's index by. A table of them rises by item."""
+
+    item: Int32
+    factor: Float32
+
+
+NO_BOOSTS: Final = table(Boost, 0)
+
+
+def factors_of(boosts: Table[Boost], items: Items) -> Floats:
+    found = boosts[np.minimum(boosts["item"].searchsorted(items), len(boosts) - 1)]
+    return np.where(found["item"] == items, found["factor"], 1).astype(float)
+
+
+def boosted(values: Floats, boosts: Table[Boost], items: Items) -> Floats:
+    """A greater factor is better, whatever the value's sign."""
+    return values + np.abs(values) * (factors_of(boosts, items) - 1) if len(boosts) else values
 
 
 class Pool:
@@ -80,6 +100,7 @@ class Requests(NamedTuple):
     unconfirmed: bool = False  # whether these impressions will count only once they are seen
     readers: Table[Reader] = NO_READERS
     source: int = 0  # the number of their evidence, so that its own record is not taken for one from elsewhere
+    boosts: Table[Boost] = NO_BOOSTS  # for policies that rank by a score
 
     @property
     def size(self) -> int:
@@ -95,7 +116,7 @@ class Choices(NamedTuple):
 
 @dataclass(frozen=True)
 class Window:
-    """The latest stretch of an item's history, and the best mean reward that it leaves plausible."""
+    """An item's latest views and what they earned, as plain counts; and the best mean reward that is forecast."""
 
     size: float
     reward: float

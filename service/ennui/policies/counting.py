@@ -14,7 +14,7 @@ from ennui.evidence.conditions import CLICKED, SILENT
 from ennui.evidence.events import IMPRESSION, REVIVE, REWARD, UNCONFIRMED, VIEW, Events
 from ennui.evidence.outcomes import Outcomes
 from ennui.evidence.tables import Evidence
-from ennui.policies.base import SMALL_POOL, Explanation, Items, Policy, Pool, Retirement, Snapshot
+from ennui.policies.base import SMALL_POOL, Explanation, Items, Policy, Pool, Requests, Retirement, Snapshot
 from ennui.policies.hashing import EMPTY, cell_of, cells_for
 
 SHOWN, EARNED, SQUARES = range(3)
@@ -42,8 +42,9 @@ class Counting(Policy):
         """What makes an item a leader."""
         return earned / np.maximum(shown, 1)
 
-    def contenders(self, pool: Pool, needed: int, others: Items | None = None) -> Items:
-        """All of a small pool. Of a large one, at a flat cost: the leaders, the lately rewarded, and `others`."""
+    def contenders(self, requests: Requests, needed: int, others: Items | None = None) -> Items:
+        """All of a small pool. Of a large one: the leaders, the lately rewarded, the boosted, and `others`."""
+        pool, boosts = requests.pool, requests.boosts
         if len(pool.items) <= SMALL_POOL:
             return pool.items
         wanted = LEADERS + needed
@@ -54,7 +55,8 @@ class Counting(Policy):
             if len(leaders) > wanted:
                 leaders = leaders[self.standing(*self.counts(leaders)).argpartition(-wanted)[-wanted:]]
             self._leaders[pool] = self._events_seen + 1 + self._size // ROWS_PER_EVENT, needed + LEADERS // 2, leaders
-        items = np.concatenate([leaders, self._rewarded] if others is None else [leaders, self._rewarded, others])
+        raised = boosts["item"][boosts["factor"] > 1][-SMALL_POOL:] if len(boosts) else leaders[:0]
+        items = np.concatenate([leaders, self._rewarded, raised, raised[:0] if others is None else others])
         return items[: _keep_eligible(items, pool.member, np.full(cells_for(len(items)), EMPTY, np.int32))]
 
     def start_from(self, evidence: Evidence, saved: Snapshot | None = None) -> None:

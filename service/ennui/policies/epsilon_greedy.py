@@ -5,7 +5,7 @@ from typing import Literal
 import numpy as np
 from pydantic import Field
 
-from ennui.policies.base import Choices, Policy, PolicySettings, Requests, RewardRange
+from ennui.policies.base import Choices, Policy, PolicySettings, Requests, RewardRange, boosted
 from ennui.policies.counting import Counting
 from ennui.policies.fill import depth, fill, ranked
 
@@ -17,8 +17,9 @@ class EpsilonGreedy(Counting):
 
     def choose(self, requests: Requests, rng: np.random.Generator) -> Choices:
         needed = depth(requests)
-        items = self.contenders(requests.pool, needed)
-        return fill(requests, ranked(items, self.standing(*self.counts(items)), needed), rng, self._epsilon)
+        items = self.contenders(requests, needed)
+        means = boosted(self.standing(*self.counts(items)), requests.boosts, items)
+        return fill(requests, ranked(items, means, needed), rng, self._epsilon)
 
 
 class EpsilonGreedySettings(PolicySettings):

@@ -10,7 +10,7 @@ from typing import Literal
 import numpy as np
 
 from ennui.compiled import Floats, compiled
-from ennui.policies.base import SMALL_POOL, Choices, Policy, PolicySettings, Requests, RewardRange
+from ennui.policies.base import SMALL_POOL, Choices, Policy, PolicySettings, Requests, RewardRange, boosted
 from ennui.policies.counting import Counting
 from ennui.policies.fill import depth, fill, ranked
 from ennui.policies.hashing import uniform_at
@@ -34,8 +34,9 @@ class Thompson(Counting):
             return Choices(np.concatenate(items), np.concatenate(flags))
         pool, needed = requests.pool.items, depth(requests)
         sample = pool[(rng.random(SAMPLED) * len(pool)).astype(np.intp)] if len(pool) > SMALL_POOL else None
-        contenders = self.contenders(requests.pool, needed, sample)
-        return fill(requests, ranked(contenders, self._draw(*self.counts(contenders), rng), needed), rng)
+        contenders = self.contenders(requests, needed, sample)
+        draws = boosted(self._draw(*self.counts(contenders), rng), requests.boosts, contenders)
+        return fill(requests, ranked(contenders, draws, needed), rng)
 
     def standing(self, shown: Floats, earned: Floats) -> Floats:
         if self._range:

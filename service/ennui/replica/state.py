@@ -13,11 +13,13 @@ from ennui.evidence.tables import Evidence
 from ennui.experiments.tally import Design
 from ennui.policies.base import Items, Policy, Snapshot
 from ennui.replica.counts import Counts, EndedLearners
+from ennui.replica.headlines import Headlines
 from ennui.replica.segments import Parts, Role, Segment
 
 # Slicing the bytes, or their 32-bit words, is much quicker than NumPy for a few events.
 _EVENT_BYTES = EVENT.itemsize
 _KINDS = slice(0, None, _EVENT_BYTES)
+_VERSIONS = slice(_EVENT_BYTES - 1, None, _EVENT_BYTES)
 _ITEMS, _LEARNERS = slice(1, None, _EVENT_BYTES // 4), slice(11, None, _EVENT_BYTES // 4)
 
 
@@ -35,6 +37,7 @@ class Replica:
         self.log_position = log_position
         self.offset = offset
         self.counts = Counts()
+        self.headlines = Headlines()
         self._segments: dict[int, Segment] = {}  # by the evidence's number
         self._shown: set[int] = set()
         self.configure(plan)
@@ -111,6 +114,7 @@ class Replica:
         counts.catch_up()
         parts: Parts = {("slot", 0): counts.snapshot(), ("crowds", 0): counts.crowds.snapshot()}
         parts |= {("tally", experiment): tally.snapshot() for experiment, tally in counts.tallies.items()}
+        parts["headlines", 0] = {"tests": self.headlines.snapshot()}
         with ExitStack() as stack:
             copies = [stack.enter_context(segment.held(number)) for number, segment in self._segments.items()]
             yield lambda: {
@@ -130,6 +134,8 @@ class Replica:
         for (kind, owner), part in parts.items():
             if kind == "slot":
                 counts.restore(part)
+            elif kind == "headlines":
+                self.headlines.restore(part["tests"])
             elif kind == "crowds":
                 counts.crowds.restore(part)
             elif kind == "tally" and counts.runs(owner):
@@ -150,6 +156,8 @@ class Replica:
 
     def _observe(self, events: Events, packed: bytes, learners: list[int]) -> None:
         self.counts.observe(packed)
+        if any(packed[_VERSIONS]):
+            self.headlines.observe(events)
         number_of = self._plan.evidence_number
         if learners.count(learners[0]) == len(learners):
             if number := number_of(learners[0]):
@@ -165,3 +173,5 @@ class Replica:
         for segment in self._segments.values():
             segment.forget(items)
         self._shown.difference_update(items.tolist())
+        for item in self.headlines.keys() & items.tolist():
+            del self.headlines[item]

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 
 import numpy as np
 
+from ennui.catalogue.index import TagFilter
 from ennui.compiled import table
 from ennui.contract.reports import EffectReport, LearnedReport
 from ennui.engine.annotating import describe_one
@@ -33,7 +34,10 @@ async def learned(cache: CatalogueCache, slot: Slot, replica: Replica, learners:
         tags = _tag_names(cache, slot, evidence, {effect.tag for effect in each.effects} - {0})
         ordered = sorted(each.effects, key=lambda effect: effect.factor == 1)  # what matters little goes last
         named = (_named(effect, tags, items, values) for effect in ordered)
-        reports.append(LearnedReport.model_validate(vars(each) | {"effects": [*filter(None, named)]}))
+        threshold = each.threshold if slot.config.settings.goal else slot.config.capped(each.threshold)
+        reports.append(
+            LearnedReport.model_validate(vars(each) | {"effects": [*filter(None, named)], "threshold": threshold})
+        )
     return reports
 
 
@@ -78,7 +82,7 @@ def _tag_names(cache: CatalogueCache, slot: Slot, evidence: Evidence, numbers: s
     described = np.ascontiguousarray(histories["description"]["tags"])
 
     def items_in_slot(tag: str) -> int:
-        return len(cache.pools.eligible(config.tags, config.retired_by_hand, [tag]).items)
+        return len(cache.pools.eligible(config.tags, config.retired_by_hand, TagFilter((tag,))).items)
 
     for number in numbers:
         items = histories["item"][np.flatnonzero(described == number) // described.shape[1]]

@@ -29,7 +29,7 @@ from ennui.serving.slot import Slot
 
 _KINDS = dict(enumerate(("impression", "view", "reward", "revive", "retire", "empty"))) | {REVISION: "revision"}
 _SIGNS = {OUTCOME: 1, CORRECTION: 1, RETRACTION: -1}
-_FIELDS = ["kind", "at", "served_at", "item", "position", "learner", "experiment", "variant", "reward"]
+_FIELDS = ["kind", "at", "served_at", "item", "position", "learner", "experiment", "variant", "reward", "version"]
 _EVENTS_PER_TURN = 100  # of the event loop, so that requests get theirs
 _MOST_LABELS = len(labels("\U0010ffff" * limits.EVENT_ID_LENGTH)) // EVENT.itemsize
 
@@ -46,7 +46,7 @@ async def page(cache: CatalogueCache, slot: Slot, cursor: int | None, limit: int
     variants = {run.number: [variant.name for variant in run.variants] for run in config.read_record().experiments}
     columns = records[_FIELDS].tolist(), outcome_of(records).tolist(), request_of(records).tolist()
     for place, (row, outcome, request) in enumerate(zip(*columns, strict=True)):
-        kind, at, served_at, item, position, learner, experiment, variant, reward = row
+        kind, at, served_at, item, position, learner, experiment, variant, reward, version = row
         sign = _SIGNS.get(kind)
         if not (name := names.get(outcome) if sign else _KINDS.get(kind)) or (kind == EMPTY_ANSWER and not experiment):
             continue
@@ -67,6 +67,7 @@ async def page(cache: CatalogueCache, slot: Slot, cursor: int | None, limit: int
                 request_id=request_id,
                 impression_id=f"{request_id}-{position + 1}" if request_id and kind != EMPTY_ANSWER else None,
                 event_id=(sign and label_at(packed, (place + 1) * EVENT.itemsize)) or None,
+                version=cache.index.versions.get(item, {}).get(version),
                 count=sign,
                 value=sign and sign * reward,
             )

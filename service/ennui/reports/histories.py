@@ -1,14 +1,17 @@
 """Items in a slot: their histories, and why they were retired."""
 
 import asyncio
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from itertools import islice
 from typing import Any
 
 import numpy as np
 
-from ennui.contract.reports import History, HistoryPage, ItemReport, RetirementReport, Retirements
+from ennui.contract.reports import History, HistoryPage, ItemReport, RetirementReport, Retirements, VersionReport
 from ennui.errors import NotFoundError
 from ennui.evidence.events import outcome_number
+from ennui.experiments.headlines import HeadlineTest
 from ennui.experiments.results import EventTotal
 from ennui.policies.base import Explanation, Window
 from ennui.replica.counts import BY_EDITOR
@@ -19,6 +22,7 @@ from ennui.serving.catalogue_cache import CatalogueCache
 from ennui.serving.slot import Slot
 from ennui.serving.slot_config import LearnerRoute
 
+_CLICKS_FOR_A_LIFT = 30
 _HISTORIES_PER_TURN = 10  # of the event loop, so that requests get theirs
 
 
@@ -31,15 +35,16 @@ async def item(cache: CatalogueCache, slot: Slot, number: int, variant: str | No
         raise NotFoundError(f"slot {slot.config.name!r} has no variant {variant!r} with segment {segment!r}")
     route = max(routes, key=lambda route: replica.evidence_of(route.learner).history(number).impressions)
     history, explanation = _history(cache, slot, replica, route, number, names)
-    retired = replica.counts.retirements
+    retired, capped = replica.counts.retirements, _capping(slot, route.policy_name)
     rivals = [other.learner for other in slot.config.routes if other != route]
     own = retired[(retired["item"] == number) & ~np.isin(retired["learner"], rivals)]
     reports = (_retirement(cache, slot, row) for row in own[::-1].tolist())
     return ItemReport(
         **dict(history),
-        index=explanation.index,
-        threshold=explanation.threshold,
-        windows=explanation.windows,
+        index=capped(explanation.index),
+        threshold=capped(explanation.threshold),
+        windows=[replace(window, bound=capped(window.bound) or 0) for window in explanation.windows],
+        versions=_versions(cache, replica, number),
         prior=effects.prior(cache, slot, replica, route, number),
         retirements=[each for each in reports if each.window is None or each.segment == segment],
     )
@@ -68,10 +73,53 @@ async def page(cache: CatalogueCache, slot: Slot, cursor: int, limit: int) -> Hi
     return HistoryPage(histories=found, next=None)
 
 
-async def retirements(cache: CatalogueCache, slot: Slot, limit: int) -> Retirements:
-    counts = (await current(slot)).counts
-    latest = [_retirement(cache, slot, row) for row in counts.retirements[::-1][:limit].tolist()]
-    return Retirements(retirements=latest, total=counts.retirement_count)
+async def retirements(cache: CatalogueCache, slot: Slot, limit: int, *, only_current: bool) -> Retirements:
+    replica = await current(slot)
+    rows = replica.counts.retirements[::-1].tolist()
+    if only_current:
+        latest = {row[:2]: row for row in reversed(rows)}
+        rows = (row for row in rows if latest[row[:2]] is row and _is_retired(cache, slot, replica, *row[:2]))
+    reports = [_retirement(cache, slot, row) for row in islice(rows, limit)]
+    return Retirements(retirements=reports, total=replica.counts.retirement_count)
+
+
+def _is_retired(cache: CatalogueCache, slot: Slot, replica: Replica, learner: int, number: int) -> bool:
+    config, item_id = slot.config, cache.index.id_of(number)
+    if learner == BY_EDITOR or item_id in config.retired_by_hand:
+        return learner == BY_EDITOR and item_id in config.retired_by_hand
+    if (
+        item_id is None
+        or item_id in config.retired_or_pinned
+        or learner not in (each.learner for each in config.routes)
+    ):
+        return False
+    return replica.policy(learner).explain(number, slot.clock.now()).state == "retired"
+
+
+def _capping(slot: Slot, policy_name: str) -> Callable[[float | None], float | None]:
+    """With a goal, only `auto` still reckons in the slot's rewards."""
+    return (lambda rate: rate) if slot.config.settings.goal and policy_name != "auto" else slot.config.capped
+
+
+def _versions(cache: CatalogueCache, replica: Replica, number: int) -> list[VersionReport]:
+    if not (names := cache.index.versions.get(number)):
+        return []
+    test = replica.headlines.get(number) or HeadlineTest()
+    factors, shares, winner = test.standing(list(names))
+    counts = [test.totals.get(version, (0, 0, 0)) for version in names]
+    is_known = sum(abs(reward) for *_, reward in counts) >= _CLICKS_FOR_A_LIFT
+    return [
+        VersionReport(
+            name=name,
+            impressions=round(served),
+            views=round(seen),
+            reward=reward,
+            lift=factors[place] / factors[0] - 1 if place and is_known and seen else None,
+            share=shares[place],
+            is_winner=place == winner,
+        )
+        for place, (name, (served, seen, reward)) in enumerate(zip(names.values(), counts, strict=True))
+    ]
 
 
 def _history(
@@ -79,7 +127,8 @@ def _history(
 ) -> tuple[History, Explanation]:
     evidence, item_id = replica.evidence_of(route.learner), cache.index.id_of(number) or ""
     row, explanation = evidence.history(number), replica.policy(route.learner).explain(number, slot.clock.now())
-    state = "kept" if explanation.state == "fresh" and row.impressions else explanation.state
+    is_pinned = item_id in slot.config.retired_or_pinned
+    state = "kept" if (explanation.state == "fresh" or is_pinned) and row.impressions else explanation.state
     outcomes = {name: evidence.outcomes.get(outcome_number(name)) for name in names}
     history = History(
         id=item_id,
@@ -108,19 +157,16 @@ def _retirement(cache: CatalogueCache, slot: Slot, row: tuple[Any, ...]) -> Reti
         segment=(evidence and evidence.segment) or None,
         window=window,
         threshold=threshold if window else None,
-        reason=_reason(
-            window, in_clicks=(evidence or slot.config.settings).reward_range == (0, 1), goal=slot.config.settings.goal
-        ),
+        reason=_reason(window, threshold, in_clicks=(evidence or slot.config.settings).reward_range == (0, 1)),
     )
 
 
-def _reason(window: Window | None, *, in_clicks: bool, goal: str | None = None) -> str:
+def _reason(window: Window | None, threshold: float, *, in_clicks: bool) -> str:
+    """Its record is plain counts, and what decided is a forecast, so the two are told apart."""
     if window is None:
         return "Retired by an editor."
     rate, views = window.reward / (window.size or 1), f"its last {window.size:,.0f} views"
     clicks = f"{window.reward:,.0f} {'click' if round(window.reward) == 1 else 'clicks'} in {views} ({rate:.1%})"
     record = clicks if in_clicks else f"a mean reward of {rate:.3g} over {views}"
-    if rate - window.bound > abs(rate) / 10:  # the bound allows for wear, and a good record alone explains nothing
-        past, promise = (f"{value:.1%}" if in_clicks else f"{value:.3g}" for value in (rate, window.bound))
-        record = f"it earned {past} over {views}, but now promises {promise} at best"
-    return f"Retired: {record}; another item is expected to do better{f' for {goal}' if goal else ''}."
+    bound, bar = (f"{min(value, 1):.1%}" if in_clicks else f"{value:.3g}" for value in (window.bound, threshold))
+    return f"Retired after {record}. Its forecast was {bound} at best, and the bar was then {bar}."

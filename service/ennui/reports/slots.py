@@ -5,6 +5,7 @@ from contextlib import suppress
 
 import numpy as np
 
+from ennui.contract.public import Ask
 from ennui.contract.reports import Bucket, ExperimentReport, Learner, Overview, Showing, SlotReport, TrafficPoint
 from ennui.errors import NotFoundError, UnavailableError
 from ennui.evidence.events import DAY_SECONDS
@@ -46,7 +47,14 @@ async def totals(cache: CatalogueCache, slot: Slot) -> SlotReport:
             "none, so they are not moved on or capped. Send each reader's own id."
         )
     listed = (item_id for route in config.routes for item_id in route.fixed_ids or ())
-    named = dict.fromkeys([*config.settings.pinned.values(), *config.settings.fallback, *listed])
+    pins, index = config.settings.pinned_ids.values(), cache.index
+    if idle := [
+        each for each in pins if each in index.numbers and not config.passes(Ask(), index.numbers[each], index)
+    ]:
+        warnings.append(
+            f"These pinned items are not shown, as they are not live or are retired by hand: {', '.join(idle[:10])}."
+        )
+    named = dict.fromkeys([*pins, *config.settings.fallback, *listed])
     if absent := [item_id for item_id in named if item_id not in cache.index.numbers]:
         warnings.append(f"These pinned, fallback or fixed items are not in the catalogue: {', '.join(absent[:10])}.")
     warnings += await _baseline_warnings(cache, slot)
@@ -90,7 +98,14 @@ async def overview(cache: CatalogueCache, slot: Slot) -> Overview:
     untried = [int(np.count_nonzero(replica.evidence_of(number).rows_of(eligible) < 0)) for number in numbers]
     lessons = await effects.learned(cache, slot, replica, numbers)
     learners = [
-        Learner(variant=route.variant, segment=route.segment, policy=route.policy_name, fresh=fresh, learned=learned)
+        Learner(
+            variant=route.variant,
+            segment=route.segment,
+            policy=route.policy_name,
+            views=replica.evidence_of(route.learner).totals[0].seen if route.learner in slot.config.variants else 0,
+            fresh=fresh,
+            learned=learned,
+        )
         for route, fresh, learned in zip(config.routes, untried, lessons, strict=True)
     ]
     return Overview(
@@ -131,7 +146,7 @@ def buckets(evidence: Evidence, item: int) -> list[Bucket]:
     return [Bucket(started_at=at, impressions=seen, reward=reward) for at, seen, reward in zip(*columns, strict=True)]
 
 
-def _evidence_in_use(slot: Slot, replica: Replica) -> list[Evidence]:
+def evidence_in_use(slot: Slot, replica: Replica) -> list[Evidence]:
     """The slot's own, for each declared segment."""
     return [replica.slot_evidence(route.learner) for route in slot.config.routes if route.variant_index == 0]
 
@@ -151,12 +166,17 @@ def experiment_report(
         days=days if run.counts_requests else None,
     )
     return ExperimentReport(
-        **dict(found), number=run.number, started_at=run.started_at, ended_at=run.ended_at, settings=run.variants
+        **dict(found),
+        number=run.number,
+        started_at=run.started_at,
+        ended_at=run.ended_at,
+        settings=run.variants,
+        promoted=run.promoted,
     )
 
 
 def _arrivals(cache: CatalogueCache, slot: Slot, replica: Replica, eligible: Items, now: float) -> int:
-    began = min(evidence.totals[0].first_at or now for evidence in _evidence_in_use(slot, replica))
+    began = min(evidence.totals[0].first_at or now for evidence in evidence_in_use(slot, replica))
     return int(np.count_nonzero(cache.index.terms["starts"][eligible] > max(began, now - DAY_SECONDS) * 1e6))
 
 
@@ -166,7 +186,7 @@ async def _showing(cache: CatalogueCache, slot: Slot, replica: Replica) -> list[
     positions = np.bincount(which, latest[:, 1]) / times + 1
     leading = np.lexsort((positions, -times))[:_SHOWING]
     cards = await cache.cards.fetch(cache.link, cache.index, items[leading].tolist())
-    showing, in_use = [], _evidence_in_use(slot, replica)
+    showing, in_use = [], evidence_in_use(slot, replica)
     for place in leading:
         item = int(items[place])
         item_id = cache.index.id_of(item)

@@ -4,8 +4,6 @@ from collections import OrderedDict
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-import orjson
-
 from ennui.catalogue.index import Index
 from ennui.store import items
 from ennui.store.link import Link
@@ -20,12 +18,16 @@ class Card:
     def __init__(self, item_id: str, data: bytes) -> None:
         self.id = item_id
         self._data = data
-        self.rendered: dict[tuple[str, ...], bytes] = {}  # by the fields shown; see rendering.py
+        self.rendered: dict[object, bytes] = {}  # by the fields shown, and any version; see rendering.py
 
     @property
     def data(self) -> dict[str, Any]:
-        data: dict[str, Any] = orjson.loads(self._data)
-        return data
+        return items.parsed(self._data)[0]
+
+    def as_version(self, name: str | None) -> tuple[dict[str, Any], bool]:
+        """Its data with that version laid over it, and whether it has any versions."""
+        data, versions, _ = items.parsed(self._data)
+        return data | next((each["data"] for each in versions if each["name"] == name), {}), bool(versions)
 
     @property
     def size(self) -> int:

@@ -3,6 +3,7 @@
 import asyncio
 import gc
 import logging
+import math
 from collections.abc import Collection
 from contextlib import suppress
 
@@ -41,6 +42,7 @@ class CatalogueCache:
         self.keyring: Keyring | None = None
         self.fault: EnnuiError | None = UnavailableError("Redis has not been reached yet")
         self._log_position = _NOWHERE
+        self._next_expiry = math.inf
         self._waiters: list[asyncio.Future[None]] = []
         self._wanted = asyncio.Event()
 
@@ -58,6 +60,16 @@ class CatalogueCache:
         if name not in self.slots:
             raise unknown_slot(name)
         return self.slots[name]
+
+    def advance(self) -> None:
+        """Start and end the items, pins and boosts whose time has come."""
+        now = self.clock.now()
+        self.index.advance(now)
+        if now >= self._next_expiry:
+            for name, slot in self.slots.items():
+                if now >= slot.config.expires_at:
+                    slot.configure(SlotConfig(name, slot.config.stored, now))
+            self._next_expiry = min((slot.config.expires_at for slot in self.slots.values()), default=math.inf)
 
     def slot_of(self, impression: Impression) -> Slot | None:
         """A restore or a failover may have given the slot's number to a later one."""
@@ -142,7 +154,7 @@ class CatalogueCache:
             slot = self.slots.get(name)
             if stored == (slot and slot.config.stored):
                 continue
-            config = stored and SlotConfig(name, stored)
+            config = stored and SlotConfig(name, stored, self.clock.now())
             if slot and not (config and config.number == slot.number):
                 slot.removed = True
                 del self.slots[name]
@@ -152,6 +164,7 @@ class CatalogueCache:
                 else:
                     self.slots[name] = Slot(self.link, config, self.clock.now(), self.refresh)
         self.slots_by_number = {slot.number: slot for slot in self.slots.values()}
+        self._next_expiry = -math.inf
 
     async def _create_default_slot(self) -> None:
         record = SlotRecord(number=await slots.next_number(self.link), created_at=self.clock.now())

@@ -32,7 +32,7 @@ def claims_of(slot: Slot, checked: Checked, index: Index) -> Claims:
     for pending, impression in checked:
         (
             _, _, learner, item, experiment, variant, position, repeat, flags, served_at, _, step, viewer,
-            _, _, signals, handicap, _,
+            _, _, signals, handicap, _, version,
         ) = impression  # fmt: skip
         feedback = pending.feedback
         name = _named(pending, config.settings.goal) if feedback.is_named else None
@@ -49,6 +49,7 @@ def claims_of(slot: Slot, checked: Checked, index: Index) -> Claims:
             kind, flags, position, repeat, item, now, served_at, reward, step,
             event_viewer(viewer) if viewer else 0, learner, experiment, variant, signals, handicap,
         )  # fmt: skip
+        event = event[:-1] + bytes([version]) if version and item else event
         sent.append(event)
         terms.append((pending, impression, name, kind, reward, viewer, event))
 

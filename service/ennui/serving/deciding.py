@@ -1,19 +1,21 @@
 """Sorts a batch of one slot's requests into groups of like ones, each with its learner and pool, for the engine."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from functools import partial
 
 import numpy as np
 
-from ennui.catalogue.index import Index
+from ennui.catalogue.index import NO_FILTER, Index, TagFilter
 from ennui.catalogue.pools import Pools, among
+from ennui.compiled import Table
 from ennui.contract.public import Ask, Decision
 from ennui.engine.deciding import MUST_WAIT, Engine, Pins, logged, uncapped
 from ennui.engine.rules import NO_MEMORY, REQUESTER, Records, anonymous
 from ennui.engine.viewer_memory import Memories
 from ennui.evidence.contexts import Names
 from ennui.evidence.events import CROWD, MUTED, OPENS, UNCOUNTED
-from ennui.evidence.signals import NO_READERS
-from ennui.policies.base import NO_ITEM, Choices, Pool
+from ennui.evidence.signals import NO_READERS, Reader
+from ennui.policies.base import NO_BOOSTS, NO_ITEM, Choices, Pool
 from ennui.replica.crowds import is_placeholder
 from ennui.replica.state import Replica
 from ennui.serving.baselines import missing_from, showable
@@ -21,12 +23,14 @@ from ennui.serving.contexts import as_rows
 from ennui.serving.draft import Draft
 from ennui.serving.pending import PendingRequest
 from ennui.serving.slot import Slot
-from ennui.serving.slot_config import LearnerRoute, SlotConfig
+from ennui.serving.slot_config import LearnerRoute, SlotConfig, filter_of
 from ennui.serving.tokens import event_viewer
+from ennui.serving.variety import vary
+from ennui.serving.versions import choose_versions
 
 # What requests must share for one call to a policy to decide them: a route, `count`, `tags`, `candidates` and pins.
 # Under the baseline policy, what may be shown of the request's list takes the place of the two filters.
-Likeness = tuple[LearnerRoute, int, tuple[str, ...], tuple[str, ...] | None, Pins]
+Likeness = tuple[LearnerRoute, int, TagFilter, tuple[str, ...] | None, Pins]
 
 _FEW_CANDIDATES = 32  # a loop over so many is quicker than NumPy
 
@@ -44,13 +48,15 @@ def decide(
     for request in requests:
         if request.viewer:
             rows.setdefault(request.viewer, len(rows))
-    if not rows:
+    if rows:
+        memories = Memories.load([stored_memories[viewer] for viewer in rows])
+        _decide_groups(draft, Engine(draft.config.rules, memories), requests, rows, pools, rng)
+        served = {request.viewer for request, _, items in draft.rows if items}
+        draft.memories = {viewer: memories.stored(row) for viewer, row in rows.items() if viewer in served}
+    else:
         _decide_groups(draft, draft.config.engine_without_viewers, requests, rows, pools, rng)
-        return draft
-    memories = Memories.load([stored_memories[viewer] for viewer in rows])
-    _decide_groups(draft, Engine(draft.config.rules, memories), requests, rows, pools, rng)
-    served = {request.viewer for request, _, items in draft.rows if items}
-    draft.memories = {viewer: memories.stored(row) for viewer, row in rows.items() if viewer in served}
+    if (versions := pools.index.versions) and not versions.keys().isdisjoint(draft.items):
+        choose_versions(draft, pools.index, rng)
     return draft
 
 
@@ -66,7 +72,8 @@ def _decide_groups(
     exact_learners: set[int] = set()
     shown: set[int] = set()
     events, log, step = [], [], draft.replica.offset
-    for (route, count, tags, candidates, pins), group in _group(draft, engine, requests, rows, index).items():
+    for likeness, group in _group(draft, engine, requests, rows, index).items():
+        route, count, _, _, pins = likeness
         policy = draft.replica.policy(route.learner)
         if policy.exact:
             if route.learner in exact_learners:
@@ -74,17 +81,14 @@ def _decide_groups(
                 continue
             exact_learners.add(route.learner)
             draft.exact = True
+        requesters, evidence = _requesters(group, rows, index), draft.replica.evidence_of(route.learner)
         # A published rule would wait for ever on a current item that a pin keeps from it.
         without = config.retired_or_pinned if policy.exact else config.retired_by_hand
         slot_pool = pools.eligible(config.tags, without)
-        pool = _narrow(pools.eligible(config.tags, without, tags) if tags else slot_pool, route, candidates, index)
-        requesters, evidence = _requesters(group, rows, index), draft.replica.evidence_of(route.learner)
-        contexts = _contexts(group)
-        readers = engine.readers(requesters, contexts, slot_pool, evidence, now)
+        readers = engine.readers(requesters, _contexts(group), slot_pool, evidence, now)
         chooser, excluded = (engine.without_cap(), []) if route.is_baseline else (engine, _excluded(group, index))
-        choices = chooser.choose(
-            policy, rng, now, pool, slot_pool, count, pins, requesters, excluded, readers, route.source
-        )
+        choose = partial(chooser.choose, policy, rng, now)
+        choices = _choose(choose, config, pools, without, likeness, requesters, excluded, readers)
         answers = engine.answer(choices, requesters, now, step, route.learner, config.experiment, route.variant_index)
         described = logged(answers, readers, slot_pool, policy, evidence, route.source)
         events.append(answers.tobytes())
@@ -93,6 +97,41 @@ def _decide_groups(
         draft.has_signals |= readers is not NO_READERS or (count > 1 and slot_pool.has_tags)
         _add_rows(draft, group, route, choices, pins, shown)
     draft.events, draft.logged = b"".join(events), b"".join(log)
+
+
+def _choose(
+    choose: Callable[..., Choices],
+    config: SlotConfig,
+    pools: Pools,
+    without: frozenset[str],
+    likeness: Likeness,
+    requesters: Records,
+    excluded: list[list[int]],
+    readers: Table[Reader],
+) -> Choices:
+    """`choose` is the engine's, with its policy, its random numbers and the time."""
+    route, count, tags, candidates, pins = likeness
+    slot_pool, boosts = (
+        pools.eligible(config.tags, without),
+        pools.boosts(config.boosts) if config.boosts else NO_BOOSTS,
+    )
+    pool = _narrow(
+        slot_pool if tags is NO_FILTER else pools.eligible(config.tags, without, tags), route, candidates, pools.index
+    )
+    choices = choose(pool, slot_pool, count, pins, requesters, excluded, readers, route.source, boosts)
+    if not config.settings.max_per_tag or count == 1 or route.is_baseline:
+        return choices
+
+    def again(rows: list[int], more: int, full_tags: tuple[str, ...], barred: list[list[int]]) -> Choices:
+        rest, narrower = pool, tags._replace(none=tags.none + full_tags)
+        if full_tags:
+            rest = _narrow(pools.eligible(config.tags, without, narrower), route, candidates, pools.index)
+        bars = [own + excluded[row] for row, own in zip(rows, barred, strict=True)] if excluded else barred
+        known = readers if readers is NO_READERS else readers[np.array(rows)]
+        return choose(rest, slot_pool, more, (), requesters[rows], bars, known, route.source, boosts)
+
+    vary(choices, pins, config, tags, pools.index, again)
+    return choices
 
 
 def _group(
@@ -110,11 +149,11 @@ def _group(
             continue
         route = config.route_for(request.viewer, ask.segment, request.variant, request.chance)
         pins = pins_for(ask, config, index) if config.pins else ()
-        tags, candidates = ask.tags, ask.candidates
+        tags, candidates = filter_of(ask), ask.candidates
         if ask.baseline or route.is_baseline:
             draft.slot.note_baseline(ask.baseline)
         if route.is_baseline:
-            tags, candidates, request.missing = (), showable(ask, config, index), missing_from(ask, index)
+            tags, candidates, request.missing = NO_FILTER, showable(ask, config, index), missing_from(ask, index)
         likeness = route, ask.count, tags, candidates, uncapped(pins, barred) if barred else pins
         groups.setdefault(likeness, []).append(request)
     return groups

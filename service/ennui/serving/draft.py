@@ -30,6 +30,7 @@ class Draft:
         self.items: list[int] = []  # these three have an element for each impression
         self.decisions: list[Decision] = []
         self.tokens: list[bytes] = []
+        self.versions: list[tuple[int, str | None]] = []  # so has this, of numbers and names, if any item has versions
         self.memories: dict[bytes, bytes] = {}  # as they will be if this batch is stored
         self.postponed: list[PendingRequest] = []  # they can be decided only after it
         self.exact = False

@@ -28,7 +28,8 @@ async def change_settings(
     create: bool,
 ) -> Slot:
     def apply(record: SlotRecord) -> None:
-        record.change_settings(change(record.settings), cache.clock.now())
+        now = cache.clock.now()
+        record.change_settings(change(record.settings.without_ended(now)).without_ended(now), now)
 
     return await _edit(cache, name, apply, check, create=create)
 
@@ -40,6 +41,7 @@ async def promote(cache: CatalogueCache, name: str, variant: str, check: Precond
             raise NotFoundError(f"variant: slot {name!r} has none named {variant!r}")
         settings = record.settings.model_copy(update={"policy": policies[variant], "variants": []})
         record.change_settings(settings, cache.clock.now(), promoted=variant)
+        record.experiments[-1].promoted = variant
 
     return await _edit(cache, name, change, check)
 
@@ -71,7 +73,8 @@ async def revive(cache: CatalogueCache, name: str, item_id: str) -> Slot:
     return slot
 
 
-async def delete(cache: CatalogueCache, name: str, check: Precondition) -> None:
+async def delete(cache: CatalogueCache, name: str, check: Precondition) -> SlotSettings:
+    """Returns what its settings were."""
     if name == DEFAULT_SLOT:
         raise InvalidError("slot: the default slot cannot be deleted")
     for _ in range(_ATTEMPTS):
@@ -80,8 +83,10 @@ async def delete(cache: CatalogueCache, name: str, check: Precondition) -> None:
             raise unknown_slot(name)
         check(etag_of(stored))
         if await slots.replace(cache.link, name, stored, None):
-            await SlotLog(cache.link, SlotRecord.model_validate_json(stored).number).drop()
-            return await cache.refresh()
+            record = SlotRecord.model_validate_json(stored)
+            await SlotLog(cache.link, record.number).drop()
+            await cache.refresh()
+            return record.settings
     raise _busy(name)
 
 

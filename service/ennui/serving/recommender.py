@@ -24,6 +24,7 @@ from ennui.serving.pending import PendingRequest
 from ennui.serving.remembering import remember_impressions
 from ennui.serving.signing import Signer
 from ennui.serving.slot import Slot
+from ennui.serving.slot_config import filter_of
 from ennui.serving.tokens import Keyring, event_viewer
 from ennui.store import items
 from ennui.store.log import offset
@@ -214,7 +215,7 @@ class Recommender:
         bodies: dict[tuple[object, ...], bytes] = {}  # a whole queue may go at once, and most of it asks alike
         for request in requests:
             ask = request.ask
-            filters = ask.tags, ask.exclude, ask.shown, ask.candidates, ask.about
+            filters = filter_of(ask), ask.exclude, ask.shown, ask.candidates, ask.about
             alike = (ask.slot, ask.count, ask.segment, ask.baseline, filters)
             if alike not in bodies:
                 bodies[alike] = degraded_answer(ask, self._cache)

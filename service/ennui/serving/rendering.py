@@ -26,7 +26,8 @@ def answers(
         served, barred = [], () if route.is_baseline else over_cap
         for item in items:
             if (card := cards.get(item)) and not (barred and (request.viewer, item) in barred):
-                opening = card.rendered.get(fields) or _item_opening(card, fields)
+                version = draft.versions[impression][1] if draft.versions else None
+                opening = (not version and card.rendered.get(fields)) or _item_opening(card, fields, version)
                 served.append(_SERVED[decisions[impression]] % (opening, tokens[impression]))
             impression += 1
         opening = _answer_opening(name, route.variant, route.segment, False)
@@ -58,9 +59,9 @@ def _answer_opening(slot: str, variant: str | None, segment: str | None, is_degr
     return orjson.dumps({"slot": slot, "variant": variant, "segment": segment, "degraded": is_degraded})[:-1]
 
 
-def _item_opening(card: Card, fields: tuple[str, ...]) -> bytes:
-    if fields not in card.rendered:
-        data = card.data
-        public = {field: data[field] for field in fields if field in data}
-        card.rendered[fields] = orjson.dumps({"id": card.id, "data": public})[:-1]
-    return card.rendered[fields]
+def _item_opening(card: Card, fields: tuple[str, ...], version: str | None = None) -> bytes:
+    if (key := (fields, version) if version else fields) not in card.rendered:
+        data, has_versions = card.as_version(version)
+        served = {"id": card.id, "data": {field: data[field] for field in fields if field in data}}
+        card.rendered[key] = orjson.dumps(served | {"version": version} if has_versions else served)[:-1]
+    return card.rendered[key]

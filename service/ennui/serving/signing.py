@@ -30,7 +30,9 @@ class Signer:
             if item not in marks:
                 marks[item] = id_mark(index.ids[item]), link_mark(index.links[item])
             of_id, of_link = marks[item]
-            tail = keyring.tail(serial, signals, handicap, request.context) if draft.has_signals or handicap else b""
+            version = draft.versions[len(draft.tokens)][0] if draft.versions else 0
+            has_tail = draft.has_signals or handicap or version
+            tail = keyring.tail(serial, signals, handicap, request.context, version) if has_tail else b""
             token = keyring.sign(
                 slot.number, serial, learner, item, experiment, variant, position, repeat, flags, at, wait, step,
                 request.viewer, of_id, of_link, tail=tail,

@@ -6,7 +6,7 @@ from functools import partial
 from typing import NamedTuple
 
 from ennui import limits
-from ennui.catalogue.index import Index, is_private
+from ennui.catalogue.index import NO_FILTER, Index, TagFilter, is_private
 from ennui.contract.public import Ask
 from ennui.engine.deciding import Engine
 from ennui.engine.rules import Rules
@@ -37,18 +37,20 @@ class LearnerRoute(NamedTuple):
 
 
 class SlotConfig:
-    def __init__(self, name: str, stored: bytes) -> None:
+    def __init__(self, name: str, stored: bytes, now: float = 0) -> None:
         self.name = name
         self.etag = etag_of(stored)
         self.stored = stored
         record = self.read_record()
         self.number, self.version, self.created_at = record.number, record.version, record.created_at
-        self.settings = settings = record.settings
+        self.settings = settings = record.settings.without_ended(now)
+        self.expires_at = settings.next_end
+        self.boosts = tuple((each.item, each.tag, each.factor) for each in settings.boosts)
         self.tags = frozenset(settings.tags) or _NONE
         self.fields = tuple(settings.fields)
         self.retired_by_hand = frozenset(record.retired_by_hand) or _NONE
-        self.retired_or_pinned = self.retired_by_hand.union(settings.pinned.values()) or _NONE
-        self.pins = sorted((position - 1, item_id) for position, item_id in settings.pinned.items())
+        self.retired_or_pinned = self.retired_by_hand.union(settings.pinned_ids.values()) or _NONE
+        self.pins = sorted((position - 1, item_id) for position, item_id in settings.pinned_ids.items())
         self.reward_bounds = settings.reward_range or (-limits.REWARD_MAGNITUDE, limits.REWARD_MAGNITUDE)
         self.rules = Rules(record.number, settings.frequency_cap, confirm_views=settings.confirm_views)
         self.engine_without_viewers = Engine(self.rules)
@@ -99,7 +101,7 @@ class SlotConfig:
 
     def passes(self, ask: Ask, number: int, index: Index, *, in_baseline: bool = False) -> bool:
         """Whether an item that an editor named may be shown. It need not carry the slot's tags."""
-        if not index.admits(number, ask.tags):
+        if not index.admits(number, filter_of(ask)):
             return False
         item_id = index.ids[number]
         barred = item_id == ask.about or item_id in ask.exclude or item_id in self.retired_by_hand
@@ -108,7 +110,11 @@ class SlotConfig:
 
     def admits_private(self, item_id: str, tags: Iterable[str]) -> bool:
         """Whether an item with an `only:` tag is meant for this slot."""
-        return item_id in self.settings.pinned.values() or (is_private(self.tags) and self.tags.issubset(tags))
+        return item_id in self.settings.pinned_ids.values() or (is_private(self.tags) and self.tags.issubset(tags))
+
+    def capped(self, rate: float | None) -> float | None:
+        """An optimistic bound may pass the greatest reward that there is."""
+        return rate if rate is None else min(rate, self.reward_bounds[1])
 
     def range_of(self, learner: int) -> RewardRange:
         """The range that the learner's evidence was set up for."""
@@ -127,6 +133,14 @@ class SlotConfig:
         return LearnerRoute(
             learner, source, index, lineage.variant, segment or None, name, fixed_ids, name == "baseline"
         )
+
+
+def filter_of(ask: Ask) -> TagFilter:
+    return (
+        TagFilter(ask.tags, ask.any_tags, ask.exclude_tags)
+        if ask.tags or ask.any_tags or ask.exclude_tags
+        else NO_FILTER
+    )
 
 
 def _number_of(goal: str | None) -> int:

@@ -60,6 +60,7 @@ class Experiment(BaseModel):
     variants: list[Variant]
     started_at: float
     ended_at: float | None = None
+    promoted: str | None = None
     goal: str | None = None
     # The defaults are those of an experiment begun under format 1.
     seed: str | None = None  # of its split; None: the slot's name

@@ -23,13 +23,17 @@ _MASKS = struct.Struct(f"<{_MASKS_A_DIGEST}I")
 _PAYLOAD_SIZES = (
     _FORMAT_1_SIZE,
     _PAYLOAD.size,
-    *(_PAYLOAD.size + _MASKED.size + keys * HASH_BYTES for keys in range(CONTEXT_KEYS + 1)),
+    *(
+        _PAYLOAD.size + _MASKED.size + keys * HASH_BYTES + version
+        for keys in range(CONTEXT_KEYS + 1)
+        for version in (0, 1)
+    ),
 )
 _SIGNATURE_BYTES = 12
 _SIGNATURE_LENGTH = 2 * _SIGNATURE_BYTES
 _TOKEN_LENGTHS = {(size * 4 + 2) // 3 + _SIGNATURE_LENGTH for size in _PAYLOAD_SIZES}
 _URL_SAFE, _STANDARD = bytes.maketrans(b"+/", b"-_"), bytes.maketrans(b"-_", b"+/")
-_NO_TAIL = (0, 0, b"")
+_NO_TAIL = (0, 0, b"", 0)
 _NOT_OURS = "impression: this service did not issue that token"
 
 
@@ -52,6 +56,7 @@ class Impression(NamedTuple):
     signals: int = 0
     handicap: int = 0
     context: bytes = b""
+    version: int = 0
 
     @property
     def deadline(self) -> float:
@@ -96,10 +101,14 @@ class Keyring:
         hasher.update(viewer.encode())
         return hasher.digest()
 
-    def tail(self, serial: int, signals: int, handicap: int, context: bytes) -> bytes:
+    def tail(self, serial: int, signals: int, handicap: int, context: bytes = b"", version: int = 0) -> bytes:
         """The last fields of an `Impression`. Signals tell of private tags and of tastes, so they are masked."""
         mask = self._masks(serial // _MASKS_A_DIGEST)[serial % _MASKS_A_DIGEST]
-        return _MASKED.pack(signals ^ mask >> 16, handicap ^ mask & 0xFF) + context
+        return (
+            _MASKED.pack(signals ^ mask >> 16, handicap ^ mask & 0xFF)
+            + context
+            + (bytes([version]) if version else b"")
+        )
 
     def sign(self, *impression: object, tail: bytes = b"") -> bytes:
         """The token for the fields of an `Impression` up to `link_mark`."""
@@ -117,17 +126,18 @@ class Keyring:
 
     def pack(self, impression: Impression) -> bytes:
         """For Ennui's own keeping, so with no signature."""
-        *fields, signals, handicap, context = impression
-        tail = self.tail(impression.serial, signals, handicap, context) if signals or handicap or context else b""
-        return _PAYLOAD.pack(0, *fields) + tail
+        fields, rest = impression[: -len(_NO_TAIL)], impression[-len(_NO_TAIL) :]
+        return _PAYLOAD.pack(0, *fields) + (b"" if rest == _NO_TAIL else self.tail(impression.serial, *impression[-4:]))
 
     def unpack(self, payload: bytes) -> Impression:
         fields = _PAYLOAD.unpack_from(payload)
         if not (tail := payload[_PAYLOAD.size :]):
             return Impression._make(fields[1:] + _NO_TAIL)
         signals, handicap = _MASKED.unpack_from(tail)
-        unmasked = _MASKED.unpack(self.tail(fields[2], signals, handicap, b""))  # a second masking undoes the first
-        return Impression._make((*fields[1:], *unmasked, tail[_MASKED.size :]))
+        unmasked = _MASKED.unpack(self.tail(fields[2], signals, handicap))  # a second masking undoes the first
+        rest = tail[_MASKED.size :]
+        context, version = (rest[:-1], rest[-1]) if len(rest) % HASH_BYTES else (rest, 0)
+        return Impression._make((*fields[1:], *unmasked, context, version))
 
     def _make_masks(self, block: int) -> tuple[int, ...]:
         masker = self._masker.copy()

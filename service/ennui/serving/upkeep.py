@@ -32,7 +32,7 @@ logger = logging.getLogger(__name__)
 async def keep_schedules(cache: CatalogueCache) -> None:
     """Apart from the rest, so that an item ends on time while Redis is silent."""
     while True:
-        cache.index.advance(cache.clock.now())
+        cache.advance()
         await asyncio.sleep(REFRESH_SECONDS)
 
 

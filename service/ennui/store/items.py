@@ -1,17 +1,29 @@
 """The catalogue in Redis.
 
-An item has a number, a listing (what decides whether it is eligible, which every worker holds) and its data.
+An item has a number, a listing (what decides whether it is eligible, which every worker holds) and its data. If it
+has versions or corrections, they follow its data on a line of their own.
 """
 
 import hashlib
 import random
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Mapping, Sequence
 from datetime import UTC, datetime, timedelta
-from typing import NamedTuple, TypeVar, cast
+from typing import Any, NamedTuple, TypeVar, cast
 
 import orjson
 
-from ennui.contract.items import NO_HINTS, Item, ItemsWritten, Listing, Past, extras_of, link_of, looks_of
+from ennui.contract.items import (
+    NO_HINTS,
+    Item,
+    ItemsWritten,
+    Listing,
+    Past,
+    Version,
+    extras_of,
+    link_of,
+    looks_of,
+    numbered_versions,
+)
 from ennui.errors import UnavailableError
 from ennui.store import keys
 from ennui.store.link import Link
@@ -35,6 +47,12 @@ Rest = Callable[[], Awaitable[None]]
 class Stored(NamedTuple):
     item: Item | None
     digest: str  # changes whenever the item does
+    originals: Mapping[str, Any] = {}  # see `Corrected`
+
+
+class Corrected(NamedTuple):
+    item: Item
+    originals: Mapping[str, Any]  # of each field that an editor changed, what its source had said
 
 
 _ABSENT = Stored(None, hashlib.sha1(usedforsecurity=False).hexdigest())
@@ -51,7 +69,7 @@ async def write(link: Link, items: Sequence[Item]) -> ItemsWritten:
 async def update(
     link: Link,
     ids: Iterable[str],
-    change: Callable[[str, Stored], Item | None],
+    change: Callable[[str, Stored], Corrected | Item | None],
     *,
     dry_run: bool = False,
     even_when_full: bool = False,
@@ -68,7 +86,9 @@ async def update(
                 if item is stored.item:
                     written.unchanged += 1
                 elif not dry_run:
-                    fields += _fields(item, stored.digest)
+                    fields += _fields(
+                        *(item if isinstance(item, Corrected) else (item, stored.originals)), stored.digest
+                    )
                 elif stored.item:
                     written.changed += 1
                 else:
@@ -103,30 +123,39 @@ async def remove_checked(link: Link, item_id: str, check: Callable[[Stored], Non
 
 
 def data_call(numbers: Iterable[int]) -> Call:
-    """Replies with each item's data as JSON, or None for one that is gone."""
+    """Replies with what `parsed` reads for each item, or None for one that is gone."""
     return _READ((keys.DATA,), *numbers)
+
+
+def parsed(stored: bytes) -> tuple[dict[str, Any], list[dict[str, Any]], dict[str, Any]]:
+    """An item's data, its versions, and the originals of its corrections."""
+    data, _, rest = stored.partition(b"\n")
+    versions, originals = orjson.loads(rest) if rest else ([], {})
+    return orjson.loads(data), versions, originals
+
+
+def _stored_data(item: Item, originals: Mapping[str, Any]) -> bytes:
+    lines: list[object] = [item.data]
+    if item.versions or originals:
+        lines.append([[version.model_dump() for version in item.versions or ()], originals])
+    return b"\n".join(orjson.dumps(line, option=orjson.OPT_SORT_KEYS) for line in lines)
 
 
 async def read(link: Link, numbers: Sequence[int]) -> dict[int, Item]:
     """The items that still exist."""
     listings, data = await read_listings(link, numbers), await link.run(data_call(numbers))
     rows = zip(numbers, listings, data, strict=True)
-    return {number: _item(listing, value) for number, listing, value in rows if listing and value}
+    return {number: _item(listing, value)[0] for number, listing, value in rows if listing and value}
 
 
 async def read_by_id(link: Link, ids: Sequence[str]) -> list[Stored]:
     found = await link.run(_READ_BY_ID((keys.NUMBERS, keys.LISTINGS, keys.DATA), *ids))
-    return [
-        Stored(_item(orjson.loads(row), data), hashlib.sha1(row + data, usedforsecurity=False).hexdigest())
-        if row
-        else _ABSENT
-        for row, data in zip(found[::2], found[1::2], strict=True)
-    ]
+    return [_stored(row, data) if row else _ABSENT for row, data in zip(found[::2], found[1::2], strict=True)]
 
 
-def as_stored(text: str) -> str:
-    """How text reads inside an item's stored data."""
-    return orjson.dumps(text)[1:-1].decode()
+def _stored(row: bytes, data: bytes) -> Stored:
+    item, originals = _item(orjson.loads(row), data)
+    return Stored(item, hashlib.sha1(row + data, usedforsecurity=False).hexdigest(), originals)
 
 
 async def read_listings(link: Link, numbers: Sequence[int]) -> list[Listing | None]:
@@ -179,28 +208,30 @@ async def _write(link: Link, script: Script, fields: list[Argument], written: It
     return [item_id.decode() for item_id in conflicts]
 
 
-def _fields(item: Item, expected: str = "") -> tuple[Argument, ...]:
+def _fields(item: Item, originals: Mapping[str, Any] = {}, expected: str = "") -> tuple[Argument, ...]:
     """With `expected`, the item was made from the stored one, so a source of None is meant."""
     starts, ends = _microseconds(item.starts_at), _microseconds(item.ends_at)
     hints = _microseconds(item.published_at), item.past and (item.past.impressions, item.past.clicks), item.price
+    versions = numbered_versions(item) if item.versions else ()
     return (
         item.id,
         expected,
         orjson.dumps([item.id, list(dict.fromkeys(item.tags)), starts, ends, link_of(item.data), item.withheld])[1:-1],
         _KEEP if item.hidden is None else orjson.dumps(item.hidden),
         _KEEP if item.source is None and not expected else orjson.dumps(item.source),
-        b"" if hints == NO_HINTS else orjson.dumps(hints),
-        looks_of(item.data),
-        orjson.dumps(item.data, option=orjson.OPT_SORT_KEYS),
+        b"" if hints == NO_HINTS and not versions else orjson.dumps((*hints, *versions)),
+        (looks_of(item.data) + sum(number for number, _ in versions) - 1) % 0xFFFF + 1,  # a new version is a new look
+        _stored_data(item, originals),
     )
 
 
-def _item(listing: Listing, data: bytes) -> Item:
+def _item(listing: Listing, stored: bytes) -> tuple[Item, dict[str, Any]]:
     item_id, tags, starts, ends, _, withheld, hidden, source = listing[:8]
-    published, past, price = extras_of(listing)[0]
-    return Item.model_construct(
+    published, past, price = extras_of(listing)[0][:3]
+    data, versions, originals = parsed(stored)
+    item = Item.model_construct(
         id=item_id,
-        data=orjson.loads(data),
+        data=data,
         tags=tags,
         starts_at=_moment(starts),
         ends_at=_moment(ends),
@@ -210,7 +241,9 @@ def _item(listing: Listing, data: bytes) -> Item:
         published_at=_moment(published),
         past=Past.model_construct(impressions=past[0], clicks=past[1]) if past else None,
         price=price,
+        versions=[Version.model_construct(**version) for version in versions] or None,
     )
+    return item, originals
 
 
 def _microseconds(moment: datetime | None) -> int | None:

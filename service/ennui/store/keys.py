@@ -4,10 +4,15 @@ FORMAT_VERSION = 2
 
 META = "ennui:{catalogue}:meta"
 CHANGES = "ennui:{catalogue}:changes"
+RECORD = "ennui:{catalogue}:record"
 SLOTS = "ennui:{catalogue}:settings"
 NUMBERS = "ennui:{catalogue}:ids"
 LISTINGS = "ennui:{catalogue}:listings"
 DATA = "ennui:{catalogue}:data"
+
+
+def record_batch(batch: str) -> str:
+    return f"{RECORD}:{batch}"
 
 
 class SlotKeys:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from ennui.contract.keys import Role
+from ennui.contract.keys import NamedKey
 from ennui.errors import EnnuiError
 from ennui.store import keys, named_keys
 from ennui.store.link import Link
@@ -26,7 +26,7 @@ class Secrets:
     admin_key: str = field(repr=False)
     viewer_key: bytes = field(repr=False)
     signing_keys: dict[int, bytes] = field(repr=False)
-    named_keys: dict[bytes, tuple[str, Role]] = field(default_factory=dict, repr=False)
+    named_keys: dict[bytes, NamedKey] = field(default_factory=dict, repr=False)
 
 
 @dataclass(frozen=True)

@@ -2,11 +2,12 @@
 
 import secrets
 from collections.abc import Mapping
+from functools import lru_cache
 from hashlib import sha256
 from typing import cast
 
 from ennui import limits
-from ennui.contract.keys import NamedKey, Role
+from ennui.contract.keys import ADMIN_NAME, NamedKey, Role
 from ennui.errors import InvalidError, NotFoundError
 from ennui.store import keys
 from ennui.store.link import Link
@@ -22,16 +23,23 @@ def digest_of(key: bytes) -> bytes:
     return sha256(key).digest()
 
 
-def among(meta: Mapping[str, bytes]) -> dict[bytes, tuple[str, Role]]:
+def among(meta: Mapping[str, bytes]) -> dict[bytes, NamedKey]:
     """Each key's name and role, by its digest."""
     return {
-        record[:_DIGEST_BYTES]: (field.removeprefix(_PREFIX), cast(Role, record[_DIGEST_BYTES:].decode()))
+        record[:_DIGEST_BYTES]: _named(field, record[_DIGEST_BYTES:])
         for field, record in meta.items()
         if field.startswith(_PREFIX)
     }
 
 
+@lru_cache(maxsize=limits.KEYS)
+def _named(field: str, role: bytes) -> NamedKey:
+    return NamedKey(name=field.removeprefix(_PREFIX), role=cast(Role, role.decode()))
+
+
 async def add(link: Link, wanted: NamedKey) -> str:
+    if wanted.name == ADMIN_NAME:
+        raise InvalidError(f"name: {ADMIN_NAME!r} stands for the admin key")
     key = secrets.token_hex(24)
     outcome = await link.run(_ADD((keys.META,), _PREFIX + wanted.name, digest_of(key.encode()) + wanted.role.encode()))
     if outcome == b"taken":

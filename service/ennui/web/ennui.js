@@ -141,6 +141,8 @@
         count,
         segment: settings.ennuiSegment,
         tags: words(settings.ennuiTags),
+        any_tags: settings.ennuiAnyTags ? words(settings.ennuiAnyTags) : undefined,
+        exclude_tags: settings.ennuiExcludeTags ? words(settings.ennuiExcludeTags) : undefined,
         about: settings.ennuiAbout || undefined,
         viewer: viewer(),
         baseline: own.size ? [...own.keys()].slice(0, 1000) : undefined,

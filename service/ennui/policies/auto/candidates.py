@@ -13,7 +13,7 @@ from ennui.policies.auto.guests import GOLDEN
 from ennui.policies.auto.ranking import Lead
 from ennui.policies.auto.selector import priority, promised
 from ennui.policies.auto.state import Belief, Model
-from ennui.policies.base import CLICKED_EARLIER, Items, ViewerItem
+from ennui.policies.base import CLICKED_EARLIER, Boost, Items, ViewerItem
 
 LAST_RESORT: Final = -1e300  # as a priority: shown only if nothing else is left
 STALE_GUESS: Final = 3.0  # other workers' unseen impressions are guessed at up to this many times their number
@@ -30,6 +30,7 @@ class Candidate(Record):
     earns: float  # the share of its value, to the request in hand, that is not optimism
     added: float  # the exposure that this call has given it
     promise: float  # if it is untried
+    boost: float
     request: int  # the last that it was offered to
     is_led: int  # whether the heap has come to it
     tags: Annotated[Tags, ("<u2", TAGS)]
@@ -51,6 +52,15 @@ def viewer_cell(cells: Items, viewer_items: Table[ViewerItem], first: int, item:
     while cells[cell] >= first and viewer_items[cells[cell]].item != item:
         cell = (cell + 1) & (len(cells) - 1)
     return cell
+
+
+@inner
+def boost_of(boosts: Table[Boost], item: int) -> float:
+    low, high = as_int(0), len(boosts)
+    while low < high:
+        middle = (low + high) // 2
+        low, high = (middle + 1, high) if boosts[middle].item < item else (low, middle)
+    return float(boosts[low].factor) if low < len(boosts) and boosts[low].item == item else 1.0
 
 
 @inner

@@ -20,6 +20,7 @@ from ennui.evidence.signals import PAGE, TOPIC_CELLS, Reader
 from ennui.policies.auto.candidates import (
     LAST_RESORT,
     Candidate,
+    boost_of,
     candidate_cell,
     give,
     insert,
@@ -37,7 +38,7 @@ from ennui.policies.auto.selector import promised
 from ennui.policies.auto.shortlist import Listed, first_of
 from ennui.policies.auto.state import Belief, Model, Suiting
 from ennui.policies.auto.suiting import lift_of, prepare
-from ennui.policies.base import NO_ITEM, Items, ViewerItem
+from ennui.policies.base import NO_ITEM, Boost, Items, ViewerItem
 
 CANDIDATES, RANKING, ROWS, UNTRIED = range(4)  # where a lead points
 UNOPENED: Final = -1
@@ -71,6 +72,8 @@ class Call(NamedTuple):
     pool: Items
     member: NDArray[np.bool_]
     shortlist: Table[Listed]
+    boosts: Table[Boost]
+    favourites: Items  # where there are boosts, the items that lead under them
     prospects: int
     columns: int
     viewer_items: Table[ViewerItem]
@@ -142,7 +145,7 @@ def _candidate(call: Call, item: int, listed: int, promise: float) -> int:
         new, call.cells[cell] = call.candidates[call.at.candidates], call.at.candidates
         call.at.candidates += 1
         new.item, new.row, new.promise = item, row_of(call.histories, call.lookup, item), promise
-        new.added, new.request, new.is_led = 0.0, -1, 0
+        new.added, new.request, new.is_led, new.boost = 0.0, -1, 0, boost_of(call.boosts, item)
         for place in range(TAGS):
             known = call.shortlist[listed].tags[place] if listed >= 0 else 0
             new.tags[place] = known if new.row == NO_ROW else call.histories[new.row].description.tags[place]
@@ -171,7 +174,7 @@ def _offer(call: Call, reader: Reader, place: int) -> bool:
         # An item is best tried on the requests that it suits, where that costs least and tells most.
         value -= max(value - candidate.mean, 0.0) * max(1 - lift / at.suiting.best_lift, 0.0)
     candidate.earns = min(candidate.mean / value, 1.0) if 0 < value < math.inf else 1.0
-    value = scaled(value, lift * interest) if interest else LAST_RESORT
+    value = scaled(value, lift * interest * candidate.boost) if interest and candidate.boost else LAST_RESORT
     at.best = insert(call.best, at.best, value, place)
     return bool(seen < at.first)
 
@@ -283,6 +286,9 @@ def _fill(
             ] = place
         reader = readers[min(request, len(readers) - 1)]
         prepare(model, call.totals, call.contexts, reader, (call.chance * 64 + request * GOLDEN) % 1, at.suiting)
+        for item in call.favourites:
+            if _has_room(call):
+                _offer(call, reader, _candidate(call, as_int(item), as_int(-1), 0.0))
         if at.suiting.is_personal:
             _search_tags(call, reader)
         _search_by_priority(call, reader)
@@ -298,7 +304,7 @@ def _fill(
             chosen = call.candidates[call.best[column].place]
             belief = model.fresh if chosen.row == NO_ROW else call.beliefs[chosen.row]
             items[request, column] = chosen.item
-            if belief.streak or belief.hope > belief.index:
+            if belief.streak or belief.hope > belief.index or (chosen.boost > 1 and chosen.value < model.threshold):
                 flags[request, column] = ASIDE
             elif chosen.added == 0 and (chosen.row == NO_ROW or belief.retired):
                 flags[request, column] = OPENS
@@ -321,6 +327,8 @@ def choose(
     pool: Items,
     member: NDArray[np.bool_],
     shortlist: Table[Listed],
+    boosts: Table[Boost],
+    favourites: Items,
     untried_below: int,
     positions: NDArray[np.uint8],
     viewer_starts: Items,
@@ -343,14 +351,14 @@ def choose(
     for request in range(len(items)):
         while viewer_room < 2 * (viewer_starts[request + 1] - viewer_starts[request]):
             viewer_room *= 2
-    while room < max(4 * columns, viewer_room, 16 * len(readers) - 16):
+    while room < max(4 * columns + 2 * len(favourites), viewer_room, 16 * len(readers) - 16):
         room *= 2
     while True:
         leads: Table[Lead] = np.empty(FAVOURED + best + 2 * room + (0 if len(member) else len(pool)), LEAD)  # type: ignore[assignment]
         cells, progress = np.full(2 * room + viewer_room, -1, np.int32), np.zeros(1, PROGRESS)
         at = progress[0]
         call = Call(
-            totals, histories, lookup, contexts, model, beliefs, ranking, pool, member, shortlist,
+            totals, histories, lookup, contexts, model, beliefs, ranking, pool, member, shortlist, boosts, favourites,
             first_of(shortlist, as_int(1)), columns, viewer_items, chance, np.empty(room, CANDIDATE),  # type: ignore[arg-type]
             cells[: 2 * room], cells[2 * room :], leads[best:-FAVOURED], leads[-FAVOURED:], leads[:best], at,
         )  # fmt: skip

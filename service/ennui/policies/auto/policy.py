@@ -23,7 +23,9 @@ from ennui.policies.auto.shortlist import WHOLE_POOL, Listed, cut, sample, score
 from ennui.policies.auto.state import Belief, Model, TagEffects
 from ennui.policies.auto.weights import GUESSED_SLOPES, MEANINGLESS
 from ennui.policies.base import (
+    NO_BOOSTS,
     SMALL_POOL,
+    Boost,
     Choices,
     Effect,
     Explanation,
@@ -36,6 +38,7 @@ from ennui.policies.base import (
     Snapshot,
     ViewerItem,
     Window,
+    boosted,
 )
 
 DEFAULTS = Constants()
@@ -43,6 +46,7 @@ BLIND_RATE = 0.02  # until a reward arrives, only the order of the indices matte
 SMALL_CATALOGUE = 4096
 REFIT_SWEEPS = 30
 NO_MEMBERS = np.zeros(0, np.bool_)
+FAVOURITES, NO_FAVOURITES = 48, np.zeros(0, np.int32)
 SOONEST_LIST = 64  # events
 GOAL_PACE = 500  # events between fits of the goal, once a slot is under way, and one more for each item
 NOTHING_LISTED, NO_TAGS = table(Listed, 0), table(TagEffects, 0)
@@ -76,6 +80,9 @@ class _View:
     prospects: int = 0
     by_tag: bool = False
     expires: int = 0  # in events
+    boosts: Table[Boost] = field(default_factory=lambda: NO_BOOSTS)
+    favourites: Items = field(default_factory=lambda: NO_FAVOURITES)
+    favourites_expire: int = 0
 
 
 class Auto(Policy):
@@ -106,15 +113,18 @@ class Auto(Policy):
         self.weights = self._models["weights"][0]
 
     def choose(self, requests: Requests, rng: np.random.Generator) -> Choices:
-        _, pool, slot_pool, positions, starts, viewer_items, _, readers, _ = requests
+        _, pool, slot_pool, positions, starts, viewer_items, _, readers, _, boosts = requests
         view = self._view if pool is self._pool else self._look_at(pool, is_lasting=pool is slot_pool)
         if len(slot_pool.traits) and (self._events >= view.expires or (readers is not NO_READERS and not view.by_tag)):
             self._list(view, requests, rng)
+        if boosts is not view.boosts or (len(boosts) and self._events >= view.favourites_expire):
+            self._list_favourites(view, pool, boosts)
         shape = len(starts) - 1, len(positions)
         items, flags = np.empty(shape, np.int32), np.empty(shape, np.uint8)
         view.untried_below = choose(
-            *self._chooses_with, pool.items, view.member, view.shortlist, view.untried_below, positions, starts,
-            cast("Table[ViewerItem]", viewer_items), readers, rng.random(), items, flags,
+            *self._chooses_with, pool.items, view.member, view.shortlist, boosts, view.favourites,
+            view.untried_below, positions, starts, cast("Table[ViewerItem]", viewer_items), readers, rng.random(),
+            items, flags,
         )  # fmt: skip
         if view.prospects and 0 <= view.untried_below < len(pool.items):  # they have all been tried
             view.expires = min(view.expires, self._events + SOONEST_LIST)
@@ -145,6 +155,23 @@ class Auto(Policy):
         view.shortlist, view.prospects = cut(listed, keys.argsort(kind="stable"), totals)
         view.untried_below = len(requests.pool.items) + view.prospects - 1
         view.expires = self._events + SOONEST_LIST + min(len(listed), self._events // 8)
+
+    def _list_favourites(self, view: "_View", pool: Pool, boosts: Table[Boost]) -> None:
+        """A search by priority might not reach what boosts have raised, or get past what they have lowered."""
+        view.boosts, view.favourites = boosts, NO_FAVOURITES
+        if not len(boosts):
+            return
+        items = pool.items
+        if len(items) > WHOLE_POOL:
+            raised = boosts["item"][boosts["factor"] > 1][-WHOLE_POOL:]
+            items = np.concatenate([self.evidence.histories["item"], raised, items[-WHOLE_POOL:]])
+            items = np.sort(items[items < len(pool.member)])
+            items = items[pool.member[items] & (np.diff(items, prepend=-1) > 0)]
+        rows = self.evidence.rows_of(items)
+        values = np.full(len(items), self._models[0].fresh.index)
+        values[rows >= 0] = np.minimum(self._beliefs["priority"][rows[rows >= 0]], 1e100)
+        view.favourites = items[boosted(values, boosts, items).argsort(kind="stable")[-FAVOURITES:]]
+        view.favourites_expire = self._events + SOONEST_LIST + len(items) // 8
 
     def observe(self, events: Events) -> list[Retirement]:
         self._events += len(events)

@@ -63,8 +63,8 @@ def explain(evidence: Evidence, models: Table[Model], beliefs: Table[Belief], it
 
 
 def _weights(model: Model, start: int, stop: int, places: Floats) -> list[float]:
-    """For each value, up to the last knot that has been measured."""
-    measured = np.flatnonzero(model.expected[start:stop] > 0.01)
+    """For each value, up to the last knot whose clicks outweigh the guess at it."""
+    measured = np.flatnonzero(np.maximum(model.expected, model.rewarded)[start:stop] > model.constants.condition_clicks)
     if not len(measured) or not measured[-1]:
         return []
     values = places[: places.searchsorted(measured[-1] - 1e-6) + 1]
@@ -147,12 +147,15 @@ def learned(evidence: Evidence, model: Model, tags: Table[TagEffects], goal: Goa
     ]
     if goal and abs(goal.price_slope) > SURE * math.sqrt(goal.price_variance) < SURE * model.constants.price_doubt / 2:
         effects.append(Effect("price", rounded(2**goal.price_slope)))
+    clicked_evidence = max(model.expected[CLICKED + 1], model.rewarded[CLICKED + 1])
     return Learned(
         threshold=_threshold(totals, model.threshold),
         click_delay_seconds=float(np.interp(-0.5, -model.slower, DELAY_EDGES)) if totals.rewards else None,
         position_weights=_weights(model, POSITION, REPEAT, POSITION_PLACES),
         repeat_weights=_weights(model, REPEAT, CLICKED, REPEAT_PLACES),
-        clicked_weight=float(model.weights[CLICKED + 1]) if model.expected[CLICKED + 1] else None,
+        clicked_weight=float(model.weights[CLICKED + 1])
+        if clicked_evidence > model.constants.condition_clicks / 2
+        else None,
         effects=effects,
         goal_delay_seconds=goal.delay if goal else None,
         goal_per_click=rounded(goal.per_click) if goal and goal.per_click else None,

@@ -106,19 +106,17 @@ def window_bound(clicks: float, exposure: float, nats: float) -> float:
 
 
 @inner
-def _cap_by_windows(model: Model, item: Posterior, estimated: float) -> float:
+def _cap_by_windows(model: Model, buckets: Table[Bucket], item: Posterior, estimated: float) -> float:
     """Each bucket starts a window that runs to the present. The whole history's bound is the estimated index."""
     nats = model.constants.confidence_nats + model.constants.confidence_growth * log(1 + max(item.total_clicks, 0.0))
-    index, clicks, exposure, weighted_clicks, weighted = estimated, 0.0, 0.0, 0.0, 1e-9
+    index, views, reward, weighted_clicks, weighted = estimated, 0.0, 0.0, 0.0, 1e-9
     for place in range(item.count - 1, -1, -1):
-        clicks, exposure = clicks + item.clicks[place], exposure + item.exposure[place]
+        views, reward = views + buckets[item.first + place].seen, reward + buckets[item.first + place].reward
         weighted_clicks += item.weight[place] * item.clicks[place]
         weighted += item.weight[place] * item.exposure[place]
         bound = window_bound(weighted_clicks, weighted, nats) if place else estimated
         index = min(index, bound)
-        item.windows[place, 0] = exposure * item.dispersion
-        item.windows[place, 1] = (clicks - model.offset * exposure) * item.dispersion
-        item.windows[place, 2] = bound - model.offset
+        item.windows[place, 0], item.windows[place, 1], item.windows[place, 2] = views, reward, bound - model.offset
     return index
 
 
@@ -195,7 +193,7 @@ def assess(
             break
     belief.evidence = item.dispersion * belief.mean / belief.deviation**2
     highest = min(max(model.ceiling, belief.mean + belief.deviation), max(model.limit + model.offset, belief.mean))
-    index = _cap_by_windows(model, item, min(optimistic_rate(model, totals, belief, item), highest))
+    index = _cap_by_windows(model, buckets, item, min(optimistic_rate(model, totals, belief, item), highest))
     mean = min(belief.mean, index)
     belief.mean, belief.index = mean - model.offset, index - model.offset
     belief.hope = min(max(index, retest_index(model, totals, mean, item)), highest) - model.offset

@@ -230,7 +230,7 @@ class Posterior(Record):
     fitted: PerBucket
     expected: PerCondition
     hint_sums: Annotated[Floats, ("<f8", (3, 4))]
-    windows: Annotated[Floats, ("<f8", (MOST_BUCKETS, 3))]  # from each bucket on: exposure, reward and bound
+    windows: Annotated[Floats, ("<f8", (MOST_BUCKETS, 3))]  # from each bucket on: views, reward and bound
     no_history: History  # these two stay blank
     no_sums: Sums
 
