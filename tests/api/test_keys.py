@@ -35,17 +35,49 @@ def test_a_server_key_reports_values_on_any_instance_until_it_is_ended(instances
             shop.event("purchase", id="1", value=0)
 
 
-def test_a_server_key_may_call_no_other_admin_route(service, admin):
-    with httpx.Client(
-        base_url=service.url, headers={"Authorization": f"Bearer {admin.add_key('a', 'server')}"}
-    ) as shop:
-        allowed = {
-            route.path
-            for route in admin_routes()
-            for method in route.methods
-            if shop.request(method, re.sub(r"{.*?}", "default", route.path), content=b"{").status_code != 403
+EDITING = {
+    ("PUT", "/items"),
+    ("POST", "/items/merge"),
+    ("POST", "/items/import"),
+    ("PATCH", "/items/{item_id:text}"),
+    ("POST", "/items/{item_id:text}/keep"),
+    ("PUT", "/slots/{name}"),
+    ("PATCH", "/slots/{name}"),
+    ("POST", "/slots/{name}/retire"),
+    ("POST", "/slots/{name}/revive"),
+}
+
+
+@pytest.mark.parametrize("role", [None, "server", "reader", "editor", "admin"])
+def test_every_route_admits_just_the_roles_that_it_should(service, admin, role):
+    routes = {(method, route.path) for route in admin_routes() for method in route.methods}
+    reading = {(method, path) for method, path in routes if method == "GET" and path != "/keys"}
+    rights = {"server": {("POST", "/viewers/erase")}, "reader": reading, "editor": reading | EDITING, "admin": routes}
+    headers = {"Authorization": f"Bearer {admin.add_key('a', role) if role else 'none'}"}
+    with httpx.Client(base_url=service.url, headers=headers, timeout=60) as caller:
+        answers = {
+            (method, path): caller.request(method, re.sub(r"{.*?}", "default", path), content=b"{").status_code
+            for method, path in routes
         }
-    assert allowed == {"/viewers/erase"}
+    assert {route for route, status in answers.items() if status not in (401, 403)} == rights.get(role, set())
+    assert (401 in answers.values()) == (role is None)
+
+
+def test_an_editor_steers_but_changes_no_other_setting_and_removes_nothing(service, admin):
+    put_items(service, "a")
+    key = admin.add_key("desk", "editor")
+    with Client(service.url, key) as editor:
+        editor.patch_slot("default", {"pinned": {"1": "a"}, "boosts": [{"tag": "t", "factor": 2}]})
+        for refused in (
+            lambda: editor.patch_slot("default", {"wait": 5}),
+            lambda: editor.put_slot("default", {"tags": ["x"]}),
+            lambda: editor.put_slot("new"),
+            lambda: editor.call("POST", "/items/import", object, b"id\nb", query={"remove_missing": True}),
+            lambda: editor.event("purchase", viewer="ann", item="a", value=5),
+        ):
+            with pytest.raises(ForbiddenError, match="editor role"):
+                refused()
+    assert admin.slot("default")["settings"]["pinned"] == {"1": "a"}
 
 
 def test_a_name_belongs_to_one_key(admin):

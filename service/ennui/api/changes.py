@@ -63,7 +63,7 @@ def _differences(before: Fields, after: Fields) -> tuple[Fields, Fields]:
     names = [name for name in before | after if before.get(name) != after.get(name)]
     old, new = ({name: each.get(name) for name in names} for each in (before, after))
     if isinstance(old.get("data"), dict) and isinstance(new.get("data"), dict):
-        old["data"], new["data"] = _differences(old["data"], new["data"])
+        old["data"], new["data"] = _differences(before["data"], after["data"])
     return old, new
 
 

@@ -131,7 +131,8 @@ async def keep_version(
     name = validated(VersionChoice, await read_json(request)).version
 
     def keep(item: Item) -> Item:
-        versions = {None: {}} | {each.name: each.data for each in item.versions or ()}
+        versions: dict[str | None, dict[str, Any]] = {None: {}}
+        versions |= {each.name: each.data for each in item.versions or ()}
         if name not in versions:
             raise NotFoundError(f"version: the item has none named {name!r}")
         return item.model_copy(update={"data": item.data | versions[name], "versions": None})

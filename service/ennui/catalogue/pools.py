@@ -43,7 +43,7 @@ class Pools:
             index, factors = self.index, np.ones(len(self.index.live))
             for item_id, tag, factor in steering:
                 factors[index.postings.with_all([tag]) if tag else index.numbers_of([item_id or ""])] *= factor
-            boosts = self._boosts[steering] = table(Boost, np.count_nonzero(factors != 1))
+            boosts = self._boosts[steering] = table(Boost, int(np.count_nonzero(factors != 1)))
             boosts["item"][:] = np.flatnonzero(factors != 1)
             boosts["factor"][:] = np.minimum(factors[boosts["item"]], limits.BOOST_FACTOR)
             self._bytes += _BYTES_PER_ENTRY + boosts.nbytes

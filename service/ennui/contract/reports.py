@@ -5,6 +5,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, Field
 
+from ennui.contract.items import Performance
 from ennui.contract.slots import SlotSettings, Variant
 from ennui.experiments.results import EventTotal, Results
 from ennui.policies.base import Cause, Window
@@ -98,6 +99,7 @@ class VersionReport(BaseModel):
 
 
 class ItemReport(History):
+    whole_slot: Performance = Field(description="Plain counts over every variant and segment.")
     versions: list[VersionReport] = Field(default=[], description="In the whole slot, if the item has any.")
     index: float | None
     threshold: float | None

@@ -144,7 +144,9 @@ def column_names(entries: Entries) -> list[str]:
 
 def _as_shown(row: Row) -> Item:
     data = {name: row.data[name] for name in SHOWN_FIELDS if name in row.data}
-    return Item.model_construct(**{name: getattr(row, name) for name in Item.model_fields} | {"data": data})
+    return Item.model_construct(None, **{name: getattr(row, name) for name in Item.model_fields}).model_copy(
+        update={"data": data}
+    )
 
 
 class _RepeatedIdError(ValueError):

@@ -22,7 +22,7 @@ class Headlines(dict[int, HeadlineTest]):
             if not version:
                 continue
             if kind == IMPRESSION:
-                self[item] = self.pop(item, None) or HeadlineTest()
+                self[item] = self.pop(item) if item in self else HeadlineTest()
                 self[item].serve(version, served_at)
                 if len(self) > MOST_TESTS:
                     del self[next(iter(self))]

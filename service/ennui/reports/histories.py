@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from ennui.contract.items import Performance
 from ennui.contract.reports import History, HistoryPage, ItemReport, RetirementReport, Retirements, VersionReport
 from ennui.errors import NotFoundError
 from ennui.evidence.events import outcome_number
@@ -17,7 +18,7 @@ from ennui.policies.base import Explanation, Window
 from ennui.replica.counts import BY_EDITOR
 from ennui.replica.state import Replica
 from ennui.reports import effects
-from ennui.reports.slots import buckets, current
+from ennui.reports.slots import buckets, current, evidence_in_use
 from ennui.serving.catalogue_cache import CatalogueCache
 from ennui.serving.slot import Slot
 from ennui.serving.slot_config import LearnerRoute
@@ -39,8 +40,10 @@ async def item(cache: CatalogueCache, slot: Slot, number: int, variant: str | No
     rivals = [other.learner for other in slot.config.routes if other != route]
     own = retired[(retired["item"] == number) & ~np.isin(retired["learner"], rivals)]
     reports = (_retirement(cache, slot, row) for row in own[::-1].tolist())
+    rows = [evidence.history(number) for evidence in evidence_in_use(slot, replica)]
     return ItemReport(
         **dict(history),
+        whole_slot=Performance(views=round(sum(row.seen for row in rows)), reward=sum(row.reward for row in rows)),
         index=capped(explanation.index),
         threshold=capped(explanation.threshold),
         windows=[replace(window, bound=capped(window.bound) or 0) for window in explanation.windows],

@@ -63,6 +63,11 @@ class _Answer:
         if not chosen:
             self.missing = 0
 
+    def tags_to_avoid(self, turn: int) -> tuple[str, ...]:
+        if turn <= _ROUNDS_BY_ITEM:
+            return ()
+        return tuple(sorted(self.breached if turn <= _ROUNDS_BY_BREACH else self.variety.full()))
+
 
 def vary(choices: Choices, pins: Pins, config: SlotConfig, wanted: TagFilter, index: Index, again: ChooseAgain) -> None:
     """Changes `choices`. Pins count towards the limits, and are never dropped."""
@@ -77,14 +82,7 @@ def vary(choices: Choices, pins: Pins, config: SlotConfig, wanted: TagFilter, in
         groups: dict[tuple[str, ...], list[int]] = defaultdict(list)
         for row, (answer, _) in short.items():
             if answer.missing:
-                tags = (
-                    ()
-                    if turn <= _ROUNDS_BY_ITEM
-                    else answer.breached
-                    if turn <= _ROUNDS_BY_BREACH
-                    else answer.variety.full()
-                )
-                groups[tuple(sorted(tags))].append(row)
+                groups[answer.tags_to_avoid(turn)].append(row)
         if not groups:
             break
         for without, rows in groups.items():

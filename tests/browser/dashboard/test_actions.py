@@ -1,15 +1,8 @@
 from playwright.sync_api import expect
 
+from tests.browser.dashboard.gestures import choose_file, press, problem_at, told
 from tests.calls import put_items, shown
 from tests.traffic import add_stories, settings_of
-
-
-def press(scope, name):
-    scope.get_by_role("button", name=name, exact=True).click()
-
-
-def told(page, text):
-    expect(page.get_by_role("status")).to_contain_text(text)
 
 
 def test_the_catalogue_is_paged_and_searched_by_keyboard(visit, service):
@@ -26,8 +19,7 @@ def test_the_catalogue_is_paged_and_searched_by_keyboard(visit, service):
 
     page.get_by_label("Search").press_sequentially("RY 42")
     expect(rows).to_have_count(1)
-    page.keyboard.press("Tab")
-    page.keyboard.press("Enter")
+    rows.get_by_role("link").press("Enter")
     expect(page.get_by_role("heading", level=1)).to_have_text("Story 42")
     expect(page.get_by_role("main")).to_be_focused()
 
@@ -35,30 +27,34 @@ def test_the_catalogue_is_paged_and_searched_by_keyboard(visit, service):
 def test_an_upload_loads_the_good_rows_and_names_the_bad(visit, service):
     page = visit()
     press(page, "Upload a file")
-    table = b"id,title,starts_at\na,First,\nb,Second,not a date\nc,Third,\n"
-    page.get_by_label("File", exact=True).set_input_files({"name": "a.csv", "mimeType": "text/csv", "buffer": table})
+    choose_file(page, b"id,title,starts_at\na,First,2020-06-01 09:00\nb,Second,not a date\nc,Third,\n")
+    expect(page.get_by_role("list", name="The first items").get_by_role("listitem")).to_contain_text(["First", "Third"])
+    page.get_by_label("Time zone").select_option("Asia/Tokyo")
     page.get_by_text("More options").click()
     page.get_by_label("Tag every item").fill("news")
+    page.keyboard.press("Tab")
+    expect(page.get_by_role("list", name="The first items")).to_contain_text("news")
+    assert service.http.get("/items").json()["total"] == 0
     press(page, "Upload")
     expect(page.get_by_role("dialog")).to_contain_text("2 items found. 2 added.")
     expect(page.get_by_role("dialog")).to_contain_text("Line 3:")
     press(page, "Done")
     expect(page.get_by_text("2 items ready to show.")).to_be_visible()
     assert service.http.get("/items/c").json()["tags"] == ["news"]
+    assert service.http.get("/items/a").json()["starts_at"] == "2020-06-01T00:00:00Z"
 
 
 def test_an_upload_says_what_is_unclear_and_the_form_settles_it(visit, service, console_errors):
     page = visit()
     press(page, "Upload a file")
-    table = b"id,Story heading,Desk,price\na,First,Town,1.299\n"
-    page.get_by_label("File", exact=True).set_input_files({"name": "a.csv", "mimeType": "text/csv", "buffer": table})
-    press(page, "Upload")
-    expect(page.get_by_role("dialog").get_by_role("alert")).to_contain_text("'Story heading', 'Desk'")
+    choose_file(page, b"id,Story heading,Desk,price\na,First,Town,1.299\n")
+    expect(page.get_by_role("alert")).to_contain_text("Set “Headline column” to 'Story heading'")
     assert "422" in console_errors.pop()
-    page.get_by_text("More options").click()
-    page.get_by_label("Columns").fill("title=Story heading\ntags=Desk")
+    page.get_by_label("Headline column").select_option("Story heading")
+    page.get_by_label("Tags column").select_option("Desk")
+    expect(page.get_by_role("dialog")).to_contain_text("price '1.299' is ambiguous; set “Decimal mark” to point")
     press(page, "Upload")
-    expect(page.get_by_role("dialog")).to_contain_text("Line 2: no price was taken: price '1.299' is ambiguous")
+    press(page, "Done")
     item = service.http.get("/items/a").json()
     assert (item["data"]["title"], item["tags"]) == ("First", ["Town"])
 
@@ -108,7 +104,7 @@ def test_a_slot_is_created_edited_and_deleted(visit, service, console_errors):
     page.get_by_label("Hours to wait").fill("0.5")
     page.get_by_label("only once it is on screen").check()
     press(page, "Save changes")
-    expect(page.get_by_role("alert")).to_contain_text("epsilon")
+    expect(problem_at(page, "Epsilon")).to_have_text("It should be less than or equal to 1")
     assert "422" in console_errors.pop()
 
     service.http.put("/slots/hero", json={"segments": ["a colleague's"], "pinned": {"1": "x"}})
@@ -131,9 +127,11 @@ def test_a_slot_is_created_edited_and_deleted(visit, service, console_errors):
     press(page.get_by_role("dialog"), "Delete slot")
     expect(page.get_by_role("heading", level=1)).to_have_text("Default slot")
     assert service.http.get("/slots").json()["slots"] == ["default"]
+    console_errors[:] = [error for error in console_errors if "404" not in error]  # an update may be under way
 
 
 def test_an_experiment_is_started_and_ended(visit, service):
+    add_stories(service, 3)
     page = visit("experiments")
     press(page, "Start an experiment")
     press(page, "Add a variant")
@@ -141,7 +139,10 @@ def test_an_experiment_is_started_and_ended(visit, service):
     third.get_by_label("Name").fill("editors")
     third.get_by_label("Parts of the traffic").fill("25")
     third.get_by_label("How items are chosen").select_option("Fixed list")
-    third.get_by_label("Items", exact=True).fill("a\nb")
+    for number in (2, 0):
+        third.get_by_label("Items", exact=True).fill(f"story {number}")
+        press(third, "Add")
+    press(third, "Up")
     press(page, "Start")
     expect(page.get_by_text("Running", exact=True)).to_be_visible()
     variants = [(each["name"], each["weight"]) for each in settings_of(service)["variants"]]
@@ -151,4 +152,5 @@ def test_an_experiment_is_started_and_ended(visit, service):
     page.get_by_label("Give all the traffic to").select_option("editors")
     press(page.get_by_role("dialog"), "End experiment")
     expect(page.get_by_text("Ended", exact=True)).to_be_visible()
-    assert settings_of(service)["policy"] == {"name": "fixed", "items": ["a", "b"]}
+    assert settings_of(service)["policy"] == {"name": "fixed", "items": ["s0", "s2"]}
+    expect(page.get_by_role("row").filter(has_text="Promoted")).to_contain_text("Fixed list: Story 0; Story 2")

@@ -2,18 +2,11 @@ import re
 
 from playwright.sync_api import expect
 
+from tests.browser.dashboard.gestures import card, tab
 from tests.traffic import add_stories, add_topics, read, read_by_device
 
 HOSTILE = '<img src=x onerror="window.hacked=1"><script>window.hacked=1</script> & "${1}'
 VERSUS_RANDOM = {"variants": [{"name": "rotation", "policy": {"name": "random"}}, {"name": "ennui"}]}
-
-
-def card(page, title):
-    return page.get_by_role("region", name=title, exact=True)
-
-
-def tab(page, name):
-    page.get_by_role("navigation", name="This slot").get_by_role("link", name=name).click()
 
 
 def drawn(page, label):
@@ -28,7 +21,7 @@ def test_it_asks_for_the_key_and_refuses_a_wrong_one(page, service, console_erro
     page.goto(service.url)
     page.get_by_label("Admin key").fill("wrong")
     page.keyboard.press("Enter")
-    expect(page.get_by_role("alert")).to_have_text("That is not the admin key.")
+    expect(page.get_by_role("alert")).to_have_text("That key is wrong, or has been ended.")
     assert "401" in console_errors.pop()
 
     page.keyboard.type(service.key)
@@ -44,7 +37,7 @@ def test_an_empty_install_shows_the_next_step_and_no_key_in_the_address(visit, s
     assert service.key not in page.url
     for name, text in [
         ("Retired", "Nothing has been retired yet."),
-        ("Learned", "This appears once people see an item twice."),
+        ("Learned", "This appears once people see an item twice"),
         ("Experiments", "No experiment is running"),
     ]:
         tab(page, name)
@@ -62,7 +55,7 @@ def test_a_busy_slot_explains_itself_in_every_view_on_a_dark_phone(page, visit, 
     service.http.put("/slots/default", json=VERSUS_RANDOM)
     read(service, 40, lambda item: 0.5 if item in ("s0", "s1") else 0.02, count=2, viewers=4000)
     totals = service.http.get("/slots/default").json()
-    retirement = service.http.get("/slots/default/retirements").json()["retirements"][0]
+    retirement = service.http.get("/slots/default/retirements?current=true").json()["retirements"][0]
     experiment = service.http.get("/slots/default/experiment").json()
     elsewhere = []
     page.on("request", lambda request: request.url.startswith(service.url) or elsewhere.append(request.url))
@@ -70,8 +63,8 @@ def test_a_busy_slot_explains_itself_in_every_view_on_a_dark_phone(page, visit, 
     page.emulate_media(color_scheme="dark")
 
     visit()
-    expect(page.locator(".figures")).to_contain_text(f"{totals['feedback']:,} clicks, 8K views")
-    expect(page.locator(".figures")).to_contain_text(f"Lift over rotation+{experiment['variants'][1]['lift']:.1%}")
+    expect(page.locator(".figures")).to_contain_text(f"{totals['feedback']:,} clicks, 8,000 views")
+    expect(page.locator(".figures")).to_contain_text(f"lift over rotation+{experiment['variants'][1]['lift']:.1%}")
     expect(card(page, "Showing now").get_by_role("listitem").first).to_contain_text(re.compile(r"Story [01]\D?\d+%"))
     expect(page.get_by_text("Every item has been tried")).to_be_visible()
     expect(drawn(page, "Click rate over time")).to_be_visible()

@@ -1,10 +1,20 @@
-// Calls the admin routes, and keeps the admin key for as long as the tab is open.
+// Calls the admin routes, and keeps the key for as long as the tab is open.
 
 const KEY = "ennui-admin-key";
 
+/** The name and role of the key, once `identify` has asked. */
+export let me = null;
+export const isAdmin = () => me?.role === "admin";
+export const mayEdit = () => isAdmin() || me?.role === "editor";
+export const identify = async () => (me ??= await get("me"));
+
 export const hasKey = () => KEY in sessionStorage;
-export const setKey = (key) => sessionStorage.setItem(KEY, key);
-export const forgetKey = () => sessionStorage.removeItem(KEY);
+
+export function setKey(key) {
+  me = null;
+  if (key === null) sessionStorage.removeItem(KEY);
+  else sessionStorage.setItem(KEY, key);
+}
 
 /** A template tag that keeps each value one path segment. */
 export function path(parts, ...values) {
@@ -21,7 +31,7 @@ export const queryOf = (values) =>
       .filter(([, value]) => value != null && value !== ""),
   );
 
-export async function call(method, route, body, query = {}, headers = {}) {
+export async function call(method, route, body, query = {}, headers = {}, signal = null) {
   // A header holds bytes, and the service compares the key's UTF-8.
   const key = String.fromCharCode(...new TextEncoder().encode(sessionStorage.getItem(KEY)));
   const response = await fetch(`${route}?${queryOf(query)}`, {
@@ -29,26 +39,31 @@ export async function call(method, route, body, query = {}, headers = {}) {
     cache: "no-store",
     headers: { Authorization: `Bearer ${key}`, ...headers },
     body: body instanceof Blob ? body : JSON.stringify(body),
-    signal: method === "GET" ? AbortSignal.timeout(30_000) : null,
+    signal: method === "GET" ? AbortSignal.timeout(30_000) : signal,
   }).catch(() => {
     throw new Error("The service is not answering.");
   });
   if (response.status === 204) return null;
-  if (response.ok) return response.headers.get("Content-Type").includes("json") ? response.json() : response.blob();
+  if (response.ok && !response.headers.get("Content-Type").includes("json")) return response.blob();
+  if (response.ok) return Object.defineProperty(await response.json(), "etag", { value: response.headers.get("ETag"), enumerable: false });
   const problem = await response.json().catch(() => ({}));
-  throw Object.assign(new Error(problem.detail ?? `The service answered ${response.status}.`), { status: response.status });
+  const cause = response.status === 412 ? "A colleague has changed this meanwhile. Look at it again first." : problem.detail;
+  throw Object.assign(new Error(cause ?? `The service answered ${response.status}.`), { status: response.status, columns: problem.columns });
 }
 
 export const get = (route, query) => call("GET", route, undefined, query);
 
-/** Reads the settings afresh, so that a change leaves a colleague's other changes alone. */
-export async function changeSettings(slot, change) {
-  const { settings, etag } = await get(path`slots/${slot}`);
-  return call("PUT", path`slots/${slot}`, { ...settings, ...change(settings) }, {}, { "If-Match": etag }).catch((error) => {
-    if (error.status === 412) return changeSettings(slot, change);
+/** Works a change out from what is stored now, so that it leaves a colleague's other changes alone. */
+async function rewrite(method, route, bodyFrom) {
+  const stored = await get(route);
+  return call(method, route, bodyFrom(stored), {}, { "If-Match": stored.etag }).catch((error) => {
+    if (error.status === 412) return rewrite(method, route, bodyFrom);
     throw error;
   });
 }
+
+export const changeSettings = (slot, change) => rewrite("PUT", path`slots/${slot}`, ({ settings }) => ({ ...settings, ...change(settings) }));
+export const changeItem = (id, patch) => rewrite("PATCH", path`items/${id}`, patch).finally(() => known.delete(id));
 
 const KNOWN_FOR_MS = 60_000;
 const known = new Map();

@@ -50,6 +50,7 @@ function patch(old, fresh) {
   for (const name of PROPERTIES) if (name in fresh) old[name] = fresh[name];
   if (old.matches("ennui-chart, img, [data-still]")) return old;
   if (old.matches("input:not(:focus)") && old.defaultValue !== fresh.defaultValue) old.value = fresh.value;
+  if (old.matches("select:not(:focus) > option") && old.defaultSelected !== fresh.defaultSelected) old.selected = fresh.defaultSelected;
   for (const name of old.getAttributeNames()) {
     if (name !== "open" && !fresh.hasAttribute(name)) old.removeAttribute(name);
   }

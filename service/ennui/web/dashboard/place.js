@@ -14,3 +14,10 @@ export function go(place) {
 export function replace(place) {
   history.replaceState(null, "", link(place));
 }
+
+/** The last view other than an item's, with its search and its page. */
+export let lastList = null;
+
+export function remember(place) {
+  if (place.view !== "item") lastList = place;
+}

@@ -19,6 +19,11 @@ export const count = (number, noun) => `${whole(number)} ${noun}${Math.round(num
 export const sum = (rows, field) => rows.reduce((total, row) => total + row[field], 0);
 export const date = (seconds) => new Date(seconds * 1000).toLocaleString("en", { dateStyle: "medium", timeStyle: "short" });
 
+export const dateOf = (text) => date(Date.parse(text) / 1000);
+export const until = (text) => (text ? `until ${dateOf(text)}` : "until it is ended");
+export const tagWords = (tags) => tags.map((tag) => `“${tag}”`).join(" and ");
+export const ZONE = Intl.DateTimeFormat().resolvedOptions().timeZone;
+
 const UNITS = Object.entries({ day: 86_400, hour: 3600, minute: 60, second: 1 });
 
 export function duration(seconds) {
@@ -36,7 +41,7 @@ export function measureOf({ reward_range: range }) {
   if (range?.[0] !== 0 || range[1] !== 1) {
     return { range, name: "Mean reward", noun: "Reward", axis: ".3~g", rate: short, total: (reward) => `${short(reward)} in rewards` };
   }
-  const rate = (value) => (value > 0 && value < 0.001 ? smallPercent(value) : percent(value));
+  const rate = (value) => (value > 0 && value < 0.001 ? smallPercent(value) : percent(value > 1 && value < Infinity ? 1 : value));
   return { range, name: "Click rate", noun: "Clicks", axis: ".2~%", rate, total: (reward) => count(reward, "click") };
 }
 

@@ -25,7 +25,15 @@ const CONFIG = {
 };
 
 const tip = document.getElementById("tip");
+const RETRY_MS = 3000;
 let library;
+let attempts = 0;
+
+// A browser remembers that an import failed, so each attempt has an address of its own.
+const loadLibrary = () =>
+  (library ??= import(`../charts.js${attempts ? `?${attempts}` : ""}`).catch(() => {
+    [library, attempts] = [undefined, attempts + 1];
+  }));
 
 function tooltip(_handler, event, _mark, value) {
   tip.hidden = !value;
@@ -72,7 +80,10 @@ class Chart extends HTMLElement {
   }
 
   async #draw() {
-    await (library ??= import("../charts.js"));
+    if (!(await loadLibrary())) {
+      this.replaceChildren(h("small", "The chart could not be loaded. Trying again…"));
+      return setTimeout(() => this.isConnected && this.#schedule(), RETRY_MS);
+    }
     const { spec, data } = this.#chart;
     const width = this.clientWidth;
     const design = width && JSON.stringify([spec, width]);

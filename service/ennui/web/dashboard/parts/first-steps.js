@@ -1,9 +1,11 @@
 // What to do next, for a slot that has had no traffic.
 
+import { mayEdit } from "../api.js";
 import { h } from "../dom.js";
 import { link } from "../place.js";
-import { count } from "../words.js";
+import { count, tagWords } from "../words.js";
 import { button, card, step } from "./blocks.js";
+import { addItem } from "./item-editor.js";
 import { upload } from "./upload.js";
 
 const attribute = (text) => text.replaceAll("&", "&amp;").replaceAll('"', "&quot;");
@@ -15,7 +17,7 @@ const snippet = (slot) => `<div data-ennui-slot="${attribute(slot)}" data-ennui-
 
 export function firstSteps({ name, settings }, eligible) {
   const tags = settings.tags.length > 0 && [
-    ` This slot takes only items tagged ${settings.tags.join(" and ")}; `,
+    ` This slot takes only items tagged ${tagWords(settings.tags)}; `,
     h("a", { href: link({ view: "settings", slot: name }) }, "change that"),
     ".",
   ];
@@ -26,7 +28,7 @@ export function firstSteps({ name, settings }, eligible) {
           ? step("Add your items", "done", h("p.muted", `${count(eligible, "item")} ready to show.`))
           : step("Add your items", "next",
               h("p.muted", "Stories, products or banners, from a spreadsheet, a feed or a shop's export.", tags),
-              h("div.row", button("Upload a file", upload, "primary")),
+              mayEdit() && h("div.row", button("Upload a file", upload, "primary"), button("Add an item", () => addItem(name))),
             ),
         step("Put this slot on a page", eligible ? "next" : "later",
           h("p.muted", "Paste this where the items should appear, or ", h("a", { href: "docs" }, "call the API"), ". It reports clicks by itself."),

@@ -1,29 +1,12 @@
-// Fields, forms and dialogs, and telling the reader how an action went.
+// Forms and dialogs, and telling the reader how an action went.
 
 import { h } from "../dom.js";
 import { refresh } from "../place.js";
 import { button, notice } from "./blocks.js";
+import { clearProblems, showAtFields } from "./fields.js";
 
 const TOAST_MS = 5000;
-let controls = 0;
 let toastTimer;
-
-function labelled(kind, label, control, hint) {
-  const input = control instanceof Node ? control : h("input", control);
-  input.id = `control-${++controls}`;
-  if (hint) input.setAttribute("aria-describedby", `${input.id}-hint`);
-  const parts = [h("label", { for: input.id }, label), input];
-  return h(`div.${kind}`, kind === "check" ? parts.reverse() : parts, hint && h("small", { id: `${input.id}-hint` }, hint));
-}
-
-/** The control is an element, or an input's attributes. */
-export const field = (label, control, hint) => labelled("field", label, control, hint);
-export const check = (label, attributes, hint) => labelled("check", label, { type: "checkbox", ...attributes }, hint);
-export const lines = (name, values = []) => h("textarea", { name, rows: 2 }, values.join("\n"));
-export const readLines = (text) => text.split(/\r?\n/).filter((line) => line.trim());
-
-export const select = (name, options, chosen) =>
-  h("select", { name }, options.map(([value, text]) => h("option", { value, selected: value === chosen }, text)));
 
 export function toast(text) {
   const element = document.getElementById("toast");
@@ -43,7 +26,7 @@ export const act = (done, action) => async () => {
   refresh();
 };
 
-/** Live updates leave a form alone, and a refusal is shown beside what was typed. */
+/** Live updates leave a form alone, and a refusal is shown at the field that it is about. */
 export function form({ content, confirm, submit, cancel }) {
   const problem = notice("worn", { role: "alert", hidden: true });
   const send = h("button.primary", confirm);
@@ -52,16 +35,20 @@ export function form({ content, confirm, submit, cancel }) {
     if (send.ariaBusy === "true") return;
     send.ariaBusy = "true";
     problem.hidden = true;
+    clearProblems(element);
     try {
-      await submit(Object.fromEntries(new FormData(event.target)));
+      const control = element.querySelector(":is(input, select, textarea):invalid:not([hidden] *)");
+      if (control) throw Object.assign(new Error(control.validationMessage), { control });
+      await submit(Object.fromEntries(new FormData(element)));
       refresh();
     } catch (error) {
       problem.textContent = error.message;
-      problem.hidden = false;
+      problem.hidden = showAtFields(element, error);
+      if (!problem.hidden) problem.scrollIntoView({ block: "nearest" });
     }
     send.ariaBusy = "false";
   }
-  const element = h("form.stack", { "data-still": true }, content, problem, h("div.row.end", cancel, send));
+  const element = h("form.stack", { "data-still": true, novalidate: true }, content, problem, confirm && h("div.row.end.send", cancel, send));
   element.addEventListener("submit", onsubmit);
   return element;
 }
@@ -72,9 +59,27 @@ export function dialog(title, content) {
   element.addEventListener("close", () => element.remove());
   document.body.append(element);
   element.showModal();
+  return element;
 }
 
 export const ask = ({ title, submit, ...rest }) =>
   dialog(title, (close) =>
     form({ ...rest, cancel: button("Cancel", close), submit: (values) => submit(values).then(close) }),
   );
+
+/** Resolves to whether the reader agreed. */
+export const agreed = (question) =>
+  new Promise((resolve) => ask({ ...question, submit: async () => resolve(true) }).addEventListener("close", () => resolve(false)));
+
+const same = (one, other) => JSON.stringify(one ?? null) === JSON.stringify(other ?? null);
+
+/** The fields that differ from what the form began with. */
+export const editsOf = (initial, now) => Object.fromEntries(Object.entries(now).filter(([name, value]) => !same(value, initial[name])));
+
+/** Refuses, once, an edit of a field that someone else has changed since `seen` was read. */
+export function refuseStale(edits, seen, stored, describe) {
+  const name = Object.keys(edits).find((each) => !same(seen[each], stored[each]) && !same(edits[each], stored[each]));
+  if (!name) return;
+  seen[name] = stored[name];
+  throw new Error(`${name}: A colleague has meanwhile set this to “${describe(name, stored[name])}”. Save again to replace theirs.`);
+}

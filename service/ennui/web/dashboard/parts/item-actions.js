@@ -1,20 +1,26 @@
 // What an editor can do to an item.
 
-import { call, changeSettings, path } from "../api.js";
+import { call, isAdmin, mayEdit, path } from "../api.js";
 import { h } from "../dom.js";
+import { go } from "../place.js";
 import { button } from "./blocks.js";
-import { act, ask, field, toast } from "./forms.js";
+import { act, ask, toast } from "./forms.js";
+import { editItem } from "./item-editor.js";
+import { titleOf, unavailability } from "./items.js";
+import { boost, endBoost, pin, pinOf, unpin } from "./steering.js";
 
-export const pinnedAt = (settings, id) => Object.keys(settings.pinned).find((position) => settings.pinned[position] === id);
-
-const pinsWithout = ({ pinned }, id) => Object.fromEntries(Object.entries(pinned).filter(([, other]) => other !== id));
-
-export function itemActions({ name: slot, settings, retired_by_hand: byHand }, { id, hidden }, state) {
+export function itemActions({ name: slot, settings, retired_by_hand: byHand }, item, state) {
+  if (!mayEdit()) return null;
+  const { id, hidden } = item;
   const inSlot = (verb) => () => call("POST", path`slots/${slot}/${verb}`, { id });
   const setHidden = (value) => () => call("PATCH", path`items/${id}`, { hidden: value });
-  const unpin = () => changeSettings(slot, (now) => ({ pinned: pinsWithout(now, id) }));
+  const isShown = !unavailability(item) && !byHand.includes(id);
   return h("div.row.actions",
-    pinnedAt(settings, id) ? button("Unpin", act("Unpinned.", unpin), "pin") : button("Pin", () => pin(slot, id), "pin"),
+    button("Edit", () => editItem(item), "edit"),
+    pinOf(settings, id) ? button("Unpin", unpin(slot, id), "pin") : isShown && button("Pin", () => pin(slot, id), "pin"),
+    settings.boosts.some((each) => each.item === id)
+      ? button("End boost", endBoost(slot, { item: id }), "boost")
+      : isShown && button("Boost", () => boost(slot, id), "boost"),
     // A policy may bring back what it retired; only an editor's retirement lasts.
     !byHand.includes(id) &&
       button(state === "retired" ? "Keep retired" : "Retire", act("Retired from this slot until you revive it.", inSlot("retire"))),
@@ -22,17 +28,18 @@ export function itemActions({ name: slot, settings, retired_by_hand: byHand }, {
     hidden
       ? button("Put back", act("Put back.", setHidden(false)), "hide")
       : button("Take down", act("Taken down from every slot.", setHidden(true)), "hide.danger"),
+    isAdmin() && button("Delete", () => remove(slot, item), "delete.danger"),
   );
 }
 
-const pin = (slot, id) =>
+const remove = (slot, item) =>
   ask({
-    title: "Pin this item",
-    content: field("Position", { name: "position", type: "number", min: 1, max: 50, value: 1, required: true },
-      "1 is first. It stays there, however it performs, and replaces any item pinned there now."),
-    confirm: "Pin",
-    async submit({ position }) {
-      await changeSettings(slot, (now) => ({ pinned: { ...pinsWithout(now, id), [Number(position)]: id } }));
-      toast(`Pinned at position ${position}.`);
+    title: "Delete this item?",
+    content: h("p", `“${titleOf(item)}” and its history in every slot are lost. To stop showing it and keep them, take it down.`),
+    confirm: "Delete item",
+    async submit() {
+      await call("DELETE", path`items/${item.id}`, undefined, {}, { "If-Match": item.etag });
+      toast("Deleted.");
+      go({ view: "catalogue", slot });
     },
   });

@@ -31,9 +31,9 @@ export async function retirementList(slot, retirements) {
     itemRow({
       item: { id, data: await itemData(id) },
       place: { slot, variant, segment },
-      key: `${at} ${id}`,
+      key: `${at} ${id} ${variant} ${segment}`,
       at,
-      detail: h("small", reason, segment && ` Audience: ${segment}.`),
+      detail: h("small", reason, variant && ` Variant: ${variant}.`, segment && ` Audience: ${segment}.`),
     }),
   );
   return h("ul.items", await Promise.all(rows));

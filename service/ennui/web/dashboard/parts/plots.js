@@ -8,13 +8,13 @@ const ROWS = { name: "rows" };
 const LINE = { type: "line", strokeWidth: 2, strokeJoin: "round", interpolate: "monotone" };
 const hover = (tooltip) => ({ mark: { type: "rule", strokeWidth: 14, opacity: 0 }, encoding: { y: { value: 0 }, y2: { value: "height" }, tooltip } });
 
-/** Rows have `at` in milliseconds, and `value`. */
-export function overTime(name, rows, { format, clock, colour = "var(--accent)" }) {
-  const y = number("value", { format, tickCount: 3, minExtent: 38 });
+/** Rows have `at` in milliseconds, and `value`. `tick` is the shortest time that `clock` tells apart. */
+export function overTime(name, rows, { format, clock, tick, step, colour = "var(--accent)" }) {
+  const y = number("value", { format, tickCount: 3, tickMinStep: step, minExtent: 38 });
   return chart(`${name} over time`, {
     height: 120,
     data: ROWS,
-    encoding: { x: { field: "at", type: "temporal", axis: { title: null, format: clock, tickCount: 4 } } },
+    encoding: { x: { field: "at", type: "temporal", axis: { title: null, format: clock, tickCount: 4, labelExpr: `time(datum.value) % ${tick} ? "" : datum.label` } } },
     layer: [
       { mark: { type: "area", interpolate: "monotone", opacity: 0.1, color: colour }, encoding: { y } },
       { mark: { ...LINE, color: colour }, encoding: { y } },

@@ -3,7 +3,8 @@
 import { get } from "../api.js";
 import { h } from "../dom.js";
 import { policyHint, policyName } from "../words.js";
-import { field, lines, readLines, select } from "./forms.js";
+import { field, select } from "./fields.js";
+import { itemPicker } from "./item-picker.js";
 
 let policies;
 
@@ -26,7 +27,7 @@ export function policyPicker(policy) {
     const given = menu.value === policy.name ? policy : {};
     const drawn = Object.entries(properties)
       .filter(([name]) => name !== "name")
-      .map(([name, schema]) => ({ name, ...parameter(schema, given[name] ?? schema.default, required.includes(name)) }));
+      .map(([name, schema]) => ({ name, ...parameter(name, schema, given[name] ?? schema.default, required.includes(name)) }));
     readers = drawn.map(({ name, read }) => [name, read]);
     hint.textContent = policyHint(menu.value);
     parameters.replaceChildren(...drawn.map(({ element }) => element));
@@ -34,13 +35,14 @@ export function policyPicker(policy) {
   menu.addEventListener("change", draw);
   draw();
   const read = () => ({ name: menu.value, ...Object.fromEntries(readers.map(([name, value]) => [name, value()])) });
-  return Object.assign(h("div.stack", field("How items are chosen", menu, hint), parameters), { read });
+  return Object.assign(h("div.stack", field("How items are chosen", menu, hint), parameters), { read, menu });
 }
 
-function parameter(schema, value, required) {
-  const isList = schema.type === "array";
-  const control = isList ? lines(null, value) : h("input", { type: "number", step: "any", value });
-  control.required = required;
-  const read = () => (isList ? readLines(control.value) : control.value ? control.valueAsNumber : undefined);
-  return { element: field(schema.title, control, isList ? "Item ids, one a line." : schema.description), read };
+function parameter(name, schema, value, required) {
+  if (schema.type === "array") {
+    const element = itemPicker(schema.title, name, value, "In the order that they are shown.");
+    return { element, read: element.read };
+  }
+  const control = h("input", { type: "number", step: "any", value, required, "data-field": name });
+  return { element: field(schema.title, control, schema.description), read: () => (control.value ? control.valueAsNumber : undefined) };
 }

@@ -1,6 +1,6 @@
 // The safe way in: the page's own list alone, then a growing share for Automatic, then all of it.
 
-import { call, path } from "../api.js";
+import { call, isAdmin, path } from "../api.js";
 import { h } from "../dom.js";
 import { share } from "../words.js";
 import { button, card, step } from "./blocks.js";
@@ -45,7 +45,7 @@ function progress({ policy, variants }) {
 
 export function rollout({ name: slot, settings, etag }, promote) {
   const done = progress(settings);
-  if (done === null) return null;
+  if (done === null || !isAdmin()) return null;
   const [control, challenger] = settings.variants;
   const take = ({ title, text, action, change }) =>
     ask({

@@ -1,10 +1,11 @@
 // The way to each slot and to the catalogue.
 
-import { call, get, path } from "../api.js";
+import { call, get, isAdmin, path } from "../api.js";
 import { h, update } from "../dom.js";
 import { go } from "../place.js";
 import { button, navLink } from "./blocks.js";
-import { ask, field } from "./forms.js";
+import { field } from "./fields.js";
+import { ask } from "./forms.js";
 
 const side = document.getElementById("side");
 let drawn;
@@ -14,19 +15,21 @@ export const brand = () => h("div.brand", h("img", { src: "dashboard/icon.svg", 
 export function sidebar(state) {
   if (drawn === (drawn = JSON.stringify(state))) return;
   if (!state) return side.replaceChildren();
-  const { slots, place, paused, togglePause, lock } = state;
-  const inSlot = place.view !== "catalogue" && place.view !== "keys";
+  const { me, slots, place, paused, togglePause, lock } = state;
+  const inSlot = !["catalogue", "changes", "keys"].includes(place.view);
   update(side,
     button("Skip to content", () => document.getElementById("view").focus(), "skip"),
     brand(),
     h("nav.places", { "aria-label": "Catalogue and slots" },
       navLink("Catalogue", { view: "catalogue", slot: place.slot }, place.view === "catalogue"),
-      navLink("Keys", { view: "keys", slot: place.slot }, place.view === "keys"),
+      navLink("Changes", { view: "changes", slot: place.slot }, place.view === "changes"),
+      isAdmin() && navLink("Keys", { view: "keys", slot: place.slot }, place.view === "keys"),
       h("small", "Slots"),
       slots.map((slot) => navLink(slot, { view: "overview", slot }, inSlot && slot === place.slot)),
-      button("+ New slot", newSlot),
+      isAdmin() && button("+ New slot", newSlot),
     ),
     h("nav", { "aria-label": "Dashboard" },
+      me && h("small.me", me.name === me.role ? me.name : `${me.name} (${me.role})`),
       button(paused ? "Resume updates" : "Pause updates", togglePause, paused ? "live.paused" : "live"),
       h("a.quiet", { href: "docs" }, "API"),
       button("Sign out", () => lock()),
@@ -39,11 +42,13 @@ const newSlot = () =>
     title: "New slot",
     content: [
       h("p.muted", "A slot is one place where items appear, such as a homepage banner or a newsletter. Each learns by itself."),
-      field("Name", { name: "slot", required: true, maxlength: 64, pattern: "[^\\/]+" }, "Your pages ask for it by this name. No slashes."),
+      field("Name", { name: "name", required: true, maxlength: 64 }, "Your pages ask for it by this name. No slashes."),
     ],
     confirm: "Create slot",
-    async submit({ slot }) {
-      if ((await get("slots")).slots.includes(slot)) throw new Error("There is already a slot with this name.");
+    async submit({ name }) {
+      const slot = name.trim().replaceAll(/\s+/g, " ");
+      if (!slot || slot.includes("/")) throw new Error("name: Give it a name, with no slash.");
+      if ((await get("slots")).slots.some((each) => each.trim() === slot)) throw new Error("name: There is already a slot with this name.");
       await call("PUT", path`slots/${slot}`, {});
       go({ view: "settings", slot });
     },

@@ -6,9 +6,9 @@ import { card, empty } from "./blocks.js";
 import { overTime } from "./plots.js";
 
 export const SPANS = {
-  second: { name: "3 minutes", clock: "%H:%M:%S", each: "a second" },
-  minute: { name: "3 hours", clock: "%H:%M", each: "a minute" },
-  hour: { name: "Week", clock: "%a %H:%M", each: "an hour" },
+  second: { name: "3 minutes", clock: "%H:%M:%S", each: "a second", tick: 1000 },
+  minute: { name: "3 hours", clock: "%H:%M", each: "a minute", tick: 60_000 },
+  hour: { name: "Week", clock: "%a %H:%M", each: "an hour", tick: 60_000 },
 };
 const BUSY_VIEWS_A_SECOND = 20;
 const MOST_RATE_POINTS = 45;
@@ -21,9 +21,9 @@ export function fittingSpan({ second, minute, hour }) {
 }
 
 export function trafficCards(points, span, measure) {
-  const { name, clock, each } = SPANS[span];
-  // The first and last periods are only partly filled, and would look like a collapse in traffic.
-  const complete = points.length > 4 ? points.slice(1, -1) : points;
+  const { name, clock, each, tick } = SPANS[span];
+  // The last period is still filling, and would look like a collapse in traffic.
+  const complete = points.length > 4 && sum(points.slice(0, -1), "impressions") ? points.slice(0, -1) : points;
   const views = complete.map(({ at, impressions }) => ({ at: at * 1000, value: impressions }));
   const step = Math.ceil(complete.length / MOST_RATE_POINTS);
   const period = complete[1]?.at - complete[0]?.at || 1;
@@ -32,7 +32,7 @@ export function trafficCards(points, span, measure) {
     .map((group) => ({ at: group.at(-1).at * 1000, value: sum(group, "reward") / sum(group, "impressions") }));
   const quiet = () => empty(`No views in the last ${name.toLowerCase()}.`);
   return h("div.columns",
-    card({ title: measure.name }, rates.length ? overTime(measure.name, rates, { format: measure.axis, clock }) : quiet()),
-    card({ title: `Views ${each}` }, rates.length ? overTime("Views", views, { format: ",.3~s", clock, colour: "var(--muted)" }) : quiet()),
+    card({ title: measure.name }, rates.length ? overTime(measure.name, rates, { format: measure.axis, clock, tick }) : quiet()),
+    card({ title: `Views ${each}` }, rates.length ? overTime("Views", views, { format: ",.3~s", clock, tick, step: 1, colour: "var(--muted)" }) : quiet()),
   );
 }

@@ -1,80 +1,101 @@
-// Uploads a catalogue file, and reports what came of each row.
+// Uploads a catalogue file, once its reader has seen what that will do.
 
 import { call } from "../api.js";
 import { h } from "../dom.js";
-import { count, whole } from "../words.js";
+import { count, dateOf, whole } from "../words.js";
 import { button, notice } from "./blocks.js";
-import { ask, check, dialog, field, lines, readLines, select } from "./forms.js";
+import { field } from "./fields.js";
+import { dialog, form } from "./forms.js";
+import { picture, titleOf } from "./items.js";
+import { offerColumns, optionFields, readOptions, reworded } from "./upload-options.js";
 
 const ROWS_LISTED = 100;
-const DATES = [["", "Work it out"], ["day-first", "Day first"], ["month-first", "Month first"]];
-const DECIMALS = [["", "Work it out"], ["point", "A point comes before the cents"], ["comma", "A comma comes before the cents"]];
+const KINDS = ["added", "changed", "unchanged", "removed"];
 
-export const upload = () =>
-  ask({
-    title: "Upload a file",
-    content: [
-      field("File", { type: "file", name: "file", required: true }, "CSV, Excel, JSON, a feed, a sitemap, or an export from a shop, a CMS or analytics. Items that are already here keep their history, and whatever the file has no column for."),
-      check("Remove items that this file no longer lists", { name: "remove_missing" }, "Only those that came from a file of the same name."),
-      h("details", h("summary", "More options"),
-        h("div.stack",
-          h("div.fields",
-            field("Tag every item", { name: "tag" }),
-            field("Id column", { name: "id" }),
-            field("Prefix for ids", { name: "id_prefix" }),
-            field("Dates like 01/02/2027", select("dates", DATES)),
-            field("Time zone", { name: "timezone", placeholder: "Europe/Paris" }, "--timezone"),
-            field("Prices like 1.299", select("decimal", DECIMALS), "--decimal"),
-            field("Sheet", { name: "sheet" }, "--sheet"),
-            field("List, content type or zipped file", { name: "items" }, "--items"),
-            field("Language", { name: "locale", placeholder: "en-US" }, "--locale"),
-            field("Encoding", { name: "encoding", placeholder: "cp1252" }, "--encoding"),
-          ),
-          field("Columns", lines("column"), "--column, one a line, as in title=Story heading"),
-          field("Show only rows with", lines("show_if"), "--show-if, one a line, as in Status=Live"),
-          field("Link template", { name: "url", placeholder: "https://shop.example/products/{Handle}" }),
-          check("Replace other files' items that have the same ids", { name: "overwrite" }, "A prefix for ids keeps both."),
-          check("Only update items that are already here", { name: "update_only" }),
-          check("Check the file, but change nothing", { name: "dry_run" }),
-        ),
-      ),
-    ],
-    confirm: "Upload",
-    async submit({ file, column, show_if: shown, ...options }) {
-      const query = { filename: file.name, column: readLines(column), show_if: readLines(shown), ...options };
-      const report = await call("POST", "items/import", file, query);
-      setTimeout(() => tell(file.name, report, options.dry_run)); // once this dialog has handed the focus back
-    },
+export function upload() {
+  const [preview, choices] = [h("div.stack.tight"), h("div.stack", { hidden: true }, optionFields())];
+  const stop = new AbortController();
+  let edits = 0;
+  let previewed;
+
+  const send = (values, more) =>
+    call("POST", "items/import", values.file, { ...readOptions(values), ...more }, { "X-Ennui-Cancel": "true" }, stop.signal);
+
+  async function look() {
+    const asked = edits;
+    const report = await send(Object.fromEntries(new FormData(element)), { dry_run: true }).catch((error) => error);
+    if (asked !== edits) return look();
+    choices.hidden = false;
+    if (report instanceof Error) throw report;
+    offerColumns(element, report.available_columns, report.columns);
+    preview.replaceChildren(h("div.stack.tight", previewOf(report)));
+    previewed = asked;
+    confirm.textContent = "Upload";
+  }
+
+  async function submit(values) {
+    try {
+      if (previewed !== edits) return await look();
+      const report = await send(values);
+      opened.close();
+      dialog(`Uploaded ${values.file.name}`, (close) => [summary(report, ""), remarks(report), h("div.row.end", button("Done", close, "primary"))]);
+    } catch (error) {
+      if (error.columns) offerColumns(element, error.columns);
+      if (/--(column|id\b)/.test(error.message)) choices.querySelector("details").open = true;
+      throw new Error(reworded(error.message).replace(/^./, (first) => first.toUpperCase()));
+    }
+  }
+
+  const file = field("File", { type: "file", name: "file", required: true },
+    "CSV, Excel, JSON, a feed, a sitemap, or an export from a shop, a CMS or analytics. Nothing changes until you have seen a preview.");
+  const element = form({ content: [file, preview, choices], confirm: "Preview", submit, cancel: button("Cancel", () => opened.close()) });
+  const confirm = element.querySelector(".send .primary");
+  element.addEventListener("change", () => {
+    edits += 1;
+    confirm.textContent = "Preview";
+    preview.replaceChildren();
+    element.requestSubmit();
   });
+  const opened = dialog("Upload a file", () => element);
+  opened.addEventListener("close", () => stop.abort());
+}
 
-const named = (heading, items) =>
-  items.length > 0 && [
-    h("h3", `${heading}: ${count(items.length, "item")}`, items.length > ROWS_LISTED && `, of which here are ${ROWS_LISTED}`),
-    h("pre", items.slice(0, ROWS_LISTED).map(({ id, title, fields }) => `${title ?? "No title"} (id ${id})${fields ? `: ${fields.join(", ")}` : ""}`).join("\n")),
+function summary(report, lead) {
+  const counts = KINDS.filter((kind) => report[kind]).map((kind) => `${whole(report[kind])} ${kind}`).join(", ");
+  return notice(report.items ? "good" : "warn", `${count(report.items, "item")} found. `, counts && `${lead}${counts}.`);
+}
+
+function previewOf(report) {
+  const facts = ({ tags, starts_at: starts, ends_at: ends, published_at: published, data }) =>
+    [starts && `From ${dateOf(starts)}`, ends && `until ${dateOf(ends)}`, published && `published ${dateOf(published)}`, ...tags, data.url].filter(Boolean).join(" · ");
+  return [
+    summary(report, "Uploading it will give "),
+    h("ul.items", { "aria-label": "The first items" },
+      report.preview.map((item) => h("li", picture(item), h("div.about", h("span.title", titleOf(item)), h("small.clip", facts(item))))),
+    ),
+    named("To be removed", report.removals, report.removed),
+    named("To be withheld", report.withheld),
+    named("To be changed", report.changes),
+    named("To be added", report.additions, report.added),
+    remarks(report),
   ];
+}
+
+const named = (heading, items, total = items.length) =>
+  items.length > 0 &&
+  h("details", h("summary", `${heading}: ${count(total, "item")}`, total > ROWS_LISTED && `, of which here are ${ROWS_LISTED}`),
+    h("pre", items.slice(0, ROWS_LISTED).map(({ id, title, fields }) => `${title ?? id}${fields ? `: ${fields.join(", ")}` : ""}`).join("\n")),
+  );
 
 const byLine = (tone, rows, sentence) =>
   rows.length > 0 && [
     notice(tone, sentence, rows.length > ROWS_LISTED && ` Here are the first ${ROWS_LISTED}.`),
-    h("pre", rows.slice(0, ROWS_LISTED).map(({ line, cause }) => `Line ${line}: ${cause}`).join("\n")),
+    h("pre", rows.slice(0, ROWS_LISTED).map(({ line, cause }) => `Line ${line}: ${reworded(cause)}`).join("\n")),
   ];
 
-function tell(name, report, dryRun) {
-  const { items, bad_rows: bad, warnings, skipped, notes } = report;
-  const counts = ["added", "changed", "unchanged", "removed"].filter((kind) => report[kind]);
-  const done = counts.map((kind) => `${whole(report[kind])} ${kind}`).join(", ");
-  const outcome = dryRun ? `Nothing was changed${done && `. Uploading it would give ${done}`}` : done;
-  const listed = (verb, rows) => named(dryRun ? `Would be ${verb.toLowerCase()}` : verb, rows);
-  const remarks = [...Object.entries(skipped).map(([reason, rows]) => `${count(rows, "row")} skipped: ${reason}`), ...notes];
-  dialog(`Read ${name}`, (close) => [
-    notice(items ? "good" : "warn", `${count(items, "item")} found. `, outcome && `${outcome}.`),
-    listed("Removed", report.removals),
-    listed("Withheld", report.withheld),
-    listed("Changed", report.changes),
-    remarks.map((remark) => h("p.muted", remark)),
-    notes.some((note) => note.includes(" --")) && h("small", "The upload form has these under “More options”."),
-    byLine("warn", warnings, `${count(warnings.length, "value")} could not be read, but the rest of each row was.`),
-    byLine("worn", bad, `${count(bad.length, "row")} could not be used.`),
-    h("div.row.end", button("Done", close, "primary")),
-  ]);
-}
+const remarks = ({ bad_rows: bad, warnings, skipped, notes }) => [
+  Object.entries(skipped).map(([reason, rows]) => h("p.muted", `${count(rows, "row")} skipped: ${reason}`)),
+  notes.map((note) => h("p.muted", reworded(note))),
+  byLine("warn", warnings, `${count(warnings.length, "value")} could not be read, but the rest of each row was.`),
+  byLine("worn", bad, `${count(bad.length, "row")} could not be used.`),
+];

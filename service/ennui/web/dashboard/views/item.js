@@ -5,11 +5,14 @@ import { h } from "../dom.js";
 import { badge, card, choices, empty, figures, navLink, notice, table } from "../parts/blocks.js";
 import { effectList } from "../parts/effects.js";
 import { eventsCard } from "../parts/events.js";
-import { itemActions, pinnedAt } from "../parts/item-actions.js";
+import { headlineCard } from "../parts/headlines.js";
+import { itemActions } from "../parts/item-actions.js";
 import { picture, titleOf, unavailability, webAddress } from "../parts/items.js";
 import { life } from "../parts/plots.js";
+import { boostsOf, boostWords, pinOf } from "../parts/steering.js";
 import { stretches } from "../parts/stretches.js";
-import { ago, count, date, learns, measureOf, sum, whole } from "../words.js";
+import { lastList } from "../place.js";
+import { ago, amount, count, date, dateOf, learns, measureOf, sum, tagWords, until, whole } from "../words.js";
 
 export async function item(place) {
   const [slot, stored] = await Promise.all([get(path`slots/${place.slot}`), get(path`items/${place.id}`)]);
@@ -18,12 +21,13 @@ export async function item(place) {
   const segment = segments.find((name) => name === place.segment);
   const history = await get(path`slots/${place.slot}/items/${place.id}`, { variant, segment });
   const measure = measureOf(slot.settings);
-  const views = sum(history.buckets, "impressions");
+  const { views, reward } = history.whole_slot;
+  const back = lastList ?? { view: "overview", slot: slot.name };
   const rows = stretches(history.buckets, measure.range);
   const [tone, state, sentence] = standing(slot, stored, history);
   const href = webAddress(stored.data.url);
   return [
-    h("p.back", navLink(`← Back to ${slot.name}`, { view: "overview", slot: slot.name })),
+    h("p.back", navLink(`← Back to ${["catalogue", "changes"].includes(back.view) ? `the ${back.view}` : back.slot}`, back)),
     h("div.row.apart",
       h("div.hero", picture(stored),
         h("div.stack.tight",
@@ -34,17 +38,19 @@ export async function item(place) {
       itemActions(slot, stored, history.state),
     ),
     notice(tone, { "data-key": "standing" }, sentence),
+    boostsOf(slot.settings, stored).map((boost) => notice("plain", `Boosted ${boostWords(boost)}.`)),
+    views > 0 &&
+      figures(
+        { name: "Views", value: whole(views), note: `in the slot ${slot.name}` },
+        { name: measure.noun, value: amount(reward), note: history.last_shown_at && `last shown ${ago(history.last_shown_at)}` },
+        { name: measure.name, value: measure.rate(reward / views), note: "over all those views" },
+        history.index !== null && { name: "Forecast, at best", value: measure.rate(history.index), note: history.threshold !== null && `the bar to clear is ${measure.rate(history.threshold)}` },
+      ),
+    headlineCard(stored, history.versions, measure),
     variants.length + segments.length > 0 &&
       h("div.row.apart",
         variants.length > 0 && choices("Variant", place, "variant", variants.map(({ name }) => [name, name]), history.variant),
         segments.length > 0 && choices("Audience", place, "segment", [[undefined, "Everyone else"], ...segments.map((name) => [name, name])], segment),
-      ),
-    views > 0 &&
-      figures(
-        { name: `${measure.name} lately`, value: measure.rate(rows.at(-1).rate), note: `${measure.rate(rows[0].rate)} at first` },
-        { name: `${measure.name} overall`, value: measure.rate(history.reward / views), note: measure.total(history.reward) },
-        { name: "Views", value: whole(views), note: `last shown ${ago(history.last_shown_at)}` },
-        { name: "The bar to clear", value: measure.rate(history.threshold), note: history.index === null ? "none is set" : `it promises up to ${measure.rate(history.index)}` },
       ),
     lifeCard(history, rows, measure),
     eventsCard(history, slot.settings.goal, "After this item was shown here, less refunds."),
@@ -59,24 +65,28 @@ export async function item(place) {
 }
 
 /** A tone, a word and a sentence. */
-function standing({ settings }, stored, history) {
+function standing({ settings, retired_by_hand: byHand }, stored, history) {
   const unavailable = unavailability(stored);
   const missing = settings.tags.filter((tag) => !stored.tags.includes(tag));
-  const position = pinnedAt(settings, stored.id);
+  const pin = pinOf(settings, stored.id);
   const [retirement] = history.retirements;
   if (unavailable) return ["warn", ...unavailable];
+  if (pin && !byHand.includes(stored.id)) return ["good", "Pinned", `It is at position ${pin.position}, however it performs, ${until(pin.until)}.`];
   if (history.state === "retired") {
     return ["worn", "Retired", retirement ? [retirement.reason, ` That was on ${date(retirement.at)}.`] : "Retired: another item is expected to do better."];
   }
-  if (position) return ["good", "Pinned", `An editor pinned it at position ${position}, so it is shown however it performs.`];
-  if (missing.length) return ["plain", "Not in this slot", `This slot needs the tag ${missing.join(" and ")}, which this item lacks.`];
-  if (!history.impressions && !history.windows.length) return ["plain", "Fresh", "Not tried here yet. It is waiting for its turn."];
+  if (missing.length) return ["plain", "Not in this slot", `This slot needs the tag ${tagWords(missing)}, which this item lacks.`];
+  if (!history.whole_slot.views && !history.impressions) return ["plain", "Fresh", "Not tried here yet. It is waiting for its turn."];
+  if (!settings.variants.length && !learns(settings.policy.name)) return ["good", "In play", "Its clicks do not decide whether it is shown here."];
   return ["good", "In play", retirement ? `Back for another try. Earlier: ${retirement.reason}` : "It stays in play for as long as no other item is expected to do better."];
 }
 
-function hints({ published_at: published, past, price }) {
+function hints({ published_at: published, starts_at: starts, ends_at: ends, tags, past, price }) {
   const known = [
-    published && ["Published", date(Date.parse(published) / 1000)],
+    published && ["Published", dateOf(published)],
+    starts && ["Show from", dateOf(starts)],
+    ends && ["Show until", dateOf(ends)],
+    tags.length > 0 && ["Tags", h("span.wrap", tags.join(", "))],
     past && ["Counted elsewhere", `${count(past.clicks, "click")} in ${count(past.impressions, "view")}`],
     price !== undefined && ["Price", price.toLocaleString("en", { minimumFractionDigits: 2, maximumFractionDigits: 4 })],
   ].filter(Boolean);
@@ -90,7 +100,7 @@ function lifeCard({ buckets, retirements, threshold }, rows, measure) {
   const title = `${measure.name} over its life`;
   if (!rows.length) return card({ title }, empty("The chart begins with its first view."));
   const viewsAt = ({ at }) => sum(buckets.filter((bucket) => bucket.started_at <= at), "impressions");
-  return card({ title },
+  return card({ title, hint: `${measure.rate(rows[0].rate)} over its first views, and ${measure.rate(rows.at(-1).rate)} over its latest.` },
     life(measure, rows, threshold, retirements.map(viewsAt)),
     h("ul.legend",
       h("li.line", measure.name),
@@ -104,7 +114,8 @@ function lifeCard({ buckets, retirements, threshold }, rows, measure) {
 
 const evidence = (windows, measure) =>
   h("details.card", { "data-key": "evidence" }, h("summary", "The evidence that the policy weighs"),
-    table(["Its last", measure.name, "At best"],
+    table(["Its last", measure.name, "Forecast, at best"],
       windows.map(({ size, reward, bound }) => [count(size, "view"), measure.rate(reward / size), measure.rate(bound)]),
     ),
+    h("small", "A forecast is for a first view in first place, from now on. So it can be above or below the rate so far."),
   );

@@ -3,9 +3,12 @@
 import { call, get, path } from "../api.js";
 import { h } from "../dom.js";
 import { button, card, empty, table } from "../parts/blocks.js";
-import { ask, dialog, field, select, toast } from "../parts/forms.js";
+import { field, select } from "../parts/fields.js";
+import { ask, dialog, toast } from "../parts/forms.js";
 
 const ROLES = {
+  reader: "Reader: sees the dashboard and reports",
+  editor: "Editor: also adds, edits, pins and takes down items",
   server: "Server: reports purchases and other events, and erases a viewer",
   admin: "Admin: everything",
 };
@@ -15,7 +18,7 @@ export async function keys() {
   return [
     h("h1", "Keys"),
     h("div.narrow",
-      card({ title: "Named keys", hint: "Give each system a key of its own, so that it need not hold the admin key.", aside: button("New key", add, "primary") },
+      card({ title: "Named keys", hint: "Give each person and system a key of their own. Changes are recorded under its name.", aside: button("New key", add, "primary") },
         rows.length ? table(["Name", "Role", ""], rows) : empty("There are none yet."),
       ),
     ),
@@ -26,12 +29,12 @@ const add = () =>
   ask({
     title: "New key",
     content: [
-      field("Name", { name: "name", required: true, maxlength: 64, pattern: "[^\\/]+" }, "Who or what will use it, such as checkout. No slashes."),
+      field("Name", { name: "name", required: true, maxlength: 64 }, "Who or what will use it, such as night-desk. No slashes."),
       field("Role", select("role", Object.entries(ROLES))),
     ],
     confirm: "Make key",
     async submit(wanted) {
-      const { key } = await call("POST", "keys", wanted);
+      const { key } = await call("POST", "keys", { ...wanted, name: wanted.name.trim() });
       dialog(`The key for ${wanted.name}`, (close) => [
         h("p", "Copy it now. It cannot be shown again."),
         h("pre", key),

@@ -1,17 +1,17 @@
 // How a slot is doing, what it is showing, and what it has just given up on.
 
-import { get, path } from "../api.js";
+import { get, mayEdit, path } from "../api.js";
 import { h } from "../dom.js";
 import { badge, card, choices, empty, figures, notice, slotHeading } from "../parts/blocks.js";
 import { eventFigure, eventsCard } from "../parts/events.js";
 import { firstSteps } from "../parts/first-steps.js";
-import { pinnedAt } from "../parts/item-actions.js";
 import { itemRow, retirementList } from "../parts/items.js";
 import { sparkline } from "../parts/plots.js";
+import { pinOf } from "../parts/steering.js";
 import { stretches } from "../parts/stretches.js";
 import { fittingSpan, SPANS, trafficCards } from "../parts/traffic.js";
 import { link } from "../place.js";
-import { change, count, learns, measureOf, roughChange, share, short, sum, whole } from "../words.js";
+import { change, count, learns, measureOf, roughChange, share, sum, tagWords, whole } from "../words.js";
 
 const LEADERS = 7;
 const LATEST_RETIREMENTS = 5;
@@ -23,7 +23,7 @@ export async function overview(place) {
   const [slot, now, { retirements }] = await Promise.all([
     get(route),
     get(`${route}/overview`),
-    get(`${route}/retirements`, { limit: LATEST_RETIREMENTS }),
+    get(`${route}/retirements`, { limit: LATEST_RETIREMENTS, current: true }),
   ]);
   const warnings = slot.warnings.map((warning) => notice("warn", warning));
   if (!slot.impressions) return [slotHeading(place), warnings, firstSteps(slot, now.eligible)];
@@ -40,11 +40,11 @@ export async function overview(place) {
     h("div.row.apart", title, choices("Last", place, "span", spans, span)),
     tabs,
     warnings,
-    freshWarning(place, fresh, now),
+    freshWarning(place, slot.settings, fresh, now),
     figures(
       slot.settings.goal && eventFigure(slot.events, slot.settings.goal, "since the slot began"),
-      { name: measure.name, value: measure.rate(reward / views), note: `${measure.total(reward)}, ${short(views)} views` },
-      experiment ? liftFigure(place, experiment) : { name: "Views", value: short(slot.settings.confirm_views ? slot.views : slot.impressions), note: "since the slot began" },
+      { name: measure.name, value: measure.rate(reward / views), note: `${measure.total(reward)}, ${count(views, "view")}` },
+      experiment ? liftFigure(place, experiment) : { name: "Views", value: whole(slot.settings.confirm_views ? slot.views : slot.impressions), note: "since the slot began" },
       { name: "Still fresh", value: whole(fresh), note: [`untried, of ${count(now.eligible, "item")}`, now.arrivals > 0 && `; ${whole(now.arrivals)} came today`] },
       { name: "Retirements", value: whole(now.retirements), note: "since the slot began" },
     ),
@@ -53,7 +53,7 @@ export async function overview(place) {
     h("div.columns.lists",
       showingCard(place, now.showing, slot.settings, measure),
       card({ title: "Just retired", hint: "What made way, and why.", aside: retirements.length > 0 && h("a", { href: link({ view: "retired", slot: slot.name }) }, "See all") },
-        retirements.length ? await retirementList(slot.name, retirements) : empty("Nothing has been retired yet."),
+        retirements.length ? await retirementList(slot.name, retirements) : empty(now.retirements ? "None is retired now." : "Nothing has been retired yet."),
       ),
     ),
   ];
@@ -66,12 +66,13 @@ function freshLeft({ fresh, learners }) {
 }
 
 /** A slot that is fed a steady stream tries each item as it comes, and needs no stock. */
-function freshWarning({ slot }, fresh, { eligible, arrivals }) {
+function freshWarning({ slot }, { tags }, fresh, { eligible, arrivals }) {
   if (fresh > LOW_ON_FRESH * eligible || arrivals) return null;
   let text = `Fresh items are running out: ${whole(fresh)} of ${whole(eligible)} left to try.`;
   if (!fresh) text = "Every item has been tried, so there is nothing fresh to replace those that wear out.";
   if (!eligible) text = "This slot has nothing to show: its items have all ended, or been taken down or retired by hand.";
-  return notice("warn", `${text} `, h("a", { href: link({ view: "catalogue", slot }) }, "Add items"));
+  if (!eligible && tags.length) text = `This slot has nothing to show: it takes only items tagged ${tagWords(tags)}, and none is available.`;
+  return notice("warn", `${text} `, mayEdit() && h("a", { href: link({ view: "catalogue", slot }) }, "Add items"));
 }
 
 function liftFigure({ slot }, { variants: [control, ...others], sample_ratio_ok: trusted }) {
@@ -80,7 +81,7 @@ function liftFigure({ slot }, { variants: [control, ...others], sample_ratio_ok:
   if (!best || !trusted) return { name: "Experiment", value: "–", note: note(trusted ? "Too early to say" : "Traffic is split wrongly") };
   const [low, high] = best.lift_interval;
   return {
-    name: `Lift over ${control.name}`,
+    name: `Estimated lift over ${control.name}`,
     value: change(best.lift),
     tone: (low > 0 && "good") || (high < 0 && "worn") || "plain",
     note: note(`likely ${roughChange(low)} to ${roughChange(high)}`),
@@ -96,7 +97,7 @@ function showingCard(place, showing, settings, measure) {
       detail: h("div.row",
         h("meter", { value: item.share, max: showing[0].share, "aria-hidden": "true" }),
         h("small", `${share(item.share)} of views`),
-        pinnedAt(settings, item.id) ? badge("plain", "Pinned") : trend(life),
+        pinOf(settings, item.id) ? badge("plain", "Pinned") : trend(life),
       ),
       end: life.length > 0 && [sparkline(measure.name, life), h("span.rate", measure.rate(life.at(-1).rate))],
     });

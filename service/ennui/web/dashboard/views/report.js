@@ -4,7 +4,8 @@ import { get, path } from "../api.js";
 import { h } from "../dom.js";
 import { button, card, empty, figures, slotHeading, table } from "../parts/blocks.js";
 import { eventCell, eventFigure, eventNames, eventsCard } from "../parts/events.js";
-import { act, field, form } from "../parts/forms.js";
+import { field } from "../parts/fields.js";
+import { act, form } from "../parts/forms.js";
 import { results } from "../parts/results.js";
 import { go, link } from "../place.js";
 import { amount, count, measureOf, whole } from "../words.js";
@@ -18,6 +19,7 @@ export async function report(place) {
   const route = path`slots/${place.slot}`;
   const [slot, found] = await Promise.all([get(route), get(`${route}/report`, { from: place.from, to: place.to })]);
   const { goal, totals, days, items, experiments, first_day: from, last_day: to } = found;
+  const lifts = await Promise.all(experiments.map((experiment) => results(slot, experiment)));
   const { noun } = measureOf(slot.settings);
   const names = eventNames(goal, totals);
   const earned = ({ reward, events }) => [amount(reward), ...names.map((name) => eventCell(events, name))];
@@ -38,8 +40,8 @@ export async function report(place) {
             { name: noun, value: amount(totals.reward) },
           ),
           eventsCard(totals, goal, "Less refunds and corrections."),
-          experiments.map((experiment) =>
-            card({ title: `Lift in experiment ${experiment.number}`, hint: "On these days.", aside: csv("lift") }, results(slot, experiment)),
+          experiments.map((experiment, at) =>
+            card({ title: `Lift in experiment ${experiment.number}`, hint: "On these days.", aside: csv("lift") }, lifts[at]),
           ),
           card({ title: "Leading items", hint: "After two days, an item keeps its figures for a day only if it was among that day's leading 100.", aside: csv("items") },
             table(["Item", "Served", noun, ...names], items.map((item) => [itemName(item), whole(item.impressions), ...earned(item)])),
@@ -59,7 +61,7 @@ const range = (place, from, to) =>
       content: [field("From", { type: "date", name: "from", value: from, required: true }), field("To", { type: "date", name: "to", value: to, required: true })],
       confirm: "Show",
       submit(dates) {
-        if (dates.from > dates.to) throw new Error("The first date is after the last.");
+        if (dates.from > dates.to) throw new Error("to: It is before the first date.");
         go({ ...place, ...dates });
       },
     }),

@@ -1,9 +1,10 @@
-// Asks for the admin key.
+// Asks for a key.
 
 import { setKey } from "../api.js";
 import { h } from "../dom.js";
 import { notice } from "../parts/blocks.js";
-import { field, form } from "../parts/forms.js";
+import { field } from "../parts/fields.js";
+import { form } from "../parts/forms.js";
 import { brand } from "../parts/sidebar.js";
 
 export const signIn = (problem) =>
@@ -13,8 +14,8 @@ export const signIn = (problem) =>
       form({
         content: [
           h("h1", "Sign in"),
-          field("Admin key", { type: "password", name: "key", required: true, autocomplete: "current-password" }, [
-            "To get it, run ", h("code", "ennui key"), " where the service runs.",
+          field("Your key, or the admin key", { type: "password", name: "key", required: true, autocomplete: "current-password" }, [
+            "An admin makes yours under Keys. Where the service runs, ", h("code", "ennui key"), " prints the admin key.",
           ]),
           problem && notice("worn", { role: "alert" }, problem),
         ],
