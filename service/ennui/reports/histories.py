@@ -172,4 +172,5 @@ def _reason(window: Window | None, threshold: float, *, in_clicks: bool) -> str:
     clicks = f"{window.reward:,.0f} {'click' if round(window.reward) == 1 else 'clicks'} in {views} ({rate:.1%})"
     record = clicks if in_clicks else f"a mean reward of {rate:.3g} over {views}"
     bound, bar = (f"{min(value, 1):.1%}" if in_clicks else f"{value:.3g}" for value in (window.bound, threshold))
-    return f"Retired after {record}. Its forecast was {bound} at best, and the bar was then {bar}."
+    forecast = "By then its forecast had fallen to" if rate > window.bound else "Its forecast was"
+    return f"Retired after {record}. {forecast} {bound} at best, and the bar was {bar}."

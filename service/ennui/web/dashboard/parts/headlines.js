@@ -30,9 +30,10 @@ export function headlineCard(item, standings, measure) {
         name !== null && button("Remove", act("Removed.", () => changeItem(item.id, ({ versions = [] }) => ({ versions: versions.filter((each) => each.name !== name) })))),
       ),
   ]);
-  return card({ title, aside, hint: "In this slot. The lift is an estimate against the original, which allows for when each was shown." },
-    winner ? notice("good", `“${titleOf(shownAs(winner.name))}” is clearly better.`) : notice("plain", "None is clearly better yet. The leader gets more readers meanwhile."),
+  return card({ title, aside, hint: "In this slot, since each joined the test." },
+    winner ? notice("good", `“${titleOf(shownAs(winner.name))}” is clearly better.`) : notice("plain", "None is clearly better yet. Meanwhile the most promising get the most readers."),
     table(["Version", "Views", measure.noun, measure.name, "Estimated lift", "Of new readers", ""], rows),
+    h("small", "The lift is against the original. It compares first views at the same times, so it can differ from the plain rates."),
   );
 }
 

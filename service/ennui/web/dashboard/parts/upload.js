@@ -38,7 +38,7 @@ export function upload() {
       if (previewed !== edits) return await look();
       const report = await send(values);
       opened.close();
-      dialog(`Uploaded ${values.file.name}`, (close) => [summary(report, ""), remarks(report), h("div.row.end", button("Done", close, "primary"))]);
+      dialog(`Uploaded ${values.file.name}`, (close) => [summary(report), remarks(report), h("div.row.end", button("Done", close, "primary"))]);
     } catch (error) {
       if (error.columns) offerColumns(element, error.columns);
       if (/--(column|id\b)/.test(error.message)) choices.querySelector("details").open = true;
@@ -60,16 +60,16 @@ export function upload() {
   opened.addEventListener("close", () => stop.abort());
 }
 
-function summary(report, lead) {
-  const counts = KINDS.filter((kind) => report[kind]).map((kind) => `${whole(report[kind])} ${kind}`).join(", ");
-  return notice(report.items ? "good" : "warn", `${count(report.items, "item")} found. `, counts && `${lead}${counts}.`);
+function summary(report, tense = "") {
+  const counts = KINDS.filter((kind) => report[kind]).map((kind) => `${whole(report[kind])} ${kind === "unchanged" ? "" : tense}${kind}`).join(", ");
+  return notice(report.items ? "good" : "warn", `${count(report.items, "item")} found. `, counts && `${counts}.`);
 }
 
 function previewOf(report) {
   const facts = ({ tags, starts_at: starts, ends_at: ends, published_at: published, data }) =>
     [starts && `From ${dateOf(starts)}`, ends && `until ${dateOf(ends)}`, published && `published ${dateOf(published)}`, ...tags, data.url].filter(Boolean).join(" · ");
   return [
-    summary(report, "Uploading it will give "),
+    summary(report, "to be "),
     h("ul.items", { "aria-label": "The first items" },
       report.preview.map((item) => h("li", picture(item), h("div.about", h("span.title", titleOf(item)), h("small.clip", facts(item))))),
     ),

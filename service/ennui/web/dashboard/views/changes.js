@@ -24,7 +24,7 @@ export async function changes(place) {
   return [
     h("div", h("h1", "Changes"), h("small", "Who changed what, newest first")),
     h("section.card",
-      latest.length ? h("ul.items", await Promise.all(latest.map((change) => row(change, place.slot)))) : empty("Nothing has been changed yet."),
+      latest.length ? h("ul.items.record", await Promise.all(latest.map((change) => row(change, place.slot)))) : empty("Nothing has been changed yet."),
       h("nav.row.end", { "aria-label": "Pages" },
         place.after && h("a.button", { href: link({ ...place, after: null }) }, "Newest"),
         next && h("a.button", { href: link({ ...place, after: next }) }, "Earlier"),
@@ -41,7 +41,7 @@ async function row({ at, key, action, target, before, after }, slot) {
   const name = isGone ? titleOf({ id: target, data: before?.data ?? {} }) : action.startsWith("item.") ? await titleFor(target, after?.data) : target;
   const subject = action.startsWith("item.") && !isGone ? navLink(name, { view: "item", slot, id: target }) : name;
   const [old, now] = [flat(before ?? {}), flat(after ?? {})];
-  const lines = Object.keys({ ...old, ...now }).filter((field) => action.endsWith(".edit") || old[field] || now[field]).map(async (field) => {
+  const lines = Object.keys({ ...old, ...now }).filter((field) => action.endsWith(".edit") || (action !== "item.add" && (old[field] || now[field]))).map(async (field) => {
     const sides = await Promise.all([before && old, after && now].filter(Boolean).map((side) => worded(field, side[field])));
     return h("small", `${Object.hasOwn(FIELDS, field) ? FIELDS[field] : field.replaceAll("_", " ")}: ${sides.join(" → ")}`);
   });
