@@ -19,6 +19,11 @@ def test_the_readme_imports_recommends_and_records_a_click(service):
     assert '{"status":"recorded"}' in output
 
 
+def test_a_headline_is_tested_and_kept(service):
+    assert '"version":' in run_example(service, "docs/editing.md", "/keep")
+    assert service.http.get("/items/seals").json()["data"] == {"title": "The seals are back"}
+
+
 def test_the_curl_loop_shows_the_published_rule_keep_retire_and_draw(service):
     service.http.put("/items", json=[{"id": name} for name in "abc"])
     *runs, retirements = run_example(service, "docs/rule.md", "uniq -c").splitlines()
