@@ -211,6 +211,11 @@ SCENARIOS = [
         bodies=asking(slot="own-list", count=3, baseline=[shop.item_id(number) for number in range(3)]),
         slots={"own-list": {"policy": {"name": "baseline"}}},
     ),
+    Scenario(
+        "steered",
+        bodies=asking(slot="steered", count=5),
+        slots={"steered": {"max_per_tag": {"*": 2}, "boosts": [{"item": shop.item_id(0), "factor": 2}]}},
+    ),
     _policy("newest"),
     _policy("thompson"),
     _policy("epsilon-greedy"),

@@ -67,3 +67,20 @@ def test_a_preview_says_what_would_change_and_changes_nothing(service, admin):
     ]
     assert [each["data"]["title"] for each in report["preview"]] == ["Uno", "Tres"]
     assert sorted(item.data["title"] for item in admin.items()) == ["One", "Two"]
+
+
+def test_an_editors_tags_and_embargo_stand_when_the_source_changes_them(service, admin):
+    upload(service, b'id,title,tags,starts_at\na,A,"sport,old",2030-01-01 09:00')
+    admin.patch_item("a", {"tags": ["sport", "only:members"], "starts_at": "2030-03-01T00:00:00Z"})
+    for _ in range(2):
+        upload(service, b'id,title,tags,starts_at\na,A,"sport,old,weather",2030-01-01 09:05')
+        assert (admin.item("a").tags, admin.item("a").starts_at.month) == (["sport", "only:members", "weather"], 3)
+
+
+def test_the_token_in_a_feeds_address_is_for_admins_alone(service, admin):
+    admin.merge_items([{"id": name, "source": "https://example.org/feed?token=SECRET"} for name in "ab"])
+    ok(service.http.delete("/items/b"))
+    headers = {"Authorization": f"Bearer {admin.add_key('a', 'reader')}"}
+    for path in ("/changes", "/items", "/items/a"):
+        text = service.http.get(path, headers=headers).text
+        assert ("example.org/feed" in text, "SECRET" in text) == (True, False)

@@ -74,7 +74,7 @@ def test_a_retirement_names_its_window_and_a_later_click_stays_with_the_retired_
     (retirement,) = retirements(service)
     assert (retirement["id"], retirement["threshold"]) == (unanswered["id"], 0.9)
     assert (retirement["window"]["size"], retirement["window"]["reward"]) == (ZEROS_TO_RETIRE, 0)
-    assert retirement["reason"].startswith("Retired: 0 clicks in its last 256 views (0.0%)")
+    assert retirement["reason"].startswith("Retired after 0 clicks in its last 256 views (0.0%)")
     assert (history(service, unanswered["id"])["state"], history(service, unanswered["id"])["reward"]) == ("retired", 1)
     assert history(service, successor["id"])["reward"] == 0
 

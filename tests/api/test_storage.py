@@ -63,7 +63,12 @@ def test_deleting_items_gives_back_their_histories(service, shared_redis):
     full = redis.memory_usage(snapshot)
     assert ok(service.http.post("/items/remove", json=some_ids(5000))) == {"removed": 5000}
     wait_until(lambda: redis.memory_usage(snapshot) < full / 3)
-    assert {key.rpartition(b":")[2] for key in redis.keys("ennui:{catalogue}:*")} == {b"meta", b"changes", b"settings"}
+    assert {key.split(b":")[2] for key in redis.keys("ennui:{catalogue}:*")} == {
+        b"meta",
+        b"changes",
+        b"settings",
+        b"record",
+    }
 
 
 def test_a_deleted_slot_leaves_only_keys_that_expire(service, shared_redis):

@@ -73,3 +73,27 @@ def test_a_headline_that_earns_half_as_much_again_gets_most_views(service):
         shares.append(play(service, 40, rates, draw)[best] / 10_000)
         ok(service.http.delete(f"/items/story {seed}"))
     assert sum(share >= 0.8 for share in shares) >= 18, shares
+
+
+def test_with_a_goal_the_version_that_sells_beats_the_one_that_is_clicked(service, story):
+    put_slot(service, goal="purchase")
+    for _ in range(12):
+        items = recommend_many(service, 250)
+        click_all(service, [item for item in items if item["version"] == "b"][::2])
+        bought = [item for item in items if item["version"] == "c"][::8]
+        ok(
+            service.http.post(
+                "/feedback", json=[{"impression": each["impression"], "event": "purchase"} for each in bought]
+            )
+        )
+    assert [each["name"] for each in history(service, "story")["versions"] if each["is_winner"]] == ["c"]
+
+
+def test_a_new_picture_leaves_a_test_alone_and_its_events_stay_apart_after_it(service, story):
+    seen = Counter(item["version"] for item in recommend_many(service, 90))
+    ok(service.http.patch("/items/story", json={"data": {"image": "/new.png"}}))
+    versions = history(service, "story")["versions"]
+    assert {each["name"]: each["views"] for each in versions} == seen
+    ok(service.http.post("/items/story/keep", json={"version": "c"}))
+    events = ok(service.http.get("/slots/default/events"))["events"]
+    assert Counter(each["version_number"] for each in events) == {each["number"]: each["views"] for each in versions}

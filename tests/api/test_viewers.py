@@ -82,8 +82,9 @@ def test_one_viewer_can_neither_promote_nor_retire_an_item(service):
         recommend_many(service, 500, viewer="ann", candidates=["hated"])
     loved, hated = history(service, "loved"), history(service, "hated")
     assert (loved["feedback"], hated["impressions"]) == (1500, 1500)
-    assert 0 < max(window["reward"] for window in loved["windows"]) <= 20
-    assert max(window["size"] for window in hated["windows"]) <= 20
+    # All 1,500 would put their bounds at 1 and near 0.
+    assert loved["index"] < 0.99
+    assert hated["index"] > 0.1
 
 
 def test_a_slot_learns_that_viewers_tire_and_moves_each_on(service):

@@ -1,7 +1,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ennui.catalogue.index import Index
+from ennui.catalogue.index import Index, TagFilter
 from ennui.catalogue.pools import Pools
 
 TAGS = st.lists(st.sampled_from("abc"), unique=True)
@@ -10,7 +10,7 @@ CHANGES = st.lists(st.tuples(st.integers(1, 8), st.none() | st.tuples(TAGS, MOME
 
 
 def eligible(pools, tags=()):
-    return pools.eligible(frozenset(), frozenset(), tags).items.tolist()
+    return pools.eligible(frozenset(), frozenset(), TagFilter(tuple(tags))).items.tolist()
 
 
 @given(CHANGES)

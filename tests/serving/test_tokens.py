@@ -12,13 +12,15 @@ IMPRESSION = Impression(
 
 
 def test_a_token_carries_its_impression():
-    assert KEYRING.read(KEYRING.sign(*IMPRESSION[:-3]).decode()) == IMPRESSION
+    assert KEYRING.read(KEYRING.sign(*IMPRESSION[:-4]).decode()) == IMPRESSION
 
 
 @pytest.mark.parametrize("keys", range(17))
-def test_and_its_signals_and_context(keys):
-    impression = IMPRESSION._replace(signals=0x7ABC, handicap=255, context=bytes(range(4 * keys)))
-    token = KEYRING.sign(*impression[:-3], tail=KEYRING.tail(impression.serial, *impression[-3:])).decode()
+def test_and_its_signals_context_and_version(keys):
+    impression = IMPRESSION._replace(
+        signals=0x7ABC, handicap=255, context=bytes(range(4 * keys)), version=keys % 2 * 255
+    )
+    token = KEYRING.sign(*impression[:-4], tail=KEYRING.tail(impression.serial, *impression[-4:])).decode()
     assert (KEYRING.read(token), quote(token, safe="")) == (impression, token)
 
 

@@ -2,18 +2,20 @@
 
 import logging
 import secrets
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Annotated, Any
 
 from fastapi import Depends, Query, Request
 
 from ennui.api.access import TheCache, admin_router
+from ennui.contract.items import Item
 from ennui.contract.keys import BATCH_HEADER, READERS, ChangePage, ChangeRecord, NamedKey
 from ennui.errors import UnavailableError
 from ennui.serving.catalogue_cache import CatalogueCache
 from ennui.store import changes
 
 Fields = dict[str, Any]
+_IDS_NAMED = 20
 
 logger = logging.getLogger(__name__)
 router = admin_router("operations", *READERS)
@@ -37,9 +39,14 @@ class Author:
         if before != after:
             await self.did(action, target, *_differences(before, after))
 
-    async def wrote(self, action: str, source: str | None, **counts: int) -> None:
+    async def wrote(self, action: str, source: str | None, ids: Sequence[str] = (), **counts: int) -> None:
         if any(counts.values()):
-            await self._note(action, source, None, None, self._batch or secrets.token_hex(), counts)
+            named = {"ids": ids} if 0 < len(ids) <= _IDS_NAMED else None
+            await self._note(action, without_query(source), None, named, self._batch or secrets.token_hex(), counts)
+
+    def view_of(self, item: Item) -> Item:
+        source = item.source if self.key.role == "admin" else without_query(item.source)
+        return item if source == item.source else item.model_copy(update={"source": source})
 
     async def _note(
         self,
@@ -56,6 +63,11 @@ class Author:
             await changes.note(self._cache.link, change, batch, counts)
         except UnavailableError:  # the change itself was made, so its caller must not be told that it failed
             logger.error("The record of changes missed %s by %r", action, self.key.name)
+
+
+def without_query(source: str | None) -> str | None:
+    """That of a feed's address often holds a token."""
+    return source.partition("?")[0] if source and "://" in source else source
 
 
 def _differences(before: Fields, after: Fields) -> tuple[Fields, Fields]:

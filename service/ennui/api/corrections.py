@@ -1,4 +1,7 @@
-"""An editor's corrections stand until the item's source says something new of the same field."""
+"""An editor's corrections stand until the item's source says something new of the same field.
+
+A schedule stands even then, as does each tag that was added or removed, since either may keep the item private.
+"""
 
 from collections.abc import Callable, Mapping
 from datetime import UTC, datetime
@@ -8,7 +11,8 @@ from ennui.contract.items import HINTS, Item
 from ennui.store.items import Corrected
 
 _DATA = "data."
-_FIELDS = {"tags", "starts_at", "ends_at", "versions", *HINTS}
+_LASTING = {"tags", "starts_at", "ends_at"}
+_FIELDS = {*_LASTING, "versions", *HINTS}
 
 
 def _values_of(item: Item) -> dict[str, Any]:
@@ -31,7 +35,15 @@ def imported(old: Corrected, merge: Callable[[Item], Item]) -> Corrected:
     """Merges the row into the item as its source last left it, and lays over that the corrections that still stand."""
     merged = merge(_with(old.item, old.originals))
     said, own = _values_of(merged), _values_of(old.item)
-    standing = {name: value for name, value in old.originals.items() if said.get(name) in (value, own.get(name))}
+    standing = {
+        name: said.get(name) if name in _LASTING else value
+        for name, value in old.originals.items()
+        if name in _LASTING or said.get(name) in (value, own.get(name))
+    }
+    if "tags" in standing:
+        removed = set(old.originals["tags"]) - set(own["tags"])
+        kept = [tag for tag in own["tags"] if tag in said["tags"] or tag not in old.originals["tags"]]
+        own["tags"] = list(dict.fromkeys(kept + [tag for tag in said["tags"] if tag not in removed]))
     return Corrected(_with(merged, {name: own.get(name) for name in standing}), standing)
 
 

@@ -10,7 +10,7 @@ from pydantic import BaseModel, ConfigDict, Field, RootModel
 from ennui import limits
 from ennui.api.access import TheCache, TheWorker, admin_router
 from ennui.api.bodies import Model, as_list, json_body, read_json, validated
-from ennui.api.changes import Author, TheAuthor
+from ennui.api.changes import Author, TheAuthor, without_query
 from ennui.api.corrections import corrected
 from ennui.api.merging import merge_rows
 from ennui.api.patches import IfMatch, patch_body, patched_item, read_patch
@@ -57,14 +57,18 @@ async def put_items(
         written = await _put_one(cache, author, checked[0], must_be_new=bool(if_none_match))
     else:
         written = await items.write(cache.link, checked)
-        await author.wrote("items.put", None, added=written.added, changed=written.changed)
+        await author.wrote(
+            "items.put", None, [item.id for item in checked], added=written.added, changed=written.changed
+        )
     await cache.refresh()
     return written
 
 
 @router.get("/items")
-async def list_items(cache: TheCache, query: Annotated[ItemQuery, Query()]) -> ItemPage:
-    return await catalogue.page(cache, query)
+async def list_items(cache: TheCache, author: TheAuthor, query: Annotated[ItemQuery, Query()]) -> ItemPage:
+    page = await catalogue.page(cache, query)
+    page.items = [author.view_of(item) for item in page.items]
+    return page
 
 
 @deleting.post("/items/remove", openapi_extra=json_body(Ids))
@@ -72,7 +76,7 @@ async def remove_items(cache: TheCache, author: TheAuthor, request: Request) -> 
     """Removes items by id. Unknown ids are passed over."""
     ids = validated(Ids, as_list(await read_json(request), limits.ITEMS_PER_CALL, "ids")).root
     removed = await items.remove(cache.link, ids)
-    await author.wrote("items.remove", None, removed=removed)
+    await author.wrote("items.remove", None, ids, removed=removed)
     await cache.refresh()
     return ItemsRemoved(removed=removed)
 
@@ -103,9 +107,9 @@ async def merge_items(
 
 
 @router.get("/items/{item_id:text}")
-async def get_item(cache: TheCache, item_id: str, response: Response) -> Item:
+async def get_item(cache: TheCache, author: TheAuthor, item_id: str, response: Response) -> Item:
     item, response.headers["ETag"] = await _read(cache, item_id)
-    return item
+    return author.view_of(item)
 
 
 @editing.patch("/items/{item_id:text}", openapi_extra=patch_body(Item), responses=described(412))
@@ -120,7 +124,7 @@ async def patch_item(
     await _edit(
         cache, author, item_id, partial(patched_item, patch=patch), check, is_takedown=patch.keys() == {"hidden"}
     )
-    return await get_item(cache, item_id, response)
+    return await get_item(cache, author, item_id, response)
 
 
 @editing.post("/items/{item_id:text}/keep", openapi_extra=json_body(VersionChoice), responses=described(412))
@@ -138,7 +142,7 @@ async def keep_version(
         return item.model_copy(update={"data": item.data | versions[name], "versions": None})
 
     await _edit(cache, author, item_id, keep, check)
-    return await get_item(cache, item_id, response)
+    return await get_item(cache, author, item_id, response)
 
 
 @deleting.delete("/items/{item_id:text}", responses=described(412))
@@ -198,7 +202,7 @@ async def _edit(
 
 
 def _as_recorded(item: Item) -> dict[str, Any]:
-    fields = item.model_dump(mode="json", exclude={"id"})
+    fields = item.model_dump(mode="json", exclude={"id"}) | {"source": without_query(item.source)}
     return {name: value for name, value in fields.items() if value not in (None, [])} | {"hidden": bool(item.hidden)}
 
 

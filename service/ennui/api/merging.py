@@ -47,7 +47,7 @@ async def merge_rows(
             withheld[item_id] = NamedItem.of(old)
             return old.model_copy(update={"withheld": row.skipped})
         try:
-            if stored.originals and not overwrite:
+            if stored.originals and not overwrite and "data" not in row.clears:  # an export puts all back
                 new, originals = imported(
                     items.Corrected(old, stored.originals), lambda base: _merged(base, row, False)
                 )

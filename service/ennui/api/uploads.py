@@ -11,7 +11,7 @@ from ennui import limits
 from ennui.api import upload_job
 from ennui.api.access import TheWorker, admin_router, refusal
 from ennui.api.bodies import read_body
-from ennui.api.changes import TheAuthor
+from ennui.api.changes import TheAuthor, without_query
 from ennui.api.problems import problem
 from ennui.contract.imports import ImportOptions, ImportReport
 from ennui.errors import InvalidError, ReaderError
@@ -51,7 +51,9 @@ async def import_items(
         running.cancel()
     if running not in done:
         if not options.dry_run:
-            await author.did("items.import", options.source or options.filename or None, after={"cancelled": True})
+            await author.did(
+                "items.import", without_query(options.source or options.filename) or None, after={"cancelled": True}
+            )
         raise InvalidError("the upload was cancelled")
     if (outcome := running.result()).report is None:
         return problem(outcome.status, outcome.detail, columns=outcome.columns)

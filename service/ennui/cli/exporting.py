@@ -34,6 +34,7 @@ _EVENT = (
     "count",
     "value",
     "version",
+    "version_number",
 )
 _CURSORS = TypeAdapter(dict[str, str | int])
 

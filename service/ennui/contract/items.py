@@ -110,12 +110,14 @@ def looks_of(data: dict[str, Any]) -> int:
 
 
 def numbered_versions(item: Item) -> list[tuple[int, str | None]]:
-    """The original and each version, under a byte that follows what it shows. So one that is edited starts afresh."""
+    """The original and each version, under a byte that follows what is tested. So one that is edited starts afresh."""
+    if not item.versions:
+        return []
     numbers: dict[int, str | None] = {}
-    shown: list[tuple[str | None, dict[str, Any]]] = [(each.name, each.data) for each in item.versions or ()]
-    for name, own in [(None, {}), *shown] if shown else ():
-        rest = {field: value for field, value in own.items() if field not in ("title", "image")}
-        number = crc32(orjson.dumps([looks_of(item.data | own), rest], option=orjson.OPT_SORT_KEYS)) % 255 + 1
+    tested = "title" if any("title" in each.data for each in item.versions) else "image"
+    shown: list[tuple[str | None, object]] = [(None, item.data.get(tested))]
+    for name, own in shown + [(each.name, each.data) for each in item.versions]:
+        number = crc32(orjson.dumps(own, option=orjson.OPT_SORT_KEYS)) % 255 + 1
         while number in numbers:
             number = number % 255 + 1
         numbers[number] = name

@@ -90,6 +90,7 @@ class EffectReport(BaseModel):
 
 class VersionReport(BaseModel):
     name: str | None = Field(description="Null is the original.")
+    number: int = Field(description="Its `version_number` in exported events.")
     impressions: int = Field(description="These three are plain counts, since it joined the test.")
     views: int
     reward: float
@@ -220,7 +221,8 @@ class EventReport(BaseModel):
     request_id: str | None = Field(default=None, description="The same in all events of one answer.")
     impression_id: str | None = Field(default=None, description="The same in all events of one served item.")
     event_id: str | None = Field(default=None, description="The `id` that a named event was sent with.")
-    version: str | None = Field(default=None, description="Null for the original, and once the version is gone.")
+    version: str | None = Field(default=None, description="Null for the original, and `(gone)` after its test.")
+    version_number: int | None = Field(default=None, description="Which tells an item's versions apart even then.")
     count: int | None = Field(default=None, description="Of a named event: 1, or -1 where one is withdrawn.")
     value: float | None = Field(default=None, description="With the same sign, so that sums give the totals.")
 

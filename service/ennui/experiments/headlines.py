@@ -4,6 +4,7 @@
 
 The shares of the versions are fixed within a period, so the item's wear and age cancel out. The next period's follow
 the rule for items: a version is shown for as long as its optimistic index clears that of the others.
+Where the slot has a goal, that goal's events take the place of clicks.
 """
 
 import math
@@ -36,32 +37,39 @@ class Standing(NamedTuple):
 
 
 class HeadlineTest:
-    __slots__ = ("_first_views", "_periods", "_room", "_shares", "totals")
+    __slots__ = ("_first_views", "_periods", "_room", "_shares", "goal", "totals")
 
     def __init__(self) -> None:
         self.totals: dict[int, list[float]] = {}  # plain counts, by version: served, seen and reward
         self._periods: list[tuple[float, dict[int, list[float]]]] = []  # its start; by version, first views and clicks
         self._first_views = self._room = 0.0
+        self.goal = 0
         self._shares: tuple[Sequence[int], list[float]] | None = None
 
-    def serve(self, version: int, at: float) -> None:
+    @property
+    def successes(self) -> float:
+        return sum(own[1] for _, counts in self._periods for own in counts.values())
+
+    def serve(self, version: int, at: float, goal: int) -> None:
+        if goal != self.goal:
+            self.goal, self._periods, self._first_views, self._room = goal, [], 0.0, 0.0
         is_new = version not in self.totals
         self.totals.setdefault(version, [0, 0, 0])[0] += 1
         if self._room <= 0 or (is_new and self._first_views > LEAST_PERIOD):
             self._periods = [*self._periods[1 - PERIODS :], (at, {})]
             self._room, self._shares = max(LEAST_PERIOD, self._first_views * GROWTH // 1), None
 
-    def add(self, version: int, served_at: float, seen: int, reward: float, *, teaches: bool) -> None:
-        """Only a first showing `teaches`, since a viewer's later ones are of a version that was drawn long ago."""
-        if version not in self.totals:
-            return
+    def count(self, version: int, seen: int, reward: float) -> None:
         self.totals[version][1] += seen
         self.totals[version][2] += reward
-        if teaches:
-            self._first_views, self._room = self._first_views + seen, self._room - seen
-            counts = next((counts for start, counts in reversed(self._periods) if start <= served_at), None)
-            if counts is not None:
-                counts.setdefault(version, [0, 0])[0 if seen else 1] += seen or reward > 0
+
+    def learn(self, version: int, served_at: float, seen: int, successes: int) -> None:
+        """Only from a first showing, since a viewer's later ones are of a version that was drawn long ago."""
+        self._first_views, self._room = self._first_views + seen, self._room - seen
+        counts = next((counts for start, counts in reversed(self._periods) if start <= served_at), None)
+        if counts is not None:
+            own = counts.setdefault(version, [0, 0])
+            own[:] = own[0] + seen, max(own[1] + successes, 0)
 
     def choose(self, versions: Sequence[int], chance: float) -> int:
         """Given a uniform draw."""
@@ -90,7 +98,7 @@ class HeadlineTest:
 
     def rows(self) -> Iterator[tuple[float, ...]]:
         """Five numbers each, which `restore` takes."""
-        yield _TOTALS, 0, self._first_views, self._room, 0
+        yield _TOTALS, 0, self._first_views, self._room, self.goal
         yield from ((_TOTALS, version, *counts) for version, counts in self.totals.items())
         for start, counts in self._periods:
             yield start, 0, 0, 0, 0
@@ -100,7 +108,7 @@ class HeadlineTest:
         if start == _TOTALS and version:
             self.totals[int(version)] = list(counts)
         elif start == _TOTALS:
-            self._first_views, self._room, _ = counts
+            self._first_views, self._room, self.goal = counts[0], counts[1], int(counts[2])
         elif version:
             self._periods[-1][1][int(version)] = list(counts[:2])
         else:

@@ -30,6 +30,7 @@ class Plan(NamedTuple):
     evidence_number: Callable[[int], int]  # of any learner, present or past; 0 if its evidence is no longer kept
     designs: Mapping[int, Design]  # by experiment
     ended: EndedLearners = EndedLearners()
+    goal: int = 0
 
 
 class Replica:
@@ -157,7 +158,7 @@ class Replica:
     def _observe(self, events: Events, packed: bytes, learners: list[int]) -> None:
         self.counts.observe(packed)
         if any(packed[_VERSIONS]):
-            self.headlines.observe(events)
+            self.headlines.observe(events, self._plan.goal)
         number_of = self._plan.evidence_number
         if learners.count(learners[0]) == len(learners):
             if number := number_of(learners[0]):

@@ -67,7 +67,8 @@ async def page(cache: CatalogueCache, slot: Slot, cursor: int | None, limit: int
                 request_id=request_id,
                 impression_id=f"{request_id}-{position + 1}" if request_id and kind != EMPTY_ANSWER else None,
                 event_id=(sign and label_at(packed, (place + 1) * EVENT.itemsize)) or None,
-                version=cache.index.versions.get(item, {}).get(version),
+                version=cache.index.versions.get(item, {}).get(version, "(gone)") if version else None,
+                version_number=version or None,
                 count=sign,
                 value=sign and sign * reward,
             )

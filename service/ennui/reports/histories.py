@@ -110,10 +110,11 @@ def _versions(cache: CatalogueCache, replica: Replica, number: int) -> list[Vers
     test = replica.headlines.get(number) or HeadlineTest()
     factors, shares, winner = test.standing(list(names))
     counts = [test.totals.get(version, (0, 0, 0)) for version in names]
-    is_known = sum(abs(reward) for *_, reward in counts) >= _CLICKS_FOR_A_LIFT
+    is_known = test.successes >= _CLICKS_FOR_A_LIFT
     return [
         VersionReport(
             name=name,
+            number=version,
             impressions=round(served),
             views=round(seen),
             reward=reward,
@@ -121,7 +122,7 @@ def _versions(cache: CatalogueCache, replica: Replica, number: int) -> list[Vers
             share=shares[place],
             is_winner=place == winner,
         )
-        for place, (name, (served, seen, reward)) in enumerate(zip(names.values(), counts, strict=True))
+        for place, ((version, name), (served, seen, reward)) in enumerate(zip(names.items(), counts, strict=True))
     ]
 
 

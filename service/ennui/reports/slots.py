@@ -22,6 +22,7 @@ from ennui.store import missing_ids
 
 _SHOWING = 50
 _CLICKS_WITHOUT_A_GOAL = 500
+_BOOSTED_POLICIES = ("auto", "thompson", "epsilon-greedy")
 _DUPLICATE_SHARE_WORTH_A_WARNING = 1 / 3
 _CROWD_SHARE_WORTH_A_WARNING = 0.05
 
@@ -54,6 +55,8 @@ async def totals(cache: CatalogueCache, slot: Slot) -> SlotReport:
         warnings.append(
             f"These pinned items are not shown, as they are not live or are retired by hand: {', '.join(idle[:10])}."
         )
+    if config.settings.boosts and not any(route.policy_name in _BOOSTED_POLICIES for route in config.routes):
+        warnings.append("Boosts do nothing here, as this slot's policy does not rank items by what they earn.")
     named = dict.fromkeys([*pins, *config.settings.fallback, *listed])
     if absent := [item_id for item_id in named if item_id not in cache.index.numbers]:
         warnings.append(f"These pinned, fallback or fixed items are not in the catalogue: {', '.join(absent[:10])}.")

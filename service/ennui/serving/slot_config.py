@@ -79,7 +79,7 @@ class SlotConfig:
                     build, lineage.is_published, lineage.since_experiment
                 )
         designs = {each.number: Design(len(each.variants), _number_of(each.goal)) for each in record.experiments}
-        self.plan = Plan(roles, self._evidence_number, designs, record.ended)
+        self.plan = Plan(roles, self._evidence_number, designs, record.ended, _number_of(settings.goal))
 
     def read_record(self) -> SlotRecord:
         """Not kept, since it would be a tenth of what a lightly used slot holds."""

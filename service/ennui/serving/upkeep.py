@@ -97,7 +97,7 @@ class Upkeep:
         return self._cache.index.removed(suspects)
 
 
-async def quietly(work: Awaitable[None]) -> None:
+async def quietly(work: Awaitable[object]) -> None:
     try:
         await work
     except EnnuiError as fault:  # the cache reports outages

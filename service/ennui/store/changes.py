@@ -35,7 +35,8 @@ async def page(link: Link, cursor: int | None, limit: int) -> ChangePage:
         if entry:
             changes.append(ChangeRecord.model_validate_json(entry))
             if any(counts):
-                changes[-1].after = {name: int(count or 0) for name, count in zip(COUNTS, counts, strict=True)}
+                totals = {name: int(count or 0) for name, count in zip(COUNTS, counts, strict=True)}
+                changes[-1].after = totals | (changes[-1].after or {})
     return ChangePage(changes=changes, next=str(numbers[-1]) if numbers and numbers[-1] > oldest else None)
 
 

@@ -11,7 +11,7 @@ import { picture, titleOf } from "./items.js";
 
 const NAMES = [..."bcdefghi"];
 
-export function headlineCard(item, standings, measure) {
+export function headlineCard(item, standings, measure, goal) {
   const title = "Headline test";
   const aside = mayEdit() && (item.versions?.length ?? 0) < NAMES.length && button("Add a version", () => add(item));
   if (!standings.length) return aside && card({ title, aside, hint: "Try another headline or picture. Readers get whichever earns more." });
@@ -30,7 +30,7 @@ export function headlineCard(item, standings, measure) {
         name !== null && button("Remove", act("Removed.", () => changeItem(item.id, ({ versions = [] }) => ({ versions: versions.filter((each) => each.name !== name) })))),
       ),
   ]);
-  return card({ title, aside, hint: "In this slot, since each joined the test." },
+  return card({ title, aside, hint: ["In this slot, since each joined the test.", goal && ` They are judged by how often they lead to ${goal}.`] },
     winner ? notice("good", `“${titleOf(shownAs(winner.name))}” is clearly better.`) : notice("plain", "None is clearly better yet. Meanwhile the most promising get the most readers."),
     table(["Version", "Views", measure.noun, measure.name, "Estimated lift", "Of new readers", ""], rows),
     h("small", "The lift is against the original. It compares first views at the same times, so it can differ from the plain rates."),

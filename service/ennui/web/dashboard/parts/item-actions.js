@@ -6,15 +6,15 @@ import { go } from "../place.js";
 import { button } from "./blocks.js";
 import { act, ask, toast } from "./forms.js";
 import { editItem } from "./item-editor.js";
-import { titleOf, unavailability } from "./items.js";
-import { boost, endBoost, pin, pinOf, unpin } from "./steering.js";
+import { titleOf } from "./items.js";
+import { boost, canBeShown, endBoost, pin, pinOf, unpin } from "./steering.js";
 
 export function itemActions({ name: slot, settings, retired_by_hand: byHand }, item, state) {
   if (!mayEdit()) return null;
   const { id, hidden } = item;
   const inSlot = (verb) => () => call("POST", path`slots/${slot}/${verb}`, { id });
   const setHidden = (value) => () => call("PATCH", path`items/${id}`, { hidden: value });
-  const isShown = !unavailability(item) && !byHand.includes(id);
+  const isShown = canBeShown(item, byHand);
   return h("div.row.actions",
     button("Edit", () => editItem(item), "edit"),
     pinOf(settings, id) ? button("Unpin", unpin(slot, id), "pin") : isShown && button("Pin", () => pin(slot, id), "pin"),

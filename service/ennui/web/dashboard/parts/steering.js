@@ -1,18 +1,20 @@
 // Pins and boosts: making, listing and ending them.
 
-import { changeSettings, itemData, mayEdit } from "../api.js";
+import { changeSettings, get, itemData, mayEdit, path } from "../api.js";
 import { h } from "../dom.js";
 import { until } from "../words.js";
 import { button, card } from "./blocks.js";
 import { field, readTime, timeField } from "./fields.js";
 import { act, ask, toast } from "./forms.js";
-import { itemRow, titleOf } from "./items.js";
+import { itemRow, titleOf, unavailability } from "./items.js";
 
 /** As `{ position, id, until }`. */
 const pinsOf = ({ pinned }) => Object.entries(pinned).map(([position, pin]) => ({ position, ...(pin.id ? pin : { id: pin }) }));
 const pinsWithout = (settings, id) => Object.fromEntries(Object.entries(settings.pinned).filter(([, pin]) => (pin.id ?? pin) !== id));
 const boostsWithout = ({ boosts }, { item, tag }) => boosts.filter((each) => each.item !== item || each.tag !== tag);
 
+/** Now, or once its time comes. */
+export const canBeShown = (item, byHand) => !byHand.includes(item.id) && [undefined, "Scheduled"].includes(unavailability(item)?.[0]);
 export const pinOf = (settings, id) => pinsOf(settings).find((pin) => pin.id === id);
 export const boostsOf = ({ boosts }, { id, tags }) => boosts.filter((each) => each.item === id || tags.includes(each.tag));
 export const boostWords = (boost) => `× ${boost.factor}${boost.tag ? ` for the tag ${boost.tag}` : ""}, ${until(boost.until)}`;
@@ -38,6 +40,8 @@ export function pin(slot, id) {
     confirm: "Pin",
     async submit(values) {
       const [position, end] = [String(Number(values.position)), readEnd(values.until)];
+      const [item, { retired_by_hand: byHand }] = await Promise.all([get(path`items/${id}`), get(path`slots/${slot}`)]);
+      if (!canBeShown(item, byHand)) throw new Error("It has meanwhile been taken down or retired, so a pin would show nothing.");
       await changeSettings(slot, (now) => {
         const holder = pinsOf(now).find((each) => each.position === position && each.id !== id)?.id;
         if (holder && holder !== warnedOf) throw Object.assign(new Error(), { holder });
@@ -65,8 +69,8 @@ export const boost = (slot, item) =>
     confirm: "Boost",
     async submit(values) {
       const added = { item, tag: values.tag?.trim(), factor: Number(values.factor), until: readEnd(values.until) };
-      await changeSettings(slot, (now) => ({ boosts: [...boostsWithout(now, added), added] }));
-      toast("Boosted.");
+      const { warnings } = await changeSettings(slot, (now) => ({ boosts: [...boostsWithout(now, added), added] }));
+      toast(warnings.find((warning) => warning.startsWith("Boosts")) ?? "Boosted.");
     },
   });
 

@@ -5,7 +5,7 @@ import { h } from "../dom.js";
 import { count, dateOf, whole } from "../words.js";
 import { button, notice } from "./blocks.js";
 import { field } from "./fields.js";
-import { dialog, form } from "./forms.js";
+import { dialog, form, toast } from "./forms.js";
 import { picture, titleOf } from "./items.js";
 import { offerColumns, optionFields, readOptions, reworded } from "./upload-options.js";
 
@@ -17,6 +17,7 @@ export function upload() {
   const stop = new AbortController();
   let edits = 0;
   let previewed;
+  let isWriting = false;
 
   const send = (values, more) =>
     call("POST", "items/import", values.file, { ...readOptions(values), ...more }, { "X-Ennui-Cancel": "true" }, stop.signal);
@@ -36,7 +37,8 @@ export function upload() {
   async function submit(values) {
     try {
       if (previewed !== edits) return await look();
-      const report = await send(values);
+      isWriting = true;
+      const report = await send(values).finally(() => (isWriting = false));
       opened.close();
       dialog(`Uploaded ${values.file.name}`, (close) => [summary(report), remarks(report), h("div.row.end", button("Done", close, "primary"))]);
     } catch (error) {
@@ -57,7 +59,10 @@ export function upload() {
     element.requestSubmit();
   });
   const opened = dialog("Upload a file", () => element);
-  opened.addEventListener("close", () => stop.abort());
+  opened.addEventListener("close", () => {
+    if (isWriting) toast("The upload was stopped. What was written by then stays; upload it again to finish.");
+    stop.abort();
+  });
 }
 
 function summary(report, tense = "") {

@@ -63,6 +63,6 @@ async function worded(field, value) {
     const words = parts.map(async ([name, each]) => (field === "policy" && name === "name" ? policyName(each) : `${name} ${await worded(/^\d+$/.test(name) ? field : name, each)}`));
     return (await Promise.all(words)).join(", ");
   }
-  if (["pinned", "fallback", "item", "items", "id"].includes(field)) return `“${await titleFor(value)}”`;
+  if (["pinned", "fallback", "item", "items", "id", "ids"].includes(field)) return `“${await titleFor(value)}”`;
   return /_at$|^until$/.test(field) && Date.parse(value) ? dateOf(value) : `${value}`;
 }

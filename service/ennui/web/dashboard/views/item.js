@@ -46,7 +46,7 @@ export async function item(place) {
         { name: measure.name, value: measure.rate(reward / views), note: "over all those views" },
         history.index !== null && { name: "Forecast, at best", value: measure.rate(history.index), note: history.threshold !== null && `the bar to clear is ${measure.rate(history.threshold)}` },
       ),
-    headlineCard(stored, history.versions, measure),
+    headlineCard(stored, history.versions, measure, slot.settings.goal),
     variants.length + segments.length > 0 &&
       h("div.row.apart",
         variants.length > 0 && choices("Variant", place, "variant", variants.map(({ name }) => [name, name]), history.variant),

@@ -2,7 +2,7 @@
 
 import { call, get, isAdmin, path } from "../api.js";
 import { h } from "../dom.js";
-import { button, card, slotHeading } from "../parts/blocks.js";
+import { button, card, notice, slotHeading } from "../parts/blocks.js";
 import { ask } from "../parts/forms.js";
 import { loadPolicies } from "../parts/policy-picker.js";
 import { settingsForm } from "../parts/settings-form.js";
@@ -13,6 +13,7 @@ export async function settings(place) {
   const [slot] = await Promise.all([get(path`slots/${place.slot}`), loadPolicies()]);
   return [
     slotHeading(place),
+    slot.warnings.map((warning) => notice("warn", warning)),
     h("div.narrow.stack", { "data-key": `settings of ${slot.name}` },
       await steeringCards(slot),
       settingsForm(slot),
