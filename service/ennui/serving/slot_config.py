@@ -2,12 +2,13 @@
 
 import hashlib
 from collections.abc import Iterable
-from functools import partial
+from functools import lru_cache, partial
 from typing import NamedTuple
 
 from ennui import limits
 from ennui.catalogue.index import NO_FILTER, Index, TagFilter, is_private
 from ennui.contract.public import Ask
+from ennui.contract.slots import SlotSettings
 from ennui.engine.deciding import Engine
 from ennui.engine.rules import Rules
 from ennui.evidence.events import outcome_number
@@ -43,7 +44,7 @@ class SlotConfig:
         self.stored = stored
         record = self.read_record()
         self.number, self.version, self.created_at = record.number, record.version, record.created_at
-        self.settings = settings = record.settings.without_ended(now)
+        self.settings = settings = _shared(record.settings.without_ended(now).model_dump_json())
         self.expires_at = settings.next_end
         self.boosts = tuple((each.item, each.tag, each.factor) for each in settings.boosts)
         self.tags = frozenset(settings.tags) or _NONE
@@ -141,6 +142,12 @@ def filter_of(ask: Ask) -> TagFilter:
         if ask.tags or ask.any_tags or ask.exclude_tags
         else NO_FILTER
     )
+
+
+@lru_cache(maxsize=64)
+def _shared(settings: str) -> SlotSettings:
+    """Where there are thousands of slots, most are set up alike."""
+    return SlotSettings.model_validate_json(settings)
 
 
 def _number_of(goal: str | None) -> int:
