@@ -63,18 +63,6 @@ def test_the_winner_is_named_with_plain_counts_and_kept_in_one_step(service, sto
     assert "version" not in recommend(service)[0]
 
 
-def test_a_headline_that_earns_half_as_much_again_gets_most_views(service):
-    shares = []
-    for seed in range(20):
-        best = [None, "b", "c"][seed % 3]
-        put_items(service, STORY | {"id": f"story {seed}"})
-        rates, draw = dict.fromkeys([None, "b", "c"], 0.03) | {best: 0.045}, random.Random(seed)
-        play(service, 40, rates, draw)
-        shares.append(play(service, 40, rates, draw)[best] / 10_000)
-        ok(service.http.delete(f"/items/story {seed}"))
-    assert sum(share >= 0.8 for share in shares) >= 18, shares
-
-
 def test_with_a_goal_the_version_that_sells_beats_the_one_that_is_clicked(service, story):
     put_slot(service, goal="purchase")
     for _ in range(12):

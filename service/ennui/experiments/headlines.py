@@ -21,7 +21,8 @@ LEAST_PERIOD: Final = 100  # first views
 GROWTH: Final = 1 / 6  # a period lasts for this share of all before it
 PERIODS: Final = 48
 PRIOR_CLICKS: Final = 3  # what the guess that versions are alike is worth
-OPTIMISM: Final = 1.5
+OPTIMISM: Final = 0.5
+FAIR_CLICKS: Final = 40  # a version keeps about an even share until its views should have earned so many
 # Shares that the others keep whatever their index: so that the verdict comes, and after it, so that a change is seen.
 UNDECIDED_SHARE, BEATEN_SHARE = 0.12, 0.02
 TYPICAL_VARIANCE: Final = 15  # in clicks; sets where the verdict's boundary is tightest, and any value is valid
@@ -92,7 +93,10 @@ class HeadlineTest:
         step = (GROWTH * clicks.sum() + 1) / steps
         for _ in range(steps):
             added[np.argmax(factors + deviations * np.sqrt(factors / (expected + PRIOR_CLICKS + added * step)))] += 1
+        # A version can be compared only within periods that it shares, so an unlucky start must not starve it.
+        early = 1 / len(versions) / (1 + (expected / FAIR_CLICKS) ** 4)
         floors = np.where(beaten, BEATEN_SHARE, UNDECIDED_SHARE) / (len(versions) - 1)
+        floors = np.maximum(floors, early * ~beaten)
         shares = np.maximum(added / steps, floors)
         return Standing(factors, shares / shares.sum(), leader if beaten.sum() == len(versions) - 1 else None)
 

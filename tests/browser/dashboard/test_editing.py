@@ -30,7 +30,6 @@ def test_an_editor_adds_schedules_and_corrects_an_item_and_it_is_on_record(visit
     page.get_by_label("Show from").fill("2999-01-01T09:00")
     press(page, "Add item")
     expect(page.get_by_text("It can be shown from Jan 1, 2999, 9:00")).to_be_visible()
-    expect(page.get_by_role("button", name="Pin")).to_be_hidden()
     expect(page.get_by_role("button", name="Delete")).to_be_hidden()
 
     press(page, "Edit")

@@ -54,6 +54,7 @@ def test_a_key_is_shown_once_and_can_be_ended(visit, service):
     page = visit("keys")
     press(page, "New key")
     page.get_by_label("Name", exact=True).fill("checkout")
+    page.get_by_label("Role").select_option("server")
     press(page, "Make key")
     headers = {"Authorization": f"Bearer {page.locator('dialog pre').inner_text()}"}
     ok(service.http.post("/viewers/erase", json={"viewer": "ann"}, headers=headers))
