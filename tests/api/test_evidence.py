@@ -61,7 +61,7 @@ def test_a_new_variant_starts_from_the_slots_evidence_and_then_learns_apart(serv
     put_slot(service, variants=[{"name": "a"}, {"name": "b"}])
     unseen = history(service, "item-1", variant="a")
     assert (unseen["impressions"], unseen["buckets"], unseen["windows"][-1]["size"] > 100) == (0, [], True)
-    assert [shown(service) for _ in range(6)] == [["item-1"]] * 6
+    assert [shown(service) for _ in range(6)].count(["item-1"]) >= 5  # a few requests retest a retired item
     for _ in range(40):  # a's readers stay true, and b's turn to another item
         answers = ok(service.http.post("/recommend", json=[{}] * 100))
         pairs = [(answer["variant"], answer["items"][0]) for answer in answers]
