@@ -4,6 +4,7 @@ from contextlib import ExitStack
 import pytest
 from hypothesis import settings
 
+from ennui.client import Client
 from ennui.store import keys
 from loadtest.harness.processes import RedisServer, Service
 
@@ -72,3 +73,9 @@ def leaked_keys(redis):
 def service(instances):
     """A running service with an empty store."""
     return instances[0]
+
+
+@pytest.fixture
+def admin(service):
+    with Client(service.url, service.key) as client:
+        yield client

@@ -1,16 +1,8 @@
 """The record of changes, and an editor's corrections."""
 
-import pytest
-
 from ennui import limits
 from ennui.client import Client
 from tests.calls import ok, put_items
-
-
-@pytest.fixture
-def admin(service):
-    with Client(service.url, service.key) as client:
-        yield client
 
 
 def upload(service, table, **options):

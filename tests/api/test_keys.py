@@ -10,12 +10,6 @@ from tests.calls import put_items
 from tests.routes import admin_routes
 
 
-@pytest.fixture
-def admin(service):
-    with Client(service.url, service.key) as client:
-        yield client
-
-
 def test_a_server_key_reports_values_on_any_instance_until_it_is_ended(instances, admin, shared_redis):
     put_items(instances[0], "a")
     key = admin.add_key("checkout", "server")

@@ -60,6 +60,7 @@ REVISION: Final = 9  # `reward` takes the place of a bare click
 OUTCOME: Final = 10  # a named event, with `reward` as its value
 CORRECTION: Final = 11  # the same, in place of the one that has just been retracted
 RETRACTION: Final = 12  # one is withdrawn, for good or to be corrected
+OUTCOME_SIGNS: Final = {OUTCOME: 1, CORRECTION: 1, RETRACTION: -1}  # what each adds to its name's count
 LABEL: Final = 13  # all its other bytes are part of the id that came with the named event before it
 # Every reader passes over a kind that it does not know.
 

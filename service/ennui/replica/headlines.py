@@ -7,11 +7,9 @@ import numpy as np
 from ennui.compiled import Floats
 from ennui.evidence.events import (
     CLICK,
-    CORRECTION,
     IMPRESSION,
     MUTED,
-    OUTCOME,
-    RETRACTION,
+    OUTCOME_SIGNS,
     REVISION,
     REWARD,
     UNCONFIRMED,
@@ -22,8 +20,7 @@ from ennui.evidence.events import (
 from ennui.experiments.headlines import HeadlineTest
 
 MOST_TESTS: Final = 2000  # those that were served least recently make way
-_SIGNS: Final = {OUTCOME: 1, CORRECTION: 1, RETRACTION: -1}
-_COUNTED: Final = {IMPRESSION, VIEW, REWARD, REVISION, *_SIGNS}
+_COUNTED: Final = {IMPRESSION, VIEW, REWARD, REVISION, *OUTCOME_SIGNS}
 _FIELDS: Final = ["kind", "flags", "repeat", "item", "served_at", "reward", "version"]
 
 
@@ -46,7 +43,7 @@ class Headlines(dict[int, HeadlineTest]):
             seen = int(kind == (VIEW if flags & UNCONFIRMED else IMPRESSION))
             test.count(version, seen, reward if kind == REWARD else reward - CLICK if kind == REVISION else 0)
             if not repeat and not flags & MUTED:
-                successes = _SIGNS.get(kind, 0) * (outcome == goal) if goal else kind == REWARD and reward > 0
+                successes = OUTCOME_SIGNS.get(kind, 0) * (outcome == goal) if goal else kind == REWARD and reward > 0
                 test.learn(version, served_at, seen, successes)
 
     def snapshot(self) -> Floats:

@@ -9,12 +9,10 @@ from ennui.contract.reports import EventPage, EventReport
 from ennui.errors import InvalidError
 from ennui.evidence.events import (
     CLICK,
-    CORRECTION,
     EMPTY_ANSWER,
     EVENT,
-    OUTCOME,
+    OUTCOME_SIGNS,
     RETIRE,
-    RETRACTION,
     REVISION,
     REVIVE,
     REWARD,
@@ -28,7 +26,6 @@ from ennui.serving.catalogue_cache import CatalogueCache
 from ennui.serving.slot import Slot
 
 _KINDS = dict(enumerate(("impression", "view", "reward", "revive", "retire", "empty"))) | {REVISION: "revision"}
-_SIGNS = {OUTCOME: 1, CORRECTION: 1, RETRACTION: -1}
 _FIELDS = ["kind", "at", "served_at", "item", "position", "learner", "experiment", "variant", "reward", "version"]
 _EVENTS_PER_TURN = 100  # of the event loop, so that requests get theirs
 _MOST_LABELS = len(labels("\U0010ffff" * limits.EVENT_ID_LENGTH)) // EVENT.itemsize
@@ -47,7 +44,7 @@ async def page(cache: CatalogueCache, slot: Slot, cursor: int | None, limit: int
     columns = records[_FIELDS].tolist(), outcome_of(records).tolist(), request_of(records).tolist()
     for place, (row, outcome, request) in enumerate(zip(*columns, strict=True)):
         kind, at, served_at, item, position, learner, experiment, variant, reward, version = row
-        sign = _SIGNS.get(kind)
+        sign = OUTCOME_SIGNS.get(kind)
         if not (name := names.get(outcome) if sign else _KINDS.get(kind)) or (kind == EMPTY_ANSWER and not experiment):
             continue
         evidence, request_id = config.evidence_of(learner), None if kind in (REVIVE, RETIRE) else f"r{request:016x}"

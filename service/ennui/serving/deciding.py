@@ -88,7 +88,7 @@ def _decide_groups(
         readers = engine.readers(requesters, _contexts(group), slot_pool, evidence, now)
         chooser, excluded = (engine.without_cap(), []) if route.is_baseline else (engine, _excluded(group, index))
         choose = partial(chooser.choose, policy, rng, now)
-        choices = _choose(choose, config, pools, without, likeness, requesters, excluded, readers)
+        choices = _choose(choose, config, pools, slot_pool, without, likeness, requesters, excluded, readers)
         answers = engine.answer(choices, requesters, now, step, route.learner, config.experiment, route.variant_index)
         described = logged(answers, readers, slot_pool, policy, evidence, route.source)
         events.append(answers.tobytes())
@@ -103,6 +103,7 @@ def _choose(
     choose: Callable[..., Choices],
     config: SlotConfig,
     pools: Pools,
+    slot_pool: Pool,
     without: frozenset[str],
     likeness: Likeness,
     requesters: Records,
@@ -111,10 +112,7 @@ def _choose(
 ) -> Choices:
     """`choose` is the engine's, with its policy, its random numbers and the time."""
     route, count, tags, candidates, pins = likeness
-    slot_pool, boosts = (
-        pools.eligible(config.tags, without),
-        pools.boosts(config.boosts) if config.boosts else NO_BOOSTS,
-    )
+    boosts = pools.boosts(config.boosts) if config.boosts else NO_BOOSTS
     pool = _narrow(
         slot_pool if tags is NO_FILTER else pools.eligible(config.tags, without, tags), route, candidates, pools.index
     )

@@ -2,13 +2,10 @@ import csv
 
 from playwright.sync_api import expect
 
+from tests.browser.dashboard.gestures import press
 from tests.calls import ok, put_items, recommend_many
 from tests.commands import run_example
 from tests.traffic import settings_of
-
-
-def press(scope, name):
-    scope.get_by_role("button", name=name, exact=True).click()
 
 
 def test_the_shop_recipe_goes_from_a_product_export_to_revenue(visit, service):

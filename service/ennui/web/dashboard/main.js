@@ -45,7 +45,7 @@ async function show() {
     replace({ ...place, ...here() });
     remember(place);
     sidebar({ me, slots, place, paused, togglePause, lock });
-    const content = await VIEWS.get(place.view)(place);
+    const content = await VIEWS.get(place.view)(place, slots);
     if (mine !== turn) return;
     draw(place, content);
     // A search reads the whole catalogue, and a report up to two years, so they are not repeated.

@@ -22,15 +22,14 @@ export const isNarrowed = (place) => isFiltered(place) || Boolean(place.sort);
 
 const instant = (day, time) => day && new Date(`${day}T${time}`).toJSON();
 
-export async function catalogue(place) {
+export async function catalogue(place, slots) {
   // The service pages forwards only, so the address holds the cursors that led here.
   const trail = place.after?.split(".") ?? [];
   const { q, state, tag, sort, slot, least } = place;
   const dates = { published_from: instant(place.from, "00:00"), published_to: instant(place.to, "23:59:59.999") };
-  const [{ items, total, matching, performance, next }, { settings }, { slots }] = await Promise.all([
+  const [{ items, total, matching, performance, next }, { settings }] = await Promise.all([
     get("items", { q, state, tag: tag?.trim(), sort, slot, least_views: least, ...dates, count: isFiltered(place), cursor: trail.at(-1), limit: PAGE }),
     get(path`slots/${slot}`),
-    get("slots"),
   ]);
   const turn = (text, cursors) => h("a.button", { "data-key": text, href: link({ ...place, after: cursors.join(".") }) }, text);
   const nothing = total ? "No item matches." : "No items yet. Upload a spreadsheet, a feed or a shop's export to begin.";
