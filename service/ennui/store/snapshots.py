@@ -4,6 +4,7 @@ import io
 import secrets
 import zipfile
 import zlib
+from tokenize import TokenError
 from typing import Any
 
 import numpy as np
@@ -86,7 +87,7 @@ def unpack(packed: bytes, record: dict[str, Any], offset: int) -> Snapshot:
                 state[name] = archive[name]
                 if size not in (None, state[name].size):
                     raise ValueError(f"{name} has {state[name].size} elements, and was saved with {size}")
-            except (zipfile.BadZipFile, zlib.error, KeyError, ValueError, EOFError):
+            except (zipfile.BadZipFile, zlib.error, KeyError, ValueError, EOFError, TokenError):  # a header is Python
                 if size is None or not name.startswith("policy/"):
                     raise
                 damaged.add(name.rpartition("/")[0] + "/")
